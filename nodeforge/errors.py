@@ -1,0 +1,32 @@
+"""What can go wrong that the user can put right."""
+
+
+class NodeforgeError(Exception):
+    """The base of every exception that nodeforge raises on purpose."""
+
+
+class UsageError(NodeforgeError, ValueError):
+    """Options or paths that make no sense together."""
+
+
+class FileError(NodeforgeError):
+    """A file that cannot be read or written as a whole."""
+
+
+class MapError(NodeforgeError):
+    """A fault in one map. The message names the record and the remedy."""
+
+
+class LimitError(MapError):
+    """A map that is too large for the format or the engines asked for."""
+
+
+class LumpError(MapError):
+    """A built lump that is missing or unusable, which a rebuild would cure."""
+
+
+def describe_crash(error: Exception) -> str:
+    """Word an exception that nodeforge did not raise on purpose."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for it. Allow more, or run fewer --jobs."
+    return f"nodeforge broke down on it ({type(error).__name__}: {error}). Please report this."

@@ -1,0 +1,43 @@
+"""The threads that a piece of work may use, and who to tell how it is going."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a stage, the steps done, and the steps in all."""
+
+
+@dataclass(frozen=True)
+class Crew:
+    jobs: int = 1
+    progress: Progress | None = None
+
+    def alone(self) -> "Crew":
+        return replace(self, jobs=1)
+
+    def each(
+        self, stage: str, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """Yield the results in the items' order. Kernels release the GIL, so threads serve."""
+        results: Iterator[Result] = map(function, items)
+        if self.jobs > 1 and len(items) > 1:
+            from joblib import Parallel, delayed  # one thread should not pay for this import
+
+            pool = Parallel(
+                self.jobs, backend="threading", return_as="generator", pre_dispatch="all"
+            )
+            results = pool(delayed(function)(item) for item in items)
+        for done, result in enumerate(results, 1):
+            if self.progress and stage:
+                self.progress(stage, done, len(items))
+            yield result
+
+
+def all_cores() -> int:
+    from joblib import cpu_count  # knows of containers' quotas, unlike os.cpu_count
+
+    return int(cpu_count())

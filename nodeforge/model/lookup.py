@@ -1,0 +1,67 @@
+"""A hash table for kernels, keyed by two integers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.jit import step
+from nodeforge.model.arrays import NONE, Indices, Wide, wide
+
+
+class Lookup(NamedTuple):
+    """Open addressing over entries that are kept in the order they came."""
+
+    slots: Indices
+    first: Wide
+    second: Wide
+    value: Indices
+    used: Indices  # one cell: how many entries there are
+
+
+def empty_lookup(capacity: int) -> Lookup:
+    """Make a table for at most `capacity` keys. It is never more than two-thirds full."""
+    return Lookup(
+        np.full(1 << (capacity * 3 // 2 + 1).bit_length(), NONE, np.int32),
+        np.empty(capacity, np.int64),
+        np.empty(capacity, np.int64),
+        np.empty(capacity, np.int32),
+        np.zeros(1, np.int32),
+    )
+
+
+@step
+def point_key(x: int, y: int) -> int:
+    return (x << 32) + y
+
+
+@step
+def _slot_of(table: Lookup, first: int, second: int) -> int:
+    mixed = (first ^ (first >> 29)) * 0x2545F4914F6CDD1D + second
+    mixed = (mixed ^ (mixed >> 31)) * 0x5851F42D4C957F2D
+    mask = len(table.slots) - 1
+    slot = (mixed >> 32) & mask
+    for _ in range(mask):
+        entry = table.slots[slot]
+        if entry == NONE or (table.first[entry] == first and table.second[entry] == second):
+            break
+        slot = (slot + 1) & mask
+    return slot
+
+
+@step
+def find(table: Lookup, first: int, second: int) -> int:
+    """Return the key's value, or NONE."""
+    entry = table.slots[_slot_of(table, first, second)]
+    return NONE if entry == NONE else wide(table.value[entry])
+
+
+@step
+def intern(table: Lookup, first: int, second: int, fresh: int) -> int:
+    """Return the key's value, which becomes `fresh` if the key is new."""
+    slot = _slot_of(table, first, second)
+    if table.slots[slot] == NONE:
+        entry = table.used[0]
+        table.used[0] += 1
+        table.slots[slot] = entry
+        table.first[entry], table.second[entry], table.value[entry] = first, second, fresh
+    return wide(table.value[table.slots[slot]])

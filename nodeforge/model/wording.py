@@ -1,0 +1,27 @@
+"""Naming records and places in messages."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeforge.model.arrays import UNIT
+
+SHOWN = 8
+
+
+def listed(noun: str, which: NDArray[Any]) -> str:
+    """Name records by flag or index: "linedefs 3, 7", folded when there are many."""
+    indices = np.flatnonzero(which) if which.dtype == np.bool_ else which
+    names = ", ".join(map(str, indices[:SHOWN].tolist()))
+    more = f" and {len(indices) - SHOWN} more" if len(indices) > SHOWN else ""
+    return f"{noun}{'s' if len(indices) != 1 else ''} {names}{more}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
+
+
+def place(x: float, y: float) -> str:
+    """Write a fixed-point position as an editor shows it."""
+    return f"({round(float(x) / UNIT, 2):.10g}, {round(float(y) / UNIT, 2):.10g})"

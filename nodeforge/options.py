@@ -1,0 +1,54 @@
+"""What to build, and for which engines."""
+
+import re
+from dataclasses import dataclass
+
+from nodeforge.errors import UsageError
+
+CHOICES = {
+    "target": ("any", "limit-removing", "vanilla"),
+    "nodes": ("auto", "keep", "regular", "deep", "xnod", "znod"),
+    "blockmap": ("auto", "keep", "empty", "regular"),
+    "reject": ("auto", "keep", "zero", "empty"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Everything that decides the bytes of the output. Each is a `nodeforge build` option."""
+
+    target: str = "any"
+    nodes: str = "auto"
+    blockmap: str = "auto"
+    reject: str = "auto"
+    maps: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise UsageError(f"{name} cannot be {value!r}. Choose from {', '.join(choices)}.")
+        if self.maps is not None and not (isinstance(self.maps, str) and self.maps.strip(", ")):
+            raise UsageError("maps needs names or ranges, such as MAP01,MAP05-MAP09.")
+        if self.target != "any" and self.nodes not in ("auto", "keep", "regular"):
+            raise UsageError(f"{self.target} engines cannot load {self.nodes} nodes.")
+        if self.target == "vanilla" and self.blockmap == "empty":
+            raise UsageError("vanilla engines cannot play an empty blockmap.")
+
+
+def selects(maps: str | None, name: str) -> bool:
+    return maps is None or any(matches(part, name) for part in maps.split(","))
+
+
+def matches(pattern: str, name: str) -> bool:
+    """Tell whether a map is the one named, or lies in a range such as E1M8-E2M3."""
+    pattern = pattern.strip().upper()
+    first, dash, last = pattern.partition("-")
+    if pattern == name or not dash:
+        return pattern == name
+    (shape, low), (_, high), (own_shape, own) = _numbered(first), _numbered(last), _numbered(name)
+    return own_shape == shape and low <= own <= high
+
+
+def _numbered(name: str) -> tuple[list[str], list[int]]:
+    parts = re.split(r"([0-9]+)", name)
+    return parts[::2], [int(digits) for digits in parts[1::2]]

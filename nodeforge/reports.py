@@ -1,0 +1,103 @@
+"""What `build` and `check` tell their callers."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+SCHEMA_VERSION = 1
+"""The version of every JSON document that nodeforge prints or stores."""
+
+Status = Literal["built", "unchanged", "skipped", "failed"]
+
+
+@dataclass(kw_only=True)
+class MapReport:
+    """What became of one map. A map that failed or was skipped stays as it was."""
+
+    name: str
+    status: Status = "built"
+    cause: str = ""
+    map_format: str = ""
+    nodes: str = ""
+    gl: str = ""
+    blockmap: str = ""
+    reject: str = ""
+    lines: int = 0
+    sectors: int = 0
+    segs: int = 0
+    subsectors: int = 0
+    mean_depth: float = 0.0
+    limits_passed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+
+
+@dataclass(kw_only=True)
+class FileReport:
+    """What became of one input file. `cause` is set if the file failed as a whole."""
+
+    path: str
+    output: str = ""
+    status: Status = "built"
+    cause: str = ""
+    maps: list[MapReport] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.status != "failed" and all(each.status != "failed" for each in self.maps)
+
+
+@dataclass(kw_only=True)
+class BuildReport:
+    files: list[FileReport] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return all(each.ok for each in self.files)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """A fault will break play in some engine. A warning may, or is the map's own doing."""
+
+    severity: Literal["fault", "warning"]
+    code: str
+    message: str
+    at: tuple[float, float] | None = None  # in map units
+
+
+@dataclass(kw_only=True)
+class MapCheck:
+    name: str
+    map_format: str = ""
+    nodes: str = ""
+    gl: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    figures: dict[str, float] = field(default_factory=dict)
+    headroom: dict[str, int] = field(default_factory=dict)  # under vanilla; negative if past
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != "fault" for finding in self.findings)
+
+
+@dataclass(kw_only=True)
+class FileCheck:
+    path: str
+    cause: str = ""  # why the file could not be read
+    maps: list[MapCheck] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.cause and all(each.ok for each in self.maps)
+
+
+@dataclass(kw_only=True)
+class CheckReport:
+    files: list[FileCheck] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return all(each.ok for each in self.files)
