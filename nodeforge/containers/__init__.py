@@ -1,0 +1,1 @@
+"""Files and archives as bytes: no knowledge of maps."""

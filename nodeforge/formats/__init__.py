@@ -1,0 +1,1 @@
+"""Lumps to tables and back."""

@@ -1,0 +1,116 @@
+"""The binary map formats. Each is a row of record layouts, naming only the fields we need."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeforge.formats.maps import MapLumps
+from nodeforge.formats.references import resolve_lines
+from nodeforge.model.arrays import FRACTION_BITS, NONE, Buffer, Indices, Wide
+from nodeforge.model.level import Actions, Level, Points, Things
+
+Layout = np.dtype[np.void]
+Records = NDArray[np.void]
+
+
+def _layout(size: int, **fields: tuple[str, int]) -> Layout:
+    formats, offsets = zip(*fields.values(), strict=True)
+    spec: Any = {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+    layout: Layout = np.dtype(spec)
+    return layout
+
+
+def _u16(offset: int) -> tuple[str, int]:
+    return "<u2", offset
+
+
+def _i16(offset: int) -> tuple[str, int]:
+    return "<i2", offset
+
+
+WHOLE_VERTEX: Layout = np.dtype([("x", "<i2"), ("y", "<i2")])
+FIXED_VERTEX: Layout = np.dtype([("x", "<i4"), ("y", "<i4")])
+
+
+class MapFormat(NamedTuple):
+    vertex: Layout
+    linedef: Layout
+    sidedef: Layout
+    sector: Layout
+    thing: Layout
+
+
+_ENDS = {"v1": _u16(0), "v2": _u16(2)}
+_DOOM = MapFormat(
+    WHOLE_VERTEX,
+    _layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
+    _layout(30, lower=("S8", 12), sector=_u16(28)),
+    _layout(26, floor=_i16(0), ceiling=_i16(2)),
+    _layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
+)
+_HEXEN_ACTION = {"special": ("u1", 6), "arg0": ("u1", 7), "arg1": ("u1", 8)}
+
+MAP_FORMATS = {
+    "doom": _DOOM,
+    "hexen": _DOOM._replace(
+        linedef=_layout(16, **_ENDS, **_HEXEN_ACTION, front=_u16(12), back=_u16(14)),
+        thing=_layout(20, x=_i16(2), y=_i16(4), angle=_i16(8), type=_u16(10)),
+    ),
+}
+
+
+def records(data: Buffer, layout: Layout) -> Records:
+    """View the whole records. Engines ignore a partial one at the end, and so do we."""
+    return np.frombuffer(data, layout, len(data) // layout.itemsize)
+
+
+def fixed_column(table: Records, name: str) -> Wide:
+    """Copy out a coordinate as 16.16, which a 32-bit field already is."""
+    column = table[name]
+    return column.astype(np.int64) << (FRACTION_BITS if column.itemsize == 2 else 0)
+
+
+def read_points(data: Buffer, layout: Layout) -> Points:
+    table = records(data, layout)
+    return Points(fixed_column(table, "x"), fixed_column(table, "y"))
+
+
+def read_binary_level(source: MapLumps) -> Level | None:
+    """Read and validate a map. Return None if it has no lines, and so nothing to build."""
+    layout = MAP_FORMATS[source.format]
+    source.require("LINEDEFS")
+    linedefs = records(source.data("LINEDEFS"), layout.linedef)
+    if not len(linedefs):
+        return None
+    source.require("VERTEXES", "SIDEDEFS", "SECTORS")
+    vertices = read_points(source.data("VERTEXES"), layout.vertex)
+    sector_count = len(source.data("SECTORS")) // layout.sector.itemsize
+    sidedefs = records(source.data("SIDEDEFS"), layout.sidedef)
+    lines, warnings = resolve_lines(
+        vertices,
+        (linedefs["v1"], linedefs["v2"]),
+        (_side_column(linedefs, "front"), _side_column(linedefs, "back")),
+        sidedefs["sector"],
+        sector_count,
+    )
+    names = ("VERTEXES", "LINEDEFS", "SIDEDEFS", "SECTORS", "THINGS")
+    for name, record in zip(names, layout, strict=True):
+        if extra := len(source.data(name)) % record.itemsize:
+            warnings.append(f"{name} ends with {extra} bytes that are not a whole record.")
+    actions = Actions(*[_column(linedefs, name) for name in Actions._fields])
+    table = records(source.data("THINGS"), layout.thing)
+    x, y = fixed_column(table, "x"), fixed_column(table, "y")
+    things = Things(x, y, _column(table, "angle"), _column(table, "type"))
+    return Level(vertices, lines, sector_count, len(sidedefs), actions, things, warnings)
+
+
+def _column(table: Records, name: str) -> Indices:
+    if name not in (table.dtype.names or ()):
+        return np.zeros(len(table), np.int32)
+    return table[name].astype(np.int32)
+
+
+def _side_column(linedefs: Records, name: str) -> Indices:
+    sides = linedefs[name].astype(np.int32)
+    return np.where(sides == 0xFFFF, NONE, sides)
