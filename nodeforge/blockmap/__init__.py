@@ -1,0 +1,1 @@
+"""The collision grid: arrays in, arrays out."""

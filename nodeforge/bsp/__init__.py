@@ -1,0 +1,1 @@
+"""The BSP tree: arrays in, arrays out."""

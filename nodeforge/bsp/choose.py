@@ -1,0 +1,129 @@
+"""Choosing a node's partition from the scores."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.bsp.carriers import Carriers
+from nodeforge.bsp.pieces import BOTH, Pieces, Span, divides
+from nodeforge.bsp.score import (
+    Candidates,
+    Lanes,
+    clear_counts,
+    count_sides,
+    gather_candidates,
+    load_lane,
+)
+from nodeforge.jit import step
+from nodeforge.model.arrays import NONE, Floats, wide
+from nodeforge.model.level import Lines, ray_of
+
+GUARD_COST = 1e9
+"""Per cut guard: above any other cost, so that a guard is cut only where nothing else divides."""
+
+
+class Tuning(NamedTuple):
+    max_lanes: int
+    split_cost: float
+
+
+class Work(NamedTuple):
+    """Everything that the search reads and scribbles on."""
+
+    lines: Lines
+    carriers: Carriers
+    tuning: Tuning
+    pieces: Pieces  # a stack: each node yet to be built owns a span
+    guards: Pieces  # the same for what should not be cut
+    spare: Pieces
+    candidates: Candidates
+    lanes: Lanes
+    costs: Floats  # one per lane
+
+
+def _log2_table(size: int) -> Floats:
+    """Use only the four basic operations, whose results no processor or libm can change."""
+    mantissa, exponent = np.frexp(np.maximum(np.arange(size, dtype=np.float64), 1.0))
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = np.zeros(size)
+    for odd in range(25, 0, -2):
+        series = 1.0 / odd + ratio * ratio * series
+    table: Floats = exponent + ratio * series * (2 / 0.6931471805599453)
+    return table
+
+
+_TABLE_SIZE = 4096
+_LOG2 = _log2_table(_TABLE_SIZE)
+
+
+@step
+def _subtree_cost(segs: int) -> float:
+    """Return n log2 n: about the total depth of a subtree over n segs."""
+    index, shift = segs, 0
+    while index >= _TABLE_SIZE:
+        index, shift = index >> 1, shift + 1
+    return float(segs * (_LOG2[index] + shift))
+
+
+@step
+def score_lanes(work: Work, span: Span, guards: Span, candidates: int) -> int:
+    """Fill `work.costs` for all candidates, or an even sample of them. Return how many."""
+    lanes, found = work.lanes, work.candidates
+    count = min(candidates, work.tuning.max_lanes)
+    origin = wide(work.pieces.x1[span.first]), wide(work.pieces.y1[span.first])
+    for lane in range(count):
+        candidate = lane if count == candidates else lane * candidates // count
+        lanes.candidate[lane] = candidate
+        load_lane(work.lines, work.carriers, found.line[candidate], origin, lanes, lane)
+    clear_counts(lanes, count)
+    count_sides(work.carriers, work.pieces, span, origin, lanes, count)
+    for lane in range(count):
+        candidate, front, back = lanes.candidate[lane], lanes.front[lane], lanes.back[lane]
+        work.costs[lane] = math.inf
+        if front + found.on_front[candidate] and back + found.on_back[candidate]:
+            cuts = work.tuning.split_cost * lanes.split[lane]
+            work.costs[lane] = _subtree_cost(wide(front)) + _subtree_cost(wide(back)) + cuts
+    if guards.last > guards.first:
+        clear_counts(lanes, count)
+        count_sides(work.carriers, work.guards, guards, origin, lanes, count)
+        for lane in range(count):
+            work.costs[lane] += GUARD_COST * lanes.split[lane]
+    return count
+
+
+@step
+def cheapest_lane(costs: Floats, count: int) -> int:
+    """Return the first lane of least finite cost, or NONE."""
+    best, least = NONE, math.inf
+    for lane in range(count):
+        if costs[lane] < least:
+            best, least = lane, costs[lane]
+    return best
+
+
+@step
+def _any_divider(work: Work, span: Span, candidates: int) -> int:
+    """Return a linedef that divides the span, or NONE if it is convex. This is exact."""
+    for row in range(span.first, span.last):
+        if work.pieces.faces[row] == BOTH:
+            return wide(work.pieces.line[row])
+    for candidate in range(candidates):
+        line = wide(work.candidates.line[candidate])
+        if divides(work.pieces, span, ray_of(work.lines, line)):
+            return line
+    return NONE
+
+
+@step
+def choose_line(work: Work, span: Span, guards: Span) -> int:
+    """Return the linedef to partition along, or NONE if the span is convex."""
+    candidates = gather_candidates(work.carriers, work.pieces, span, work.candidates)
+    fallback = _any_divider(work, span, candidates)
+    if fallback == NONE:
+        return NONE
+    lane = cheapest_lane(work.costs, score_lanes(work, span, guards, candidates))
+    if lane == NONE:
+        return fallback
+    line = wide(work.candidates.line[work.lanes.candidate[lane]])
+    return line if divides(work.pieces, span, ray_of(work.lines, line)) else fallback
