@@ -1,0 +1,1 @@
+"""Judges the output of any builder, without the help of our own algorithms."""

@@ -1,0 +1,147 @@
+"""All the checks of one map."""
+
+from collections.abc import Iterator
+
+from nodeforge.checks import locate
+from nodeforge.checks.blocks import check_blockmap
+from nodeforge.checks.defects import (
+    clash_findings,
+    find_clashes,
+    open_ends,
+    unclosed_findings,
+    unsound_sectors,
+)
+from nodeforge.checks.findings import finding
+from nodeforge.checks.grid import grid_of
+from nodeforge.checks.outlines import check_outlines
+from nodeforge.checks.probes import check_probes, probes_of
+from nodeforge.checks.segs import check_segs, count_off_line, measure_fit
+from nodeforge.checks.structure import check_angles, check_nodes, check_subsectors
+from nodeforge.errors import LumpError, MapError
+from nodeforge.formats.blockmap import read_blockmap
+from nodeforge.formats.levels import read_level
+from nodeforge.formats.maps import TEN_LUMPS, MapLumps
+from nodeforge.formats.node_formats import MAGICS, NodeFormat, main_format, second_format
+from nodeforge.formats.read_nodes import StoredTree, read_tree
+from nodeforge.model.level import Level
+from nodeforge.model.limits import VANILLA, level_counts, reject_size
+from nodeforge.reports import Finding, MapCheck
+
+
+def check_map(source: MapLumps) -> MapCheck:
+    result = MapCheck(name=source.name, map_format=source.format)
+    try:
+        level = read_level(source)
+    except MapError as error:
+        result.findings.append(finding("fault", "unreadable", str(error)))
+        return result
+    if level is None:
+        result.findings.append(finding("warning", "empty-map", "the map has no linedefs"))
+    else:
+        _Inspection(source, level, result).run()
+    result.findings.sort(key=lambda each: each.severity != "fault")
+    return result
+
+
+class _Inspection:
+    """Holds what several checks share, and gathers their findings and figures."""
+
+    def __init__(self, source: MapLumps, level: Level, result: MapCheck) -> None:
+        self.source, self.level, self.result = source, level, result
+        self.counts = level_counts(level)
+        self.grid = grid_of(level)
+        self.clashes, self.ends = find_clashes(level, self.grid), open_ends(level)
+        self.unsound = unsound_sectors(level, self.grid, self.clashes, self.ends)
+        self.probes = probes_of(level, self.grid)
+
+    def run(self) -> None:
+        source, result = self.source, self.result
+        main, second = main_format(source), second_format(source)
+        result.nodes, result.gl = main.name if main else "", second.name if second else ""
+        result.figures |= {"lines": self.level.line_count, "sectors": self.level.sector_count}
+        result.findings += self._map_itself()
+        if not main and not second:
+            result.findings.append(finding("fault", "no-nodes", "the map has no nodes"))
+        for layout, prefix in ((main, ""), (second, "gl_")):
+            if layout:
+                result.findings += self._tree(layout, prefix)
+        result.findings += [*self._blockmap(), *self._reject()]
+        if source.format != "udmf":
+            result.headroom = {name: VANILLA[name] - count for name, count in self.counts.items()}
+
+    def _map_itself(self) -> Iterator[Finding]:
+        yield from unclosed_findings(self.level, self.ends)
+        yield from clash_findings(self.clashes)
+        for warning in self.level.warnings:
+            yield finding("warning", "bad-record", warning)
+        if self.source.format != "udmf" and tuple(self.source.own)[:10] != TEN_LUMPS:
+            yield finding("fault", "lump-order", "the map's ten lumps are missing or out of order")
+
+    def _tree(self, layout: NodeFormat, prefix: str) -> Iterator[Finding]:
+        level = self.level
+        try:
+            stored = read_tree(self.source, level, layout)
+        except LumpError as error:
+            yield finding("fault", "bad-nodes", str(error))
+            return
+        tree, fit = stored.tree, measure_fit(level, stored.tree)
+        if layout.name == "regular" and bytes(self.source.data("NODES")[:4]) in MAGICS:
+            yield finding("fault", "false-magic", "ports will take these nodes for extended ones")
+        yield from check_nodes(stored)
+        yield from check_subsectors(level, stored)
+        yield from check_segs(level, tree, fit)
+        yield from check_angles(level, stored)
+        if layout.closed:
+            yield from check_outlines(level, stored, self.unsound)
+        found, misplaced = check_probes(
+            level, tree, self._arithmetic(layout), self.probes, self.unsound
+        )
+        yield from found
+        figures = {"misplaced": misplaced, "off_line": count_off_line(tree, fit)}
+        self._record(stored, prefix, figures)
+
+    def _record(self, stored: StoredTree, prefix: str, more: dict[str, int]) -> None:
+        tree, depths = stored.tree, stored.tree.depths()
+        sizes = {"segs": tree.seg_count, "subsectors": tree.subsector_count}
+        figures = {**sizes, "mean_depth": float(depths.mean()), "max_depth": int(depths.max())}
+        self.result.figures["probes"] = len(self.probes.sector)
+        self.result.figures |= {prefix + name: value for name, value in (figures | more).items()}
+        if not prefix:
+            self.counts |= {**sizes, "vertices": stored.vertex_count}
+
+    def _arithmetic(self, layout: NodeFormat) -> int:
+        if self.source.format in ("psx", "doom64"):
+            return locate.CONSOLE
+        if layout.home == "gl":
+            return locate.GZDOOM
+        precise = self.source.format == "udmf" or not layout.whole_partitions
+        return locate.PRECISE if precise else locate.VANILLA
+
+    def _blockmap(self) -> Iterator[Finding]:
+        data = self.source.data("BLOCKMAP")
+        if not data:
+            if self.source.format != "udmf":
+                yield finding(
+                    "warning", "no-blockmap", "BLOCKMAP is empty, which vanilla cannot play"
+                )
+            return
+        try:
+            stored = read_blockmap(data, self.level.line_count)
+        except LumpError as error:
+            yield finding("fault", "bad-blockmap", str(error))
+            return
+        found, missing = check_blockmap(self.level, stored.blockmap)
+        yield from found
+        if not stored.leading_zeros:
+            message = "some block lists do not start with 0, so Boom and MBF skip a line of them"
+            yield finding("warning", "blockmap-zero", message)
+        self.counts["blockmap offset"] = stored.last_offset
+        self.result.figures |= {"blockmap_bytes": len(data), "blockmap_missing": missing}
+
+    def _reject(self) -> Iterator[Finding]:
+        size, wanted = len(self.source.data("REJECT")), reject_size(self.level.sector_count)
+        if 0 < size < wanted:
+            message = f"REJECT has {size} of its {wanted} bytes, and vanilla reads past the end"
+            yield finding("fault", "reject-size", message)
+        elif size != wanted and (size or self.source.format != "udmf"):
+            yield finding("warning", "reject-size", f"REJECT has {size} bytes, not {wanted}")

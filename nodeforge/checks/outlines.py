@@ -1,0 +1,72 @@
+"""GL subsectors: closed, clockwise, paired with their neighbours, and filling their sectors."""
+
+import numpy as np
+
+from nodeforge.checks.findings import Position, findings
+from nodeforge.checks.probes import subsector_sectors
+from nodeforge.formats.read_nodes import StoredTree, following
+from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, take
+from nodeforge.model.level import Level
+from nodeforge.model.tree import Tree
+from nodeforge.reports import Finding
+
+
+def check_outlines(level: Level, stored: StoredTree, unsound: Flags) -> list[Finding]:
+    tree, segs = stored.tree, stored.tree.segs
+
+    def about(complaint: str, seg: int) -> tuple[str, Position]:
+        return f"seg {seg} {complaint}", (segs.x1[seg], segs.y1[seg])
+
+    after = following(tree.starts)
+    gaps = (segs.x2 != segs.x1[after]) | (segs.y2 != segs.y1[after])
+    slack = 1.0 if stored.format.whole_vertices else 1 / 256
+    areas, perimeters = subsector_areas(tree)
+    found = [
+        *findings("fault", "open-outline", gaps, lambda s: about("does not meet the next", s)),
+        *findings(
+            "fault",
+            "anticlockwise",
+            areas < -slack * perimeters,
+            lambda leaf: (f"subsector {leaf} runs anticlockwise", None),
+        ),
+        *_check_areas(level, tree, areas, slack * perimeters, unsound),
+    ]
+    if "partner" not in (stored.format.seg.names or ()):
+        return found
+    partners = tree.seg_partners()
+    other, paired = take(segs, partners), partners != NONE
+    reverse = (other.x1 == segs.x2) & (other.y1 == segs.y2)
+    reverse &= (other.x2 == segs.x1) & (other.y2 == segs.y1)
+    broken = paired & ~(reverse & (partners[partners] == np.arange(tree.seg_count)))
+    lonely = ~paired & ((segs.side == NONE) | (level.side_sectors[segs.side ^ 1] != NONE))
+    return [
+        *found,
+        *findings("fault", "bad-partner", broken, lambda s: about("and its partner disagree", s)),
+        *findings("warning", "no-partner", lonely, lambda seg: about("has no partner", seg)),
+    ]
+
+
+def subsector_areas(tree: Tree) -> tuple[Floats, Floats]:
+    """Return each subsector's clockwise area and its perimeter, in map units."""
+    x1, y1, x2, y2 = tree.seg_ends().T
+    owners = np.repeat(np.arange(tree.subsector_count), np.diff(tree.starts))
+    areas = np.bincount(owners, (x2 - x1) * (y1 + y2) / 2, tree.subsector_count)
+    perimeters = np.bincount(owners, np.hypot(x2 - x1, y2 - y1), tree.subsector_count)
+    return areas.astype(np.float64), perimeters.astype(np.float64)
+
+
+def _check_areas(
+    level: Level, tree: Tree, areas: Floats, slack: Floats, unsound: Flags
+) -> list[Finding]:
+    x1, y1, x2, y2 = np.stack(level.lines[:4]) / UNIT
+    under, size = (x2 - x1) * (y1 + y2) / 2, level.sector_count + 1
+    wanted = np.bincount(level.lines.front + 1, under, size)
+    wanted = (wanted - np.bincount(level.lines.back + 1, under, size))[1:]
+    sectors = subsector_sectors(level, tree) + 1
+    filled, allowed = np.bincount(sectors, areas, size)[1:], np.bincount(sectors, slack, size)[1:]
+    return findings(
+        "warning",
+        "sector-area",
+        (np.abs(filled - wanted) > allowed) & ~unsound,
+        lambda s: (f"sector {s} has area {wanted[s]:.1f}, its subsectors {filled[s]:.1f}", None),
+    )
