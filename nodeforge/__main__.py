@@ -1,0 +1,5 @@
+"""`python -m nodeforge`."""
+
+from nodeforge.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""Many files: finding, building and checking them."""

@@ -1,0 +1,34 @@
+"""The `nodeforge` command."""
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from nodeforge.cli import build, check
+from nodeforge.cli.console import Parser, run_process
+from nodeforge.version import VERSION
+
+_EXAMPLES = """\
+Build the BSP tree, BLOCKMAP and REJECT of Doom maps.
+
+examples:
+  nodeforge build mymap.wad -o playable.wad
+  nodeforge check playable.wad
+"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="nodeforge", description=_EXAMPLES)
+    parser.add_argument("--version", action="version", version=f"nodeforge {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (build, check):
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.HELP, description=module.EXAMPLES)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    parsed: argparse.Namespace = parser.parse_args(arguments)
+    return int(parsed.run(parsed))
+
+
+def run() -> NoReturn:
+    run_process(main)

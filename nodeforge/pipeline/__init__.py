@@ -1,0 +1,1 @@
+"""One map, then one WAD: which lumps to build, and in which format."""

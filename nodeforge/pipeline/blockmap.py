@@ -1,0 +1,43 @@
+"""Which BLOCKMAP a map gets."""
+
+from nodeforge.blockmap.build import build_blockmap
+from nodeforge.errors import LimitError, LumpError
+from nodeforge.formats.blockmap import read_blockmap, write_blockmap
+from nodeforge.pipeline.job import Job, cannot_keep
+
+
+def add_blockmap(job: Job) -> None:
+    choice = job.options.blockmap
+    if choice == "keep":
+        _keep(job)
+    elif choice == "empty":
+        job.built["BLOCKMAP"], job.report.blockmap = b"", "empty"
+    else:
+        try:
+            _build(job, "regular" if choice == "auto" else choice)
+        except LimitError:
+            if choice != "auto" or job.options.target != "any":
+                raise
+            job.built["BLOCKMAP"], job.report.blockmap = b"", "empty"
+            job.report.warnings.append(
+                "BLOCKMAP would overflow, so it is left empty. Ports build their own; "
+                "vanilla cannot play this map."
+            )
+
+
+def _keep(job: Job) -> None:
+    data = job.source.data("BLOCKMAP")
+    job.report.blockmap = "kept"
+    if not data and "BLOCKMAP" in job.source.own and job.options.target != "vanilla":
+        return  # an empty lump is how a map asks the port to build one
+    try:
+        job.counts["blockmap offset"] = read_blockmap(data, job.level.line_count).last_offset
+    except LumpError as error:
+        raise cannot_keep("blockmap", error if data else "the map has no BLOCKMAP.") from None
+
+
+def _build(job: Job, name: str) -> None:
+    blockmap = build_blockmap(job.level)
+    job.built["BLOCKMAP"] = write_blockmap(blockmap, name, job.level.line_count)
+    job.report.blockmap = name
+    job.counts["blockmap offset"] = blockmap.last_offset

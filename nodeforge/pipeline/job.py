@@ -1,0 +1,46 @@
+"""The state of one map while its lumps are built."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from nodeforge.checks.structure import still_fits
+from nodeforge.errors import LumpError
+from nodeforge.formats.maps import MapLumps
+from nodeforge.formats.node_formats import main_format
+from nodeforge.formats.read_nodes import StoredTree, read_tree
+from nodeforge.model.arrays import Buffer
+from nodeforge.model.level import Level
+from nodeforge.options import Options
+from nodeforge.pipeline.trees import Trees
+from nodeforge.reports import MapReport
+
+
+@dataclass
+class Job:
+    source: MapLumps
+    level: Level
+    options: Options
+    report: MapReport
+    trees: Trees
+    built: dict[str, Buffer | None] = field(default_factory=dict)  # None removes a lump
+    counts: dict[str, int] = field(default_factory=dict)  # to hold against engines' limits
+
+    @cached_property
+    def old_tree(self) -> StoredTree:
+        """Read the tree that the map came with, or raise LumpError."""
+        layout = main_format(self.source)
+        if layout is None:
+            raise LumpError("the map has no nodes.")
+        return read_tree(self.source, self.level, layout)
+
+    @cached_property
+    def unedited(self) -> bool:
+        """Tell whether the old nodes still fit the lines, so that other old lumps may too."""
+        try:
+            return still_fits(self.level, self.old_tree)
+        except LumpError:
+            return False
+
+
+def cannot_keep(option: str, error: LumpError | str) -> LumpError:
+    return LumpError(f"{error} Build it instead of using --{option} keep.")

@@ -1,0 +1,17 @@
+"""The stages one at a time, for a program that has its geometry in memory."""
+
+from nodeforge.blockmap import build as blockmaps
+from nodeforge.model.blockmap import Blockmap
+from nodeforge.model.level import Level
+from nodeforge.model.tree import Tree
+from nodeforge.pipeline.trees import Trees
+
+
+def build_tree(level: Level) -> Tree:
+    """Build the level's BSP tree, with split vertices exact to 1/65536 of a unit."""
+    return Trees(level).exact
+
+
+def build_blockmap(level: Level) -> Blockmap:
+    """List every line in each 128-unit block that it touches."""
+    return blockmaps.build_blockmap(level)
