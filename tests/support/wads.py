@@ -1,0 +1,89 @@
+"""Packing lumps into WADs, and putting them through the builder and the checks."""
+
+import os
+import struct
+import subprocess
+import sys
+
+from nodeforge import FileReport, Options
+from nodeforge.checks.map import check_map
+from nodeforge.containers.wad import read_wad
+from nodeforge.formats.levels import read_level
+from nodeforge.formats.maps import find_maps
+from nodeforge.formats.node_formats import main_format
+from nodeforge.formats.read_nodes import read_tree
+from nodeforge.model.crew import Crew
+from nodeforge.pipeline.wad import build_wad
+
+
+def pack(lumps):
+    offset, directory = 12, b""
+    for name, data in lumps:
+        directory += struct.pack("<ii8s", offset, len(data), name.encode("latin-1"))
+        offset += len(data)
+    body = b"".join(data for _, data in lumps)
+    return struct.pack("<4sii", b"PWAD", len(lumps), offset) + body + directory
+
+
+def unpack(data):
+    count, start = struct.unpack_from("<ii", data, 4)
+    entries = struct.iter_unpack("<ii8s", data[start : start + 16 * count])
+    return [(n.split(b"\0")[0].decode("latin-1"), data[o : o + size]) for o, size, n in entries]
+
+
+def replaced(lumps, **changes):
+    return [(name, changes.get(name, data)) for name, data in lumps]
+
+
+def rebuild_all(lumps, jobs=1, **options):
+    """Return the new lumps and the file's report."""
+    report = FileReport(path="test.wad")
+    chunks = build_wad(pack(lumps), Options(**options), Crew(jobs), report)
+    return (unpack(b"".join(chunks)) if chunks else lumps), report
+
+
+def rebuild(lumps, **options):
+    """Return the new lumps and the one map's report."""
+    lumps, report = rebuild_all(lumps, **options)
+    (only,) = report.maps
+    return lumps, only
+
+
+def built(lumps, **options):
+    lumps, report = rebuild(lumps, **options)
+    assert report.status != "failed", report.cause
+    return lumps
+
+
+def source_of(lumps):
+    return find_maps(read_wad(pack(lumps)).lumps)[0]
+
+
+def stored(lumps, layout=None):
+    source = source_of(lumps)
+    level = read_level(source)
+    return level, read_tree(source, level, layout or main_format(source)).tree
+
+
+def checked(lumps):
+    return check_map(source_of(lumps))
+
+
+def codes(lumps, severity=None):
+    return {f.code for f in checked(lumps).findings if severity in (None, f.severity)}
+
+
+def faults(lumps):
+    return codes(lumps, "fault")
+
+
+def command(*arguments, env=None, **settings):
+    """Run nodeforge as a user would."""
+    return subprocess.run(
+        [sys.executable, "-m", "nodeforge", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=240,
+        env=os.environ | (env or {}),
+        **settings,
+    )
