@@ -1,0 +1,25 @@
+#!/usr/bin/env python3
+"""Time nodeforge beside whichever other builders are on PATH. See docs/performance.md."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmark import suites
+from benchmark.measure import Bench
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=suites.SUITES)
+    parser.add_argument("inputs", nargs="*", type=Path, help="in place of the suite's own")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each command (default: 5)")
+    parser.add_argument("--freedoom", type=Path, default=Path("/usr/share/games/doom"))
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="nodeforge-bench-") as folder:
+        bench = Bench(Path(folder), arguments.rounds, arguments.freedoom, arguments.inputs)
+        suites.SUITES[arguments.suite](bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""Running commands in turn, and printing how they compare."""
+
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import nodeforge
+
+# A child's peak memory starts from its parent's, so a small process does the launching.
+_LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
+"""  # noqa: E501
+_SUMMED = ("segs", "subsectors", "off_line", "misplaced", "blockmap_bytes")
+
+
+@dataclass
+class Result:
+    command: str
+    output: Path
+    times: list[float] = field(default_factory=list)
+    megabytes: float = 0.0
+    status: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
+
+    @property
+    def label(self) -> str:
+        hidden = ("{in}", "{out}", "-o")
+        return " ".join(word for word in self.command.split() if word not in hidden)
+
+
+def program(name: str) -> str | None:
+    beside_python = shutil.which(name, path=str(Path(sys.executable).parent))
+    return beside_python or shutil.which(name)
+
+
+@dataclass
+class Bench:
+    folder: Path
+    rounds: int
+    freedoom: Path
+    inputs: Sequence[Path]
+
+    def race(self, source: Path, commands: Sequence[str]) -> list[Result]:
+        """Run the commands in turn, round after round, so that a slow minute slows them all.
+
+        nodeforge has one more run first, unmeasured, which fills its cache of compiled code.
+        """
+        present = [command for command in commands if program(shlex.split(command)[0])]
+        results = [
+            Result(command, self.folder / f"out{index}{source.suffix}")
+            for index, command in enumerate(present)
+        ]
+        for result in results:
+            if result.command.startswith("nodeforge"):
+                run_once(Result(result.command, result.output), source)
+        for _ in range(self.rounds):
+            for result in results:
+                run_once(result, source)
+        return results
+
+
+def run_once(result: Result, source: Path, fresh: bool = True) -> None:
+    if fresh and result.output.is_dir():
+        shutil.rmtree(result.output)
+    elif fresh:
+        result.output.unlink(missing_ok=True)
+    name, *words = shlex.split(result.command)
+    words = [w.replace("{in}", str(source)).replace("{out}", str(result.output)) for w in words]
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, program(name) or name, *words]
+    seconds, megabytes, status = subprocess.check_output(launch, cwd=result.output.parent).split()
+    result.times.append(float(seconds))
+    result.megabytes = max(result.megabytes, float(megabytes))
+    result.status = result.status or int(status)
+
+
+def quality(output: Path) -> dict[str, float]:
+    """Judge a builder's output with `check`, and add up its figures over the maps."""
+    maps = [each for file in nodeforge.check(output).files for each in file.maps]
+    totals = {name: sum(each.figures.get(name, 0) for each in maps) for name in _SUMMED}
+    depth = sum(m.figures.get("mean_depth", 0) * m.figures.get("subsectors", 0) for m in maps)
+    faults = sum(finding.severity == "fault" for each in maps for finding in each.findings)
+    return totals | {"depth": depth / max(totals["subsectors"], 1), "faults": faults}
+
+
+def print_table(title: str, rows: Sequence[dict[str, str | float]]) -> None:
+    def cell(value: str | float) -> str:
+        if isinstance(value, str):
+            return value
+        return f"{value:,.0f}" if value == int(value) or value >= 1000 else f"{value:.2f}"
+
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [names, ["---"] * len(names), *[[cell(row.get(n, "")) for n in names] for row in rows]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print(f"\n{title}\n")
+    for line in lines:
+        print("| " + " | ".join(map(str.ljust, line, widths)) + " |", flush=True)
+
+
+def compare(title: str, results: Sequence[Result], judged: bool = True) -> None:
+    """Print each result's speed as a multiple of the first one's."""
+    rows: list[dict[str, str | float]] = []
+    for result in results:
+        row: dict[str, str | float] = {"command": result.label, "s": f"{result.seconds:.3f}"}
+        row |= {"speed": f"{results[0].seconds / result.seconds:.2f}x"}
+        row |= {"MB": round(result.megabytes)}
+        row |= {"exit": result.status} if result.status else {}
+        rows.append(row | quality(result.output) if judged else row)
+    print_table(title, rows)
