@@ -25,7 +25,7 @@ def still_fits(level: Level, stored: StoredTree) -> bool:
 def _small_boxes(stored: StoredTree) -> Indices:
     reached, outward = stored.tree.top_down, np.array([1, -1, -1, 1])
     shortfall = (stored.tree.boxes()[reached] - stored.boxes[reached]) * outward
-    return reached[(shortfall > _BOX_SLACK).any(axis=(1, 2))]
+    return np.compress((shortfall > _BOX_SLACK).any(axis=(1, 2)), reached)
 
 
 def check_nodes(stored: StoredTree) -> list[Finding]:

@@ -1,7 +1,6 @@
 """A map's geometry, the same for every map format."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from nodeforge.errors import MapError
 from nodeforge.jit import step
 from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, wide
+from nodeforge.model.cached import cached
 from nodeforge.model.geometry import Ray
 
 
@@ -102,25 +102,25 @@ class Level:
     def line_count(self) -> int:
         return len(self.lines.v1)
 
-    @cached_property
+    @cached
     def used_vertex_count(self) -> int:
         """Count the vertices up to the last that a line uses. The rest are old splits."""
         return int(max(self.lines.v1.max(), self.lines.v2.max())) + 1
 
-    @cached_property
+    @cached
     def has_length(self) -> Flags:
         lines = self.lines
         flags: Flags = (lines.x1 != lines.x2) | (lines.y1 != lines.y2)
         return flags
 
-    @cached_property
+    @cached
     def side_sectors(self) -> Indices:
         """Return the sector of every side, with one more NONE for minisegs to index."""
         sectors = np.full(2 * self.line_count + 1, NONE, np.int32)
         sectors[:-1:2], sectors[1::2] = self.lines.front, self.lines.back
         return sectors
 
-    @cached_property
+    @cached
     def bounds(self) -> tuple[int, int, int, int]:
         """Return west, south, east and north of all lines."""
         x1, y1, x2, y2 = self.lines[:4]
@@ -128,7 +128,7 @@ class Level:
         east, north = max(x1.max(), x2.max()), max(y1.max(), y2.max())
         return int(west), int(south), int(east), int(north)
 
-    @cached_property
+    @cached
     def has_fractions(self) -> bool:
         x1, y1, x2, y2 = self.lines[:4]
         return bool(((x1 | y1 | x2 | y2) & (UNIT - 1)).any())

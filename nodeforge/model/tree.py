@@ -1,7 +1,6 @@
 """A BSP tree, the same for every node format."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Fixed, Floats, Indices, Wide, wide
+from nodeforge.model.cached import cached
 from nodeforge.model.geometry import Ray
 
 Boxes = NDArray[np.int32]
@@ -118,7 +118,7 @@ class Tree:
         _fill_depths(self.nodes, self.top_down, np.ones(len(self.nodes.x), np.int32), depths)
         return depths
 
-    @cached_property
+    @cached
     def top_down(self) -> Indices:
         order = np.empty(len(self.nodes.x), np.int32)
         return order[: _breadth_first(self.nodes, order)]

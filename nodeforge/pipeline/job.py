@@ -1,7 +1,6 @@
 """The state of one map while its lumps are built."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from nodeforge.checks.structure import still_fits
 from nodeforge.errors import LumpError
@@ -9,6 +8,7 @@ from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import main_format
 from nodeforge.formats.read_nodes import StoredTree, read_tree
 from nodeforge.model.arrays import Buffer
+from nodeforge.model.cached import cached
 from nodeforge.model.level import Level
 from nodeforge.options import Options
 from nodeforge.pipeline.trees import Trees
@@ -25,7 +25,7 @@ class Job:
     built: dict[str, Buffer | None] = field(default_factory=dict)  # None removes a lump
     counts: dict[str, int] = field(default_factory=dict)  # to hold against engines' limits
 
-    @cached_property
+    @cached
     def old_tree(self) -> StoredTree:
         """Read the tree that the map came with, or raise LumpError."""
         layout = main_format(self.source)
@@ -33,7 +33,7 @@ class Job:
             raise LumpError("the map has no nodes.")
         return read_tree(self.source, self.level, layout)
 
-    @cached_property
+    @cached
     def unedited(self) -> bool:
         """Tell whether the old nodes still fit the lines, so that other old lumps may too."""
         try:

@@ -1,11 +1,10 @@
 """One search for partitions, and the tree in each form that a format may ask for."""
 
-from functools import cached_property
-
 from nodeforge.bsp.build import build_tree
 from nodeforge.bsp.partitions import fit_partitions
 from nodeforge.bsp.rounding import round_along_lines
 from nodeforge.formats.node_formats import NodeFormat
+from nodeforge.model.cached import cached
 from nodeforge.model.level import Level
 from nodeforge.model.tree import Boxes, Tree
 
@@ -14,7 +13,7 @@ class Trees:
     def __init__(self, level: Level) -> None:
         self.level = level
 
-    @cached_property
+    @cached
     def exact(self) -> Tree:
         return build_tree(self.level)
 
