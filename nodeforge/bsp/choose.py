@@ -26,6 +26,7 @@ GUARD_COST = 1e9
 class Tuning(NamedTuple):
     max_lanes: int
     split_cost: float
+    max_leaf: int = 0  # halve a convex leaf with more segs than this; 0 for never
 
 
 class Work(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from nodeforge.bsp.choose import Work, choose_line
 from nodeforge.bsp.leaves import (
     facing_ray,
+    halving_chord,
     is_mixed,
     lead_with_main_sector,
     overlapping_row,
@@ -69,6 +70,8 @@ def _plan(work: Work, span: Span, guards: Span) -> tuple[Ray, bool]:
     if row != NONE:
         swap_pieces(pieces, span.first, row)
         return facing_ray(lines, pieces, span.first), True
+    if 0 < work.tuning.max_leaf < span.last - span.first:
+        return halving_chord(pieces, span), False
     return (separating_chord(lines, pieces, span) if mixed else Ray(0, 0, 0, 0)), False
 
 

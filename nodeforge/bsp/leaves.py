@@ -1,9 +1,10 @@
-"""Convex leaves of a faulty map: overlapping segs, and segs that disagree about the sector."""
+"""Convex leaves that need more: overlapping segs, mixed sectors, or too many edges."""
 
 from nodeforge.bsp.pieces import (
     BACK,
     Pieces,
     Span,
+    divides,
     facing,
     piece_ends,
     put_piece,
@@ -132,4 +133,17 @@ def separating_chord(lines: Lines, pieces: Pieces, span: Span) -> Ray:
                 count = _cut_off(lines, pieces, span, chord, sector)
                 if count > most:
                     best, most = chord, count
+    return best
+
+
+@step
+def halving_chord(pieces: Pieces, span: Span) -> Ray:
+    """Return a line across a convex leaf, from one seg's start to the start farthest from it."""
+    x, y, _, _ = seg_ends(pieces, span.first)
+    best = Ray(0, 0, 0, 0)
+    for row in range(span.first, span.last):
+        to_x, to_y, _, _ = seg_ends(pieces, row)
+        chord = Ray(x, y, to_x - x, to_y - y)
+        if length(chord.dx, chord.dy) > length(best.dx, best.dy) and divides(pieces, span, chord):
+            best = chord
     return best

@@ -12,6 +12,10 @@ from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, wid
 from nodeforge.model.cached import cached
 from nodeforge.model.geometry import Ray
 
+DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof"))
+HEXEN_SPECIALS = frozenset(("hexen", "zdoom", "dsda", "eternity", "vavoom"))
+"""The UDMF namespaces, by how they number their line specials."""
+
 
 class Points(NamedTuple):
     x: Wide
@@ -69,7 +73,11 @@ class Level:
     sidedef_count: int
     actions: Actions
     things: Things
+    shut: Flags  # by sector: the ceiling is down on the floor, as a closed door's is
+    hexen_specials: bool = False
+    portal_keys: bool = False  # some UDMF key sets up a portal
     warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
     @classmethod
     def from_arrays(
@@ -96,7 +104,8 @@ class Level:
         zeros, nothing = np.zeros(len(ends), np.int32), np.zeros(0, np.int32)
         things = Things(nothing.astype(np.int64), nothing.astype(np.int64), nothing, nothing)
         actions = Actions(zeros, zeros, zeros, zeros)
-        return cls(points, table, count, int((sides != NONE).sum()), actions, things)
+        sidedefs = int((sides != NONE).sum())
+        return cls(points, table, count, sidedefs, actions, things, np.zeros(count, np.bool_))
 
     @property
     def line_count(self) -> int:
@@ -119,6 +128,13 @@ class Level:
         sectors = np.full(2 * self.line_count + 1, NONE, np.int32)
         sectors[:-1:2], sectors[1::2] = self.lines.front, self.lines.back
         return sectors
+
+    def sector_areas(self) -> Floats:
+        """Return the area that each sector's lines enclose, in square units."""
+        x1, y1, x2, y2 = np.stack(self.lines[:4]) / UNIT
+        under, size = (x2 - x1) * (y1 + y2) / 2, self.sector_count + 1
+        front, back = (np.bincount(sectors + 1, under, size) for sectors in self.lines[6:])
+        return (front - back)[1:].astype(np.float64)
 
     @cached
     def bounds(self) -> tuple[int, int, int, int]:

@@ -15,6 +15,10 @@ VANILLA = {
     "blockmap offset": 32767,
 }
 
+CONSOLE_INDICES = 32768
+LEAF_EDGES = {"psx": 20, "doom64": 32}
+PSX_LUMP_BYTES = 65536
+
 
 def level_counts(level: Level) -> dict[str, int]:
     """Return the counts that no builder can change."""

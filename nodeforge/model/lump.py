@@ -4,6 +4,12 @@ from typing import NamedTuple
 
 from nodeforge.model.arrays import Buffer
 
+TEN_LUMPS = (
+    *("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SEGS"),
+    *("SSECTORS", "NODES", "SECTORS", "REJECT", "BLOCKMAP"),
+)
+"""A binary map's lumps, in the order that engines count on."""
+
 
 class Lump(NamedTuple):
     """`name` is for matching, and `raw_name` is the directory's eight bytes, junk included."""
@@ -12,6 +18,7 @@ class Lump(NamedTuple):
     raw_name: bytes
     data: Buffer
     source_offset: int | None = None  # lets entries that shared their data go on sharing it
+    packed: tuple[Buffer, int] | None = None  # a compressed lump as stored, and its full size
 
 
 def new_lump(name: str, data: Buffer = b"") -> Lump:
