@@ -1,25 +1,23 @@
 """From a level to its blockmap, with equal lists shared."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from nodeforge.blockmap.exact import Grid, Touches, trace_exact
-from nodeforge.errors import LimitError
+from nodeforge.blockmap.exact import Grid, Touches, exact_touches
+from nodeforge.blockmap.styles import styled
 from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Indices, take, wide
+from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Indices, wide
 from nodeforge.model.blockmap import BLOCK_BITS, Blockmap
-from nodeforge.model.level import Level, Lines
+from nodeforge.model.level import Level, Points
 from nodeforge.model.lookup import Lookup, empty_lookup, intern
 
-MAX_TOUCHES = 64_000_000
 
-Tracer = Callable[[Lines, Grid, Touches], int]
-
-
-def build_blockmap(level: Level) -> Blockmap:
+def build_blockmap(level: Level, style: str = "exact", vertices: Points | None = None) -> Blockmap:
+    """`vertices` are those that the built map will have, which some styles measure."""
+    if style != "exact":
+        return collect(*styled(level, vertices or level.vertices, style))
     west, south, _, _ = level.bounds
-    return collect(level.lines, grid_from(level, west & -UNIT, south & -UNIT), trace_exact)
+    grid = grid_from(level, west & -UNIT, south & -UNIT)
+    return collect(grid, exact_touches(level.lines, grid))
 
 
 def grid_from(level: Level, x: int, y: int) -> Grid:
@@ -28,17 +26,8 @@ def grid_from(level: Level, x: int, y: int) -> Grid:
     return Grid(x, y, ((east - x) >> BLOCK_BITS) + 1, ((north - y) >> BLOCK_BITS) + 1)
 
 
-def collect(lines: Lines, grid: Grid, trace: Tracer, descending: bool = False) -> Blockmap:
-    touches = Touches(*np.empty((2, 3 * len(lines.x1)), np.int32))
-    count = trace(lines, grid, touches)
-    if count > MAX_TOUCHES:
-        raise LimitError(f"its lines touch {count:,} blocks, and the limit is {MAX_TOUCHES:,}.")
-    if count > len(touches.line):
-        touches = Touches(*np.empty((2, count), np.int32))
-        trace(lines, grid, touches)
-    touches = take(touches, slice(count))
-    if descending:
-        touches = Touches(touches.block[::-1].copy(), touches.line[::-1].copy())
+def collect(grid: Grid, touches: Touches) -> Blockmap:
+    count = len(touches.line)
     blocks = grid.columns * grid.rows
     lists, starts = np.zeros(blocks, np.int32), np.zeros(blocks + 1, np.int32)
     members = np.empty(count, np.int32)

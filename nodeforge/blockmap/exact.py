@@ -2,11 +2,16 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from nodeforge.errors import LimitError
 from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Indices
+from nodeforge.model.arrays import Indices, take
 from nodeforge.model.blockmap import BLOCK, BLOCK_BITS
 from nodeforge.model.geometry import Ray, side
 from nodeforge.model.level import Lines
+
+MAX_TOUCHES = 64_000_000
 
 
 class Grid(NamedTuple):
@@ -25,6 +30,21 @@ class Touches(NamedTuple):
     line: Indices
 
 
+def too_many_touches() -> LimitError:
+    return LimitError("its lines touch too many blocks to list. Use --blockmap empty.")
+
+
+def exact_touches(lines: Lines, grid: Grid) -> Touches:
+    touches = Touches(*np.empty((2, 3 * len(lines.x1)), np.int32))
+    count = _trace(lines, grid, touches)
+    if count > MAX_TOUCHES:
+        raise too_many_touches()
+    if count > len(touches.line):
+        touches = Touches(*np.empty((2, count), np.int32))
+        _trace(lines, grid, touches)
+    return take(touches, slice(count))
+
+
 @step
 def touch(grid: Grid, touches: Touches, count: int, column: int, row: int, line: int) -> int:
     """Add a row if the block exists, and return the new count. A full table only counts."""
@@ -36,7 +56,7 @@ def touch(grid: Grid, touches: Touches, count: int, column: int, row: int, line:
 
 
 @kernel
-def trace_exact(lines: Lines, grid: Grid, touches: Touches) -> int:
+def _trace(lines: Lines, grid: Grid, touches: Touches) -> int:
     """Walk each line northward, asking at each block which side of it the far corner is on."""
     count = 0
     for line in range(len(lines.x1)):
