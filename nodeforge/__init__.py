@@ -19,6 +19,7 @@ from nodeforge.version import VERSION
 if TYPE_CHECKING:
     from nodeforge.batch.build import build
     from nodeforge.batch.check import check
+    from nodeforge.formats.udmf.textmap import Textmap
     from nodeforge.model.blockmap import Blockmap
     from nodeforge.model.level import Level
     from nodeforge.model.tree import Tree
@@ -40,6 +41,7 @@ __all__ = [
     "MapReport",
     "NodeforgeError",
     "Options",
+    "Textmap",
     "Tree",
     "UsageError",
     "build",
@@ -52,6 +54,7 @@ __all__ = [
 _LAZY = {
     "Blockmap": "model.blockmap",
     "Level": "model.level",
+    "Textmap": "formats.udmf.textmap",
     "Tree": "model.tree",
     "build": "batch.build",
     "build_blockmap": "pipeline.steps",

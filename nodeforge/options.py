@@ -5,11 +5,16 @@ from dataclasses import dataclass
 
 from nodeforge.errors import UsageError
 
+_GL_STREAMS = ("xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3")
+_GL_LUMPS = ("v1", "v2", "v3", "v4", "v5")
 CHOICES = {
     "target": ("any", "limit-removing", "vanilla"),
-    "nodes": ("auto", "keep", "regular", "deep", "xnod", "znod"),
-    "blockmap": ("auto", "keep", "empty", "regular"),
+    "nodes": ("auto", "keep", "none", "regular", "deep", "xnod", "znod", *_GL_STREAMS),
+    "gl": ("auto", "keep", "none", *_GL_LUMPS, *_GL_STREAMS),
+    "blockmap": ("auto", "keep", "empty", "regular", "xbm1"),
+    "blockmap_style": ("exact", "id", "boom", "mbf"),
     "reject": ("auto", "keep", "zero", "empty"),
+    "polyobjects": ("auto", "hexen", "zdoom", "none"),
 }
 
 
@@ -22,6 +27,11 @@ class Options:
     blockmap: str = "auto"
     reject: str = "auto"
     maps: str | None = None
+    gl: str = "auto"
+    gwa: bool = False
+    floors: bool = False
+    blockmap_style: str = "exact"
+    polyobjects: str = "auto"
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -31,6 +41,12 @@ class Options:
             raise UsageError("maps needs names or ranges, such as MAP01,MAP05-MAP09.")
         if self.target != "any" and self.nodes not in ("auto", "keep", "regular"):
             raise UsageError(f"{self.target} engines cannot load {self.nodes} nodes.")
+        if self.target != "any" and (self.gl in _GL_STREAMS or self.blockmap == "xbm1"):
+            raise UsageError(f"{self.target} engines cannot load extended formats.")
+        if self.gl in _GL_STREAMS and self.nodes not in ("auto", "keep", "none", "xnod", "znod"):
+            raise UsageError(f"gl {self.gl} can stand only beside xnod or znod nodes.")
+        if self.gwa and self.gl not in ("auto", *_GL_LUMPS):
+            raise UsageError("a .gwa holds only GL nodes v1 to v5.")
         if self.target == "vanilla" and self.blockmap == "empty":
             raise UsageError("vanilla engines cannot play an empty blockmap.")
 

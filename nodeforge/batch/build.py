@@ -1,11 +1,11 @@
 """Building files."""
 
 from nodeforge.batch.plan import AnyPath, Inputs, Task, plan_tasks
-from nodeforge.containers.disk import read_file, write_file
+from nodeforge.containers.disk import companion, read_companion, read_file, write_file
 from nodeforge.errors import FileError, UsageError, describe_crash
 from nodeforge.model.crew import Crew, Progress, all_cores
 from nodeforge.options import Options
-from nodeforge.pipeline.wad import build_wad
+from nodeforge.pipeline.wad import Companions, build_wad
 from nodeforge.reports import BuildReport, FileReport
 
 
@@ -34,7 +34,10 @@ def build_file(task: Task, options: Options, crew: Crew) -> FileReport:
     report = FileReport(path=str(task.source))
     try:
         data = read_file(task.source)
-        chunks = build_wad(data, options, crew, report)
+        companions = Companions(gwa=read_companion(task.target, ".gwa"))
+        chunks = build_wad(data, options, crew, report, companions)
+        if companions.new_gwa:
+            write_file(companion(task.target, ".gwa"), companions.new_gwa)
         write_file(task.target, chunks or [data])
     except Exception as error:
         cause = str(error) if isinstance(error, FileError) else describe_crash(error)

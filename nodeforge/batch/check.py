@@ -5,12 +5,11 @@ from pathlib import Path
 from nodeforge.batch.build import job_count
 from nodeforge.batch.plan import Inputs, as_paths
 from nodeforge.checks.map import check_map
-from nodeforge.containers.disk import read_file
-from nodeforge.containers.wad import read_wad
+from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.errors import FileError, describe_crash
-from nodeforge.formats.maps import find_maps
 from nodeforge.model.crew import Crew, Progress
 from nodeforge.options import selects
+from nodeforge.pipeline.wad import maps_in
 from nodeforge.reports import CheckReport, FileCheck
 
 
@@ -28,7 +27,7 @@ def check(
 
 def _check_file(path: Path, maps: str | None, crew: Crew) -> FileCheck:
     try:
-        found = find_maps(read_wad(read_file(path)).lumps)
+        found = maps_in(read_file(path), read_companion(path, ".gwa"))
         chosen = [source for source in found if selects(maps, source.name)]
         return FileCheck(path=str(path), maps=list(crew.each("maps", check_map, chosen)))
     except Exception as error:

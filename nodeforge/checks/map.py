@@ -1,9 +1,11 @@
 """All the checks of one map."""
 
+import contextlib
 from collections.abc import Iterator
 
 from nodeforge.checks import locate
 from nodeforge.checks.blocks import check_blockmap
+from nodeforge.checks.consoles import past_console
 from nodeforge.checks.defects import (
     clash_findings,
     find_clashes,
@@ -17,14 +19,17 @@ from nodeforge.checks.outlines import check_outlines
 from nodeforge.checks.probes import check_probes, probes_of
 from nodeforge.checks.segs import check_segs, count_off_line, measure_fit
 from nodeforge.checks.structure import check_angles, check_nodes, check_subsectors
+from nodeforge.checks.udmf import check_keys
 from nodeforge.errors import LumpError, MapError
 from nodeforge.formats.blockmap import read_blockmap
+from nodeforge.formats.leafs import read_leafs
 from nodeforge.formats.levels import read_level
-from nodeforge.formats.maps import TEN_LUMPS, MapLumps
+from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import MAGICS, NodeFormat, main_format, second_format
 from nodeforge.formats.read_nodes import StoredTree, read_tree
 from nodeforge.model.level import Level
 from nodeforge.model.limits import VANILLA, level_counts, reject_size
+from nodeforge.model.lump import TEN_LUMPS
 from nodeforge.reports import Finding, MapCheck
 
 
@@ -74,7 +79,9 @@ class _Inspection:
         yield from clash_findings(self.clashes)
         for warning in self.level.warnings:
             yield finding("warning", "bad-record", warning)
-        if self.source.format != "udmf" and tuple(self.source.own)[:10] != TEN_LUMPS:
+        if self.source.format == "udmf":
+            yield from check_keys(self.source.data("TEXTMAP"))
+        elif tuple(self.source.own)[:10] != TEN_LUMPS:
             yield finding("fault", "lump-order", "the map's ten lumps are missing or out of order")
 
     def _tree(self, layout: NodeFormat, prefix: str) -> Iterator[Finding]:
@@ -93,12 +100,22 @@ class _Inspection:
         yield from check_angles(level, stored)
         if layout.closed:
             yield from check_outlines(level, stored, self.unsound)
+        elif self.source.is_console:
+            yield from self._leafs(stored)
         found, misplaced = check_probes(
             level, tree, self._arithmetic(layout), self.probes, self.unsound
         )
         yield from found
         figures = {"misplaced": misplaced, "off_line": count_off_line(tree, fit)}
         self._record(stored, prefix, figures)
+
+    def _leafs(self, walls: StoredTree) -> Iterator[Finding]:
+        for problem in past_console(self.source, self.level, walls):
+            yield finding("fault", "console", problem)
+        with contextlib.suppress(LumpError):  # which has just been reported
+            leaves = read_leafs(self.source, self.level, walls)
+            yield from check_outlines(self.level, leaves, self.unsound)
+            yield from check_segs(self.level, leaves.tree, measure_fit(self.level, leaves.tree))
 
     def _record(self, stored: StoredTree, prefix: str, more: dict[str, int]) -> None:
         tree, depths = stored.tree, stored.tree.depths()
@@ -110,7 +127,7 @@ class _Inspection:
             self.counts |= {**sizes, "vertices": stored.vertex_count}
 
     def _arithmetic(self, layout: NodeFormat) -> int:
-        if self.source.format in ("psx", "doom64"):
+        if self.source.is_console:
             return locate.CONSOLE
         if layout.home == "gl":
             return locate.GZDOOM

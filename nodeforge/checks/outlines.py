@@ -5,7 +5,7 @@ import numpy as np
 from nodeforge.checks.findings import Position, findings
 from nodeforge.checks.probes import subsector_sectors
 from nodeforge.formats.read_nodes import StoredTree, following
-from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, take
+from nodeforge.model.arrays import NONE, Flags, Floats, take
 from nodeforge.model.level import Level
 from nodeforge.model.tree import Tree
 from nodeforge.reports import Finding
@@ -58,10 +58,7 @@ def subsector_areas(tree: Tree) -> tuple[Floats, Floats]:
 def _check_areas(
     level: Level, tree: Tree, areas: Floats, slack: Floats, unsound: Flags
 ) -> list[Finding]:
-    x1, y1, x2, y2 = np.stack(level.lines[:4]) / UNIT
-    under, size = (x2 - x1) * (y1 + y2) / 2, level.sector_count + 1
-    wanted = np.bincount(level.lines.front + 1, under, size)
-    wanted = (wanted - np.bincount(level.lines.back + 1, under, size))[1:]
+    wanted, size = level.sector_areas(), level.sector_count + 1
     sectors = subsector_sectors(level, tree) + 1
     filled, allowed = np.bincount(sectors, areas, size)[1:], np.bincount(sectors, slack, size)[1:]
     return findings(

@@ -18,8 +18,15 @@ examples:
 _CHOICE_HELP = {
     "target": "fail rather than outgrow these engines",
     "nodes": "the node format; auto keeps the one that the map came with",
+    "gl": "a second, GL tree; auto rebuilds one that the map came with",
+    "blockmap_style": "whose lists to give; exact lists every block that a line touches",
+    "polyobjects": "which thing numbers mark polyobjects",
     "blockmap": "auto is regular, or empty if that would overflow",
     "reject": "auto keeps the table of an unedited map, and else writes zeros",
+}
+_SWITCHES = {
+    "gwa": "put the GL lumps in a .gwa beside the output",
+    "floors": "add N64 Hexen's FLOORnn triangles (experimental)",
 }
 
 
@@ -36,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             default=getattr(Options, name),
             help=_CHOICE_HELP[name],
         )
+    for name, text in _SWITCHES.items():
+        parser.add_argument("--" + name, action="store_true", help=text)
     parser.add_argument("--maps", metavar="NAMES", help="only these, such as MAP01,MAP05-MAP09")
     add_common_arguments(parser)
 

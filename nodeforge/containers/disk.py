@@ -23,6 +23,17 @@ def read_file(path: Path) -> bytes:
         raise FileError(f"cannot read it: {error.strerror}. Check the path.") from error
 
 
+def companion(path: Path, suffix: str) -> Path:
+    """Name the file beside this one that has another suffix, in whichever case it exists."""
+    lower, upper = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    return upper if not lower.exists() and upper.exists() else lower
+
+
+def read_companion(path: Path, suffix: str) -> bytes | None:
+    other = companion(path, suffix)
+    return read_file(other) if other != path and other.is_file() else None
+
+
 def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
     """Replace a file in one step. Return False if it already held these bytes."""
     if _holds(path, chunks):

@@ -42,11 +42,13 @@ class MapFormat(NamedTuple):
 
 
 _ENDS = {"v1": _u16(0), "v2": _u16(2)}
+_HEIGHTS = {"floor": _i16(0), "ceiling": _i16(2)}
+_NUMBERED_SIDEDEF = _layout(12, sector=_u16(10))
 _DOOM = MapFormat(
     WHOLE_VERTEX,
     _layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
     _layout(30, lower=("S8", 12), sector=_u16(28)),
-    _layout(26, floor=_i16(0), ceiling=_i16(2)),
+    _layout(26, **_HEIGHTS),
     _layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
 )
 _HEXEN_ACTION = {"special": ("u1", 6), "arg0": ("u1", 7), "arg1": ("u1", 8)}
@@ -57,7 +59,39 @@ MAP_FORMATS = {
         linedef=_layout(16, **_ENDS, **_HEXEN_ACTION, front=_u16(12), back=_u16(14)),
         thing=_layout(20, x=_i16(2), y=_i16(4), angle=_i16(8), type=_u16(10)),
     ),
+    "psx": _DOOM._replace(vertex=FIXED_VERTEX, sector=_layout(28, **_HEIGHTS)),
+    "psx-final": _DOOM._replace(
+        vertex=FIXED_VERTEX, sidedef=_NUMBERED_SIDEDEF, sector=_layout(16, **_HEIGHTS)
+    ),
+    "doom64": MapFormat(
+        FIXED_VERTEX,
+        _layout(16, **_ENDS, special=_u16(8), tag=_u16(10), front=_u16(12), back=_u16(14)),
+        _NUMBERED_SIDEDEF,
+        _layout(24, **_HEIGHTS),
+        _layout(14, x=_i16(0), y=_i16(2), angle=_i16(6), type=_u16(8)),
+    ),
 }
+
+
+def vertex_size(source: MapLumps) -> int:
+    return MAP_FORMATS[source.format].vertex.itemsize
+
+
+def _layout_of(source: MapLumps) -> MapFormat:
+    """Nothing marks Final Doom's records on the PSX, so take the layout that fits better."""
+    if source.format != "psx":
+        return MAP_FORMATS[source.format]
+
+    def misfit(layout: MapFormat) -> tuple[int, int]:
+        sidedefs, sectors = source.data("SIDEDEFS"), len(source.data("SECTORS"))
+        named = records(sidedefs, layout.sidedef)["sector"]
+        linedefs = records(source.data("LINEDEFS"), layout.linedef)
+        sides = 1 + max(_side_column(linedefs, name).max(initial=0) for name in ("front", "back"))
+        left_over = len(sidedefs) % layout.sidedef.itemsize + sectors % layout.sector.itemsize
+        missing = (named >= sectors // layout.sector.itemsize).sum() + (sides > len(named))
+        return int(left_over + missing), abs(len(named) - int(sides))
+
+    return min(MAP_FORMATS["psx"], MAP_FORMATS["psx-final"], key=misfit)
 
 
 def records(data: Buffer, layout: Layout) -> Records:
@@ -78,21 +112,21 @@ def read_points(data: Buffer, layout: Layout) -> Points:
 
 def read_binary_level(source: MapLumps) -> Level | None:
     """Read and validate a map. Return None if it has no lines, and so nothing to build."""
-    layout = MAP_FORMATS[source.format]
+    layout = _layout_of(source)
     source.require("LINEDEFS")
     linedefs = records(source.data("LINEDEFS"), layout.linedef)
     if not len(linedefs):
         return None
     source.require("VERTEXES", "SIDEDEFS", "SECTORS")
     vertices = read_points(source.data("VERTEXES"), layout.vertex)
-    sector_count = len(source.data("SECTORS")) // layout.sector.itemsize
+    sectors = records(source.data("SECTORS"), layout.sector)
     sidedefs = records(source.data("SIDEDEFS"), layout.sidedef)
     lines, warnings = resolve_lines(
         vertices,
         (linedefs["v1"], linedefs["v2"]),
         (_side_column(linedefs, "front"), _side_column(linedefs, "back")),
         sidedefs["sector"],
-        sector_count,
+        len(sectors),
     )
     names = ("VERTEXES", "LINEDEFS", "SIDEDEFS", "SECTORS", "THINGS")
     for name, record in zip(names, layout, strict=True):
@@ -102,7 +136,9 @@ def read_binary_level(source: MapLumps) -> Level | None:
     table = records(source.data("THINGS"), layout.thing)
     x, y = fixed_column(table, "x"), fixed_column(table, "y")
     things = Things(x, y, _column(table, "angle"), _column(table, "type"))
-    return Level(vertices, lines, sector_count, len(sidedefs), actions, things, warnings)
+    shut, hexen = sectors["floor"] >= sectors["ceiling"], source.format == "hexen"
+    counts = len(sectors), len(sidedefs)
+    return Level(vertices, lines, *counts, actions, things, shut, hexen, warnings=warnings)
 
 
 def _column(table: Records, name: str) -> Indices:

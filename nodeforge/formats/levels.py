@@ -1,13 +1,11 @@
 """Reading a map of any format."""
 
-from nodeforge.errors import MapError
-from nodeforge.formats.binary import MAP_FORMATS, read_binary_level
+from nodeforge.formats.binary import read_binary_level
 from nodeforge.formats.maps import MapLumps
+from nodeforge.formats.udmf.level import read_udmf_level
 from nodeforge.model.level import Level
 
 
 def read_level(source: MapLumps) -> Level | None:
     """Read and validate a map. Return None if it has no lines, and so nothing to build."""
-    if source.format not in MAP_FORMATS:
-        raise MapError(f"{source.format} maps cannot be read. Use another builder for this one.")
-    return read_binary_level(source)
+    return read_udmf_level(source) if source.format == "udmf" else read_binary_level(source)

@@ -5,12 +5,8 @@ from dataclasses import dataclass
 
 from nodeforge.errors import MapError
 from nodeforge.model.arrays import Buffer
-from nodeforge.model.lump import Lump, new_lump
+from nodeforge.model.lump import TEN_LUMPS, Lump, new_lump
 
-TEN_LUMPS = (
-    *("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SEGS"),
-    *("SSECTORS", "NODES", "SECTORS", "REJECT", "BLOCKMAP"),
-)
 GL_LUMPS = ("GL_VERT", "GL_SEGS", "GL_SSECT", "GL_NODES", "GL_PVS")
 _BINARY_LUMPS = frozenset((*TEN_LUMPS, "BEHAVIOR", "SCRIPTS", "LEAFS", "LIGHTS", "MACROS"))
 
@@ -40,6 +36,10 @@ class MapLumps:
             return "doom64"
         return "psx" if "LEAFS" in self.own else "doom"
 
+    @property
+    def is_console(self) -> bool:
+        return self.format in ("psx", "doom64")
+
     def data(self, name: str) -> Buffer:
         """Return a lump's bytes, which are empty if it is absent."""
         lump = self.own.get(name) or self.gl.get(name)
@@ -60,7 +60,7 @@ def find_maps(lumps: Sequence[Lump]) -> list[MapLumps]:
         if end == first + 1:
             first = end
             continue
-        gl_end = _end_of_gl(lumps, end)
+        gl_end = end_of_gl(lumps, end)
         own = {lump.name: lump for lump in lumps[first + 1 : end]}
         gl = {lump.name: lump for lump in lumps[end + 1 : gl_end]}
         gl_marker = lumps[end] if gl_end > end else None
@@ -81,7 +81,7 @@ def _end_of_map(lumps: Sequence[Lump], marker: int) -> int:
     return end if seen & {"THINGS", "LINEDEFS"} and len(seen) > 1 else marker + 1
 
 
-def _end_of_gl(lumps: Sequence[Lump], marker: int) -> int:
+def end_of_gl(lumps: Sequence[Lump], marker: int) -> int:
     if marker >= len(lumps) or not lumps[marker].name.startswith("GL_"):
         return marker
     count = len(_distinct_run(lumps, marker + 1, frozenset(GL_LUMPS)))
@@ -103,11 +103,23 @@ def with_built(source: MapLumps, built: Mapping[str, Buffer | None]) -> MapLumps
     for name, data in built.items():
         old = present.pop(name, None)
         if data is not None:
-            present[name] = Lump(name, old.raw_name, data) if old else new_lump(name, data)
-    # Engines find these by position, so all ten must be there and in order.
-    own = {name: present.get(name) or new_lump(name) for name in TEN_LUMPS}
-    own |= {name: present[name] for name in source.own if name not in own and name in present}
-    gl = {name: present[name] for name in GL_LUMPS if name in present}
-    gl_marker = source.gl_marker if gl else None
-    lumps = [source.marker, *own.values(), *([gl_marker] if gl_marker else []), *gl.values()]
-    return MapLumps(source.first, source.marker, own, gl_marker, gl, lumps)
+            same = old and len(old.data) == len(data) and bytes(old.data) == bytes(data)
+            present[name] = old if old and same else new_lump(name, data)
+    if source.format == "udmf":
+        kept = source.lumps[1 : len(source.lumps) - len(source.gl) - bool(source.gl_marker)]
+        own = [present[x.name] if x.name in built else x for x in kept if x.name in present]
+        own[-1:-1] = [present[name] for name in built if name in present and name not in source.own]
+    else:
+        # Engines find these by position, so all ten must be there and in order.
+        own = [present.get(name) or new_lump(name) for name in TEN_LUMPS]
+        own += [present[name] for name in source.own if name not in TEN_LUMPS]
+    gl = [present[name] for name in GL_LUMPS if name in present]
+    return assemble(source, own, source.gl_marker if gl else None, gl)
+
+
+def assemble(
+    source: MapLumps, own: Sequence[Lump], gl_marker: Lump | None, gl: Sequence[Lump]
+) -> MapLumps:
+    lumps = [source.marker, *own, *([gl_marker] if gl_marker else []), *gl]
+    own_by_name, gl_by_name = ({lump.name: lump for lump in group} for group in (own, gl))
+    return MapLumps(source.first, source.marker, own_by_name, gl_marker, gl_by_name, lumps)

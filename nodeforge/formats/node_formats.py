@@ -91,6 +91,9 @@ _ROWS = (
     NodeFormat("v5", "gl", b"gNd5", FIXED_VERTEX, _V3_SEG, _WIDE_RUN, _N32, True, 1 << 31),
 )
 NODE_FORMATS = {row.name: row for row in _ROWS}
+CONSOLE = NODE_FORMATS["regular"]._replace(name="console", vertex=FIXED_VERTEX)
+LEAFS = CONSOLE._replace(name="leafs", seg=_fields(v1="i2", seg="i2"), closed=True)
+"""The consoles' two views of one tree: the walls alone, and the closed outlines."""
 MAGICS = frozenset(magic[:4] for row in _ROWS for magic in (row.magic, row.list_magic) if magic)
 _BY_MAGIC = {row.magic[:4]: row for row in _ROWS if row.magic and not row.list_magic}
 
@@ -106,6 +109,8 @@ def main_format(source: MapLumps) -> NodeFormat | None:
     if source.format == "udmf":
         return _announced(source, "ZNODES", "stream")
     nodes, runs = len(source.data("NODES")), len(source.data("SSECTORS"))
+    if source.is_console:
+        return CONSOLE if nodes or runs else None
     second = _announced(source, "SSECTORS", "stream")
     # Regular nodes can spell a magic by chance; their sizes then give them away.
     regular = nodes % _N28.itemsize == 0 and runs == (nodes // _N28.itemsize + 1) * 4
@@ -123,7 +128,7 @@ def second_format(source: MapLumps) -> NodeFormat | None:
             return NODE_FORMATS["v3"]
         return _announced(source, "GL_VERT", "gl") or NODE_FORMATS["v1"]
     second = _announced(source, "SSECTORS", "stream")
-    return second if second != main_format(source) else None
+    return second if second and _announced(source, "NODES", "stream") else None
 
 
 def _announced(source: MapLumps, lump: str, home: str) -> NodeFormat | None:

@@ -23,6 +23,18 @@ def write_tree(
 ) -> dict[str, bytes]:
     """Return the lumps that hold the tree. The first `base` vertices of the map stay."""
     numbering = number_vertices(level.lines, tree, base)
+    return write_numbered(source, level, tree, boxes, layout, numbering)
+
+
+def write_numbered(
+    source: MapLumps,
+    level: Level,
+    tree: Tree,
+    boxes: Boxes,
+    layout: NodeFormat,
+    numbering: Numbering,
+) -> dict[str, bytes]:
+    base = numbering.base
     require_room(level, tree, numbering, layout)
     vertices = pack_points(numbering.added, layout.vertex)
     segs = pack_segs(level, tree, numbering, layout)

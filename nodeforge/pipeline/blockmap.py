@@ -1,13 +1,16 @@
 """Which BLOCKMAP a map gets."""
 
 from nodeforge.blockmap.build import build_blockmap
-from nodeforge.errors import LimitError, LumpError
+from nodeforge.errors import LimitError, LumpError, MapError
 from nodeforge.formats.blockmap import read_blockmap, write_blockmap
+from nodeforge.model.arrays import take
 from nodeforge.pipeline.job import Job, cannot_keep
 
 
 def add_blockmap(job: Job) -> None:
     choice = job.options.blockmap
+    if choice == "auto" and job.goes_without("BLOCKMAP"):
+        return
     if choice == "keep":
         _keep(job)
     elif choice == "empty":
@@ -16,7 +19,7 @@ def add_blockmap(job: Job) -> None:
         try:
             _build(job, "regular" if choice == "auto" else choice)
         except LimitError:
-            if choice != "auto" or job.options.target != "any":
+            if choice != "auto" or job.options.target != "any" or job.source.is_console:
                 raise
             job.built["BLOCKMAP"], job.report.blockmap = b"", "empty"
             job.report.warnings.append(
@@ -37,7 +40,10 @@ def _keep(job: Job) -> None:
 
 
 def _build(job: Job, name: str) -> None:
-    blockmap = build_blockmap(job.level)
+    if name != "regular" and job.source.is_console:
+        raise MapError(f"a {job.source.format} map cannot hold {name}. Use --blockmap auto.")
+    vertices = take(job.level.vertices, slice(job.vertex_count))
+    blockmap = build_blockmap(job.level, job.options.blockmap_style, vertices)
     job.built["BLOCKMAP"] = write_blockmap(blockmap, name, job.level.line_count)
     job.report.blockmap = name
     job.counts["blockmap offset"] = blockmap.last_offset

@@ -1,9 +1,10 @@
 """The state of one map while its lumps are built."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nodeforge.checks.structure import still_fits
 from nodeforge.errors import LumpError
+from nodeforge.formats.binary import MAP_FORMATS, read_points, vertex_size
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import main_format
 from nodeforge.formats.read_nodes import StoredTree, read_tree
@@ -24,6 +25,23 @@ class Job:
     trees: Trees
     built: dict[str, Buffer | None] = field(default_factory=dict)  # None removes a lump
     counts: dict[str, int] = field(default_factory=dict)  # to hold against engines' limits
+
+    @property
+    def vertex_count(self) -> int:
+        """Count the map's vertices as they stand, with what has been built so far."""
+        data = self.built.get("VERTEXES")
+        return len(self.level.vertices.x) if data is None else len(data) // vertex_size(self.source)
+
+    def level_as_built(self) -> Level:
+        if (data := self.built.get("VERTEXES")) is None:
+            return self.level
+        return replace(
+            self.level, vertices=read_points(data, MAP_FORMATS[self.source.format].vertex)
+        )
+
+    def goes_without(self, lump: str) -> bool:
+        """Tell whether this is a lump that UDMF lets a map leave out, and that it has."""
+        return self.source.format == "udmf" and lump not in self.source.own
 
     @cached
     def old_tree(self) -> StoredTree:

@@ -1,59 +1,123 @@
-"""Which node format a map gets."""
+"""Building or keeping a map's main tree, and the GL tree beside it."""
 
+from collections.abc import Sequence
+
+from nodeforge.checks.structure import still_fits
 from nodeforge.errors import LimitError, LumpError
-from nodeforge.formats.maps import GL_LUMPS
-from nodeforge.formats.node_formats import NODE_FORMATS, NodeFormat, main_format
+from nodeforge.formats.binary import vertex_size
+from nodeforge.formats.leafs import write_console_tree
+from nodeforge.formats.maps import with_built
+from nodeforge.formats.node_formats import CONSOLE, LEAFS, NodeFormat, second_format
+from nodeforge.formats.read_nodes import read_tree
 from nodeforge.formats.write_nodes import write_tree
 from nodeforge.model.tree import Tree
 from nodeforge.pipeline.job import Job, cannot_keep
+from nodeforge.pipeline.node_choice import main_formats, second_formats
 
 
 def add_nodes(job: Job) -> None:
-    if job.options.nodes == "keep":
-        try:
-            old = job.old_tree
-        except LumpError as error:
-            raise cannot_keep("nodes", error) from None
-        if job.options.target != "any" and old.format.name != "regular":
-            raise cannot_keep("nodes", f"{job.options.target} engines cannot load its nodes.")
-        _record(job, old.format, old.tree, old.vertex_count)
+    choice = job.options.nodes
+    main = None
+    if choice == "keep":
+        main = _keep_main(job)
+    else:
+        _clear_main(job)
+        if choice != "none":
+            main, tree = _write_first_that_fits(job, main_formats(job))
+            _record(job, main, tree)
+    if job.options.gl == "keep" or (
+        job.options.gl == "auto" and choice == "keep" and not job.options.gwa
+    ):
+        _keep_second(job)
+    else:
+        _replace_second(job, main)
+
+
+def _keep_main(job: Job) -> NodeFormat:
+    try:
+        old = job.old_tree
+    except LumpError as error:
+        raise cannot_keep("nodes", error) from None
+    if job.options.target != "any" and old.format.name not in ("regular", "console"):
+        raise cannot_keep("nodes", f"{job.options.target} engines cannot load its nodes.")
+    _record(job, old.format, old.tree)
+    return old.format
+
+
+def _clear_main(job: Job) -> None:
+    source = job.source
+    if source.format == "udmf":
+        job.built["ZNODES"] = None
         return
-    *narrower, widest = _formats_to_try(job)
-    for layout in narrower:
+    kept = source.data("VERTEXES")[: vertex_size(source) * job.level.used_vertex_count]
+    job.built |= {"VERTEXES": kept, "SEGS": b"", "SSECTORS": b"", "NODES": b""}
+    if source.is_console:
+        job.built["LEAFS"] = b""
+
+
+def _keep_second(job: Job) -> None:
+    source, layout = job.source, second_format(job.source)
+    if layout and layout.home == "stream" and not job.built.get("SSECTORS"):
+        job.built["SSECTORS"] = source.data("SSECTORS")
+    job.report.gl = layout.name if layout else ""
+    if job.options.gl != "keep":
+        return
+    result, level = with_built(source, job.built), job.level_as_built()
+    try:
+        if not layout or second_format(result) != layout:
+            raise LumpError("the map has no GL tree, or the new nodes need its place.")
+        if not still_fits(level, read_tree(result, level, layout)):
+            raise LumpError("the GL tree no longer fits the lines.")
+    except LumpError as error:
+        raise cannot_keep("gl", error) from None
+
+
+def _replace_second(job: Job, main: NodeFormat | None) -> None:
+    source, old = job.source, second_format(job.source)
+    job.built |= dict.fromkeys(source.gl)
+    if old and old.home == "stream":
+        job.built.setdefault("SSECTORS", b"")
+    if layouts := second_formats(job, main):
+        layout, tree = _write_first_that_fits(job, layouts)
+        job.report.gl = layout.name
+        if main is None:
+            _record(job, None, tree)
+        if "GL_PVS" in source.gl:
+            job.report.notices.append("the old GL_PVS was removed.")
+    if (old or source.gl) and job.options.gl == "auto":
+        job.report.notices.append(f"the old GL nodes were {'rebuilt' if layouts else 'removed'}.")
+
+
+def _write_first_that_fits(job: Job, layouts: Sequence[NodeFormat]) -> tuple[NodeFormat, Tree]:
+    for layout in layouts[:-1]:
         try:
-            _write(job, layout)
-            break
+            return layout, _write(job, layout)
         except LimitError:
             job.report.notices.append(f"too large for {layout.label} nodes, so they are wider.")
+    return layouts[-1], _write(job, layouts[-1])
+
+
+def _write(job: Job, layout: NodeFormat) -> Tree:
+    source, level = job.source, job.level
+    tree, boxes = job.trees.stored_as(LEAFS if layout == CONSOLE else layout)
+    if layout == CONSOLE:
+        job.built |= write_console_tree(source, level, tree, boxes, job.vertex_count)
+        tree = read_tree(with_built(source, job.built), job.level_as_built(), CONSOLE).tree
     else:
-        _write(job, widest)
-    if job.source.gl:
-        job.built |= dict.fromkeys(GL_LUMPS)
-        job.report.notices.append("the old GL lumps were removed.")
+        # GL lumps may stand beside any main tree, so they lean on none of its vertices.
+        base = level.used_vertex_count if layout.home == "gl" else job.vertex_count
+        job.built |= write_tree(source, level, tree, boxes, layout, base)
+    if layout.whole_partitions and level.has_fractions:
+        job.report.notices.append(
+            f"{layout.label} partitions are whole units, so they only come near fractional lines."
+        )
+    return tree
 
 
-def _formats_to_try(job: Job) -> list[NodeFormat]:
-    if job.options.nodes != "auto":
-        return [NODE_FORMATS[job.options.nodes]]
-    old = main_format(job.source)
-    if job.options.target != "any":
-        return [NODE_FORMATS["regular"]]
-    if old and old.name != "regular" and not old.closed:
-        return [old]
-    return [NODE_FORMATS["regular"], NODE_FORMATS["xnod"]]
-
-
-def _write(job: Job, layout: NodeFormat) -> None:
-    tree, boxes = job.trees.stored_as(layout)
-    base = job.level.used_vertex_count
-    lumps = write_tree(job.source, job.level, tree, boxes, layout, base)
-    job.built |= {"VERTEXES": job.source.data("VERTEXES")[: 4 * base], "SEGS": b"", "SSECTORS": b""}
-    job.built |= lumps
-    _record(job, layout, tree, len(job.built["VERTEXES"] or b"") // 4)
-
-
-def _record(job: Job, layout: NodeFormat, tree: Tree, vertex_count: int) -> None:
+def _record(job: Job, layout: NodeFormat | None, tree: Tree) -> None:
     report = job.report
-    report.nodes, report.segs, report.subsectors = layout.name, tree.seg_count, tree.subsector_count
+    report.nodes = layout.name if layout else ""
+    report.segs, report.subsectors = tree.seg_count, tree.subsector_count
     report.mean_depth = round(int(tree.depths().sum()) / tree.subsector_count, 3)
-    job.counts |= {"segs": report.segs, "subsectors": report.subsectors, "vertices": vertex_count}
+    job.counts |= {"segs": report.segs, "subsectors": report.subsectors}
+    job.counts["vertices"] = job.vertex_count

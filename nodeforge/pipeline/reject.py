@@ -8,6 +8,8 @@ MAX_REJECT = 1 << 30
 
 def add_reject(job: Job) -> None:
     choice, old = job.options.reject, job.source.data("REJECT")
+    if choice == "auto" and job.goes_without("REJECT"):
+        return
     size = reject_size(job.level.sector_count)
     if choice == "keep" and ("REJECT" not in job.source.own or 0 < len(old) < size):
         raise cannot_keep("reject", "REJECT is missing or too short.")

@@ -1,26 +1,53 @@
 """One search for partitions, and the tree in each form that a format may ask for."""
 
-from nodeforge.bsp.build import build_tree
+import numpy as np
+
+from nodeforge.bsp.build import NORMAL, build_tree
+from nodeforge.bsp.close import close_tree
+from nodeforge.bsp.guards import guards_for, is_cut
 from nodeforge.bsp.partitions import fit_partitions
-from nodeforge.bsp.rounding import round_along_lines
+from nodeforge.bsp.rounding import round_along_lines, round_outlines
 from nodeforge.formats.node_formats import NodeFormat
 from nodeforge.model.cached import cached
 from nodeforge.model.level import Level
+from nodeforge.model.polyobjects import find_polyobjects
 from nodeforge.model.tree import Boxes, Tree
+from nodeforge.options import Options
 
 
 class Trees:
-    def __init__(self, level: Level) -> None:
-        self.level = level
+    def __init__(
+        self, level: Level, options: Options, warnings: list[str], max_leaf: int = 0
+    ) -> None:
+        self.level, self.options, self.warnings = level, options, warnings
+        self.tuning = NORMAL._replace(max_leaf=max_leaf)
 
     @cached
     def exact(self) -> Tree:
-        return build_tree(self.level)
+        polyobjects, warnings = find_polyobjects(self.level, self.options.polyobjects)
+        guards = None
+        if polyobjects:
+            precious = np.concatenate([each.lines for each in polyobjects])
+            guards = guards_for(self.level.lines, precious, [each.area for each in polyobjects])
+        tree = build_tree(self.level, guards, self.tuning)
+        self.warnings += warnings + [
+            f"a partition has to cut the area of polyobject {each.number}, so it may be drawn "
+            "in the wrong order. Give it a convex sector of its own."
+            for each in polyobjects
+            if is_cut(tree, each.area)
+        ]
+        return tree
+
+    @cached
+    def closed(self) -> Tree:
+        return close_tree(self.level, self.exact)
 
     def stored_as(self, layout: NodeFormat) -> tuple[Tree, Boxes]:
         """Return the tree with just the numbers that the format will hold."""
-        tree = self.exact
+        tree = self.closed if layout.closed else self.exact
         if layout.whole_vertices:
-            tree = round_along_lines(self.level.lines, tree)
+            tree = (
+                round_outlines(tree) if layout.closed else round_along_lines(self.level.lines, tree)
+            )
         boxes = tree.boxes()
         return fit_partitions(tree, boxes, layout.whole_partitions), boxes

@@ -19,6 +19,7 @@ start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
 print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
 """  # noqa: E501
+Row = dict[str, str | float]
 _SUMMED = ("segs", "subsectors", "off_line", "misplaced", "blockmap_bytes")
 
 
@@ -94,7 +95,7 @@ def quality(output: Path) -> dict[str, float]:
     return totals | {"depth": depth / max(totals["subsectors"], 1), "faults": faults}
 
 
-def print_table(title: str, rows: Sequence[dict[str, str | float]]) -> None:
+def print_table(title: str, rows: Sequence[Row]) -> None:
     def cell(value: str | float) -> str:
         if isinstance(value, str):
             return value
@@ -110,9 +111,9 @@ def print_table(title: str, rows: Sequence[dict[str, str | float]]) -> None:
 
 def compare(title: str, results: Sequence[Result], judged: bool = True) -> None:
     """Print each result's speed as a multiple of the first one's."""
-    rows: list[dict[str, str | float]] = []
+    rows: list[Row] = []
     for result in results:
-        row: dict[str, str | float] = {"command": result.label, "s": f"{result.seconds:.3f}"}
+        row: Row = {"command": result.label, "s": f"{result.seconds:.3f}"}
         row |= {"speed": f"{results[0].seconds / result.seconds:.2f}x"}
         row |= {"MB": round(result.megabytes)}
         row |= {"exit": result.status} if result.status else {}

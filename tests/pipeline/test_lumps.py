@@ -6,6 +6,7 @@ import pytest
 
 from nodeforge import Options, UsageError
 from nodeforge.formats.node_formats import MAGICS
+from nodeforge.options import CHOICES
 from tests.support.sketch import TEN, Sketch, pillar_grid, platform_room
 from tests.support.wads import built, checked, faults, rebuild, rebuild_all, replaced, stored
 
@@ -42,7 +43,7 @@ def test_old_split_vertices_go_and_unused_ones_before_them_stay():
     assert dict(built(sketch.lumps(VERTEXES=own + b"junk" * 3)))["VERTEXES"] == own
 
 
-@pytest.mark.parametrize("nodes", ["regular", "deep", "xnod", "znod"])
+@pytest.mark.parametrize("nodes", CHOICES["nodes"][3:])
 def test_building_again_changes_nothing_and_keeps_the_format(nodes):
     lumps = built(platform_room().lumps(), nodes=nodes)
     again, report = rebuild(lumps)

@@ -3,14 +3,13 @@ import functools
 import pytest
 
 from nodeforge.checks.map import check_map
-from nodeforge.containers.wad import read_wad
-from nodeforge.formats.maps import find_maps
+from nodeforge.pipeline.wad import maps_in
 from tests.support.installed import FREEDOOM, corpus_lumps, corpus_names, freedoom_lumps
 from tests.support.wads import pack, rebuild_all
 
 
 def check_all(lumps):
-    return [check_map(source) for source in find_maps(read_wad(pack(lumps)).lumps)]
+    return [check_map(source) for source in maps_in(pack(lumps))]
 
 
 def faults_in(results):
@@ -45,9 +44,29 @@ def test_the_bytes_depend_neither_on_jobs_nor_on_an_earlier_build():
     assert rebuild_all(lumps)[0] == lumps
 
 
-@pytest.mark.parametrize("name", corpus_names())
-def test_the_corpus_passes_check(name):
-    lumps, report = rebuild_all(corpus_lumps(name))
-    binary = {m.name for m in report.maps if m.map_format in ("doom", "hexen")}
-    assert [m.cause for m in report.maps if m.cause and m.name in binary] == []
-    assert faults_in([r for r in check_all(lumps) if r.name in binary]) == []
+# Between them, these hold every format that differs from another by more than compression.
+FORMATS = [
+    {},
+    {"nodes": "deep", "gl": "v1"},
+    {"nodes": "xnod", "gl": "xgln"},
+    {"nodes": "zgl2", "gl": "v2"},
+    {"nodes": "xgl3", "gl": "v3", "blockmap": "xbm1"},
+    {"nodes": "znod", "gl": "v4"},
+    {"nodes": "none", "gl": "v5"},
+]
+CANNOT_HOLD = ("cannot hold", "holds only", "nodes hold")
+
+
+@pytest.mark.parametrize("name", [*FREEDOOM, *corpus_names()])
+def test_real_maps_pass_check_in_every_format_that_can_hold_them(name):
+    source = freedoom_lumps(name) if name in FREEDOOM else corpus_lumps(name)
+    source = [(x.name, bytes(x.data)) for each in maps_in(pack(source)) for x in each.lumps]
+    for options in FORMATS:
+        lumps, report = rebuild_all(source, jobs=2, reject="zero", **options)
+        causes = [m.cause for m in report.maps if m.cause]
+        assert all(options and any(why in cause for why in CANNOT_HOLD) for cause in causes)
+        results = [r for r, m in zip(check_all(lumps), report.maps, strict=True) if m.subsectors]
+        assert faults_in(results) == [], options
+        if name in FREEDOOM and options.get("nodes") == "xgl3":
+            assert sum(result.figures["misplaced"] for result in results) == 0
+            assert not {f.code for r in results for f in r.findings} & {"no-partner", "sector-area"}

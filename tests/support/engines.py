@@ -1,11 +1,14 @@
 """Playing demos in real engines, with no screen or sound."""
 
+import importlib.util
 import os
 import re
 import struct
 import subprocess
+import sys
+from pathlib import Path
 
-from tests.support.installed import freedoom, program
+from tests.support.installed import freedoom, freedoom_lumps, freedoom_map, missing, program
 from tests.support.wads import pack
 
 _CHOCOLATE_SETTINGS = """\
@@ -63,3 +66,32 @@ def ghost(folder, lumps, demo, *more, iwad="freedoom2.wad"):
     assert tics_played(log), log
     records = struct.iter_unpack("<9i", (folder / "g.gst").read_bytes()[8:])
     return [tuple(value / 65536 for value in record[:3]) for record in records]
+
+
+def walk_mbf21(tics):
+    """The header that dsda-doom needs before it plays a map in Hexen format."""
+    options = [1, 0, 1, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 128, 0, 1, 1, 0, 1, 0, 23] + [0] * 23
+    head = b"\xdd\x1dMBF\xe6\0" + bytes([2, 1, 1, 0, 0, *options, 1] + [0] * 31)
+    return head + struct.pack("<bbhB", 25, 0, 0, 0) * tics + b"\x80"
+
+
+def freedoom_demos():
+    """Yield each IWAD's name, a demo of its own, and the map that the demo plays."""
+    for iwad in ("freedoom1.wad", "freedoom2.wad"):
+        for number in "1234":
+            demo = dict(freedoom_lumps(iwad))["DEMO" + number]
+            name = f"E{demo[2]}M{demo[3]}" if iwad == "freedoom1.wad" else f"MAP{demo[3]:02}"
+            yield iwad, demo, freedoom_map(name, iwad)
+
+
+def vizdoom(folder, lumps):
+    """Return whether the engine built nodes itself, the player's last x, and a hash of frames."""
+    if not importlib.util.find_spec("vizdoom"):
+        missing("vizdoom")
+    (folder / "t.wad").write_bytes(pack(lumps))
+    line = [sys.executable, Path(__file__).with_name("vizdoom_walk.py"), freedoom()]
+    log = subprocess.run(line, cwd=folder, capture_output=True, errors="replace", timeout=90).stdout
+    walked = re.search(r"walked (\S+) (\S+)", log)
+    assert walked, log
+    rebuilt = re.search("BSP generation took|Error loading nodes|The BSP will be rebuilt", log)
+    return bool(rebuilt), float(walked[1]), walked[2]

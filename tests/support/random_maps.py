@@ -48,3 +48,6 @@ sound_maps = st.builds(mesh, seeds, st.integers(1, 7), st.sampled_from([16, 64, 
 wild_maps = st.builds(
     scribble, seeds, st.integers(1, 30), st.sampled_from([2, 4, 30]), st.sampled_from([1, 16, 500])
 )
+fractional_maps = st.builds(
+    mesh, seeds, st.integers(1, 6), st.sampled_from([1, 50, 5000]), st.just(True)
+)

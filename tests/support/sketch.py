@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from nodeforge import Level
 
 TEN = "THINGS LINEDEFS SIDEDEFS VERTEXES SEGS SSECTORS NODES SECTORS REJECT BLOCKMAP".split()  # noqa: SIM905
+_ASSIGNMENT = "{} = {};\n"
+_CONSOLE_SECTOR = {"psx": 28, "psx-final": 16, "doom64": 24}
 
 
 @dataclass
@@ -73,7 +75,30 @@ class Sketch:
     def sectors(self):
         return [self.heights.get(sector, (0, 128)) for sector in range(self.sector_count)]
 
+    def text(self, namespace="zdoom"):
+        sidedefs, numbers = self.sides()
+        blocks = [("vertex", {"x": float(x), "y": float(y)}) for x, y in self.vertices]
+        for line, (front, back) in zip(self.lines, numbers, strict=True):
+            keys = {"v1": line.v1, "v2": line.v2, "sidefront": front, "special": line.special}
+            keys |= {"sideback": back, "twosided": "true"} if back >= 0 else {"blocking": "true"}
+            blocks.append(("linedef", keys | {f"arg{i}": arg for i, arg in enumerate(line.args)}))
+        for sector, two in sidedefs:
+            wall = "texturebottom" if two else "texturemiddle"
+            blocks.append(("sidedef", {"sector": sector, wall: '"STARTAN2"'}))
+        for floor, ceiling in self.sectors():
+            flats = {"texturefloor": '"FLOOR4_8"', "textureceiling": '"CEIL3_5"'}
+            blocks.append(("sector", {"heightfloor": floor, "heightceiling": ceiling, **flats}))
+        for x, y, kind, angle in self.things:
+            flags = dict.fromkeys(("single", "skill1", "skill2", "skill3", "skill4"), "true")
+            blocks.append(("thing", {"x": x, "y": y, "type": kind, "angle": angle, **flags}))
+        return f'namespace = "{namespace}";\n'.encode() + b"".join(
+            f"{kind}\n{{\n{''.join(map(_ASSIGNMENT.format, keys, keys.values()))}}}\n".encode()
+            for kind, keys in blocks
+        )
+
     def lumps(self, kind="doom", name="MAP01", **replaced):
+        if kind == "udmf":
+            return [(name, b""), *({"TEXTMAP": self.text()} | replaced).items(), ("ENDMAP", b"")]
         own = dict.fromkeys(TEN, b"") | self._records(kind) | replaced
         return [(name, b""), *[item for item in own.items() if item[1] is not None]]
 
@@ -88,7 +113,7 @@ class Sketch:
                 struct.pack("<hh8s8s8sH", 0, 0, wall, wall, b"-" if two else wall, sector)
                 for sector, two in sidedefs
             ],
-            "VERTEXES": [struct.pack("<hh", *point) for point in self.vertices],
+            "VERTEXES": [struct.pack("<hh", *map(int, point)) for point in self.vertices],
             "SECTORS": [
                 struct.pack("<hh8s8shhh", *heights, b"FLOOR4_8", b"CEIL3_5", 192, 0, 0)
                 for heights in self.sectors()
@@ -96,6 +121,14 @@ class Sketch:
         }
         if kind == "hexen":
             records["BEHAVIOR"] = [b"ACS\0" + struct.pack("<iii", 8, 0, 0)]
+        if kind in _CONSOLE_SECTOR:
+            points = [[round(value * 65536) for value in point] for point in self.vertices]
+            records["VERTEXES"] = [struct.pack("<ii", *point) for point in points]
+            size = _CONSOLE_SECTOR[kind]
+            records["SECTORS"] = [struct.pack("<hh", *h).ljust(size, b"\1") for h in self.sectors()]
+            records |= {"LEAFS": []} | ({"LIGHTS": [], "MACROS": []} if kind == "doom64" else {})
+        if kind in ("psx-final", "doom64"):
+            records["SIDEDEFS"] = [struct.pack("<6H", 0, 0, 7, 7, 7, s) for s, _ in sidedefs]
         return {name: b"".join(rows) for name, rows in records.items()}
 
 
@@ -104,13 +137,15 @@ def _linedef(kind, line, sides):
     if kind == "hexen":
         action = bytes([line.special, *line.args]).ljust(6, b"\0")
     else:
-        action = struct.pack("<HH", line.special, line.tag)
+        action = struct.pack("<2xHH" if kind == "doom64" else "<HH", line.special, line.tag)
     return start + action + struct.pack("<HH", sides[0] & 0xFFFF, sides[1] & 0xFFFF)
 
 
 def _thing(kind, x, y, number, angle):
     if kind == "hexen":
         return struct.pack("<7h6x", 0, x, y, 0, angle, number, 0x7E7)
+    if kind == "doom64":
+        return struct.pack("<7h", x, y, 0, angle, number, 7, 0)
     return struct.pack("<5h", x, y, angle, number, 7)
 
 

@@ -1,0 +1,1 @@
+"""Sector floors as triangles: arrays in, arrays out."""

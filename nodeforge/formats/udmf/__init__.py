@@ -1,0 +1,1 @@
+"""UDMF: maps as text."""

@@ -1,0 +1,92 @@
+"""The keys of the dsda namespace, with their types and defaults.
+
+The other namespaces agree with it on the keys that they share.
+"""
+
+Value = bool | int | float | str
+
+_NAMES: dict[str, dict[type, str]] = {
+    "": {str: "namespace"},
+    "linedef": {
+        int: """
+            arg0 arg1 arg2 arg3 arg4 automapstyle health healthgroup id locknumber sideback
+            sidefront special v1 v2
+        """,
+        bool: """
+            anycross blockeverything blockfloaters blockhitscan blocking blocklandmonsters
+            blockmonsters blockplayers blockprojectiles blocksight blocksound blockuse
+            checkswitchrange clipmidtex damagespecial deathspecial dontdraw dontpegbottom
+            dontpegtop firstsideonly impact jumpover mapped midtex3d midtex3dimpassible
+            missilecross monsteractivate monstercross monsterpush monsteruse passuse playercross
+            playerpush playeruse playeruseback repeatspecial revealed secret translucent
+            transparent twosided wrapmidtex
+        """,
+        str: "arg0str comment moreids",
+        float: "alpha",
+    },
+    "sidedef": {
+        int: "light light_bottom light_mid light_top offsetx offsety sector",
+        str: "comment texturebottom texturemiddle texturetop",
+        float: """
+            offsetx_bottom offsetx_mid offsetx_top offsety_bottom offsety_mid offsety_top
+            scalex_bottom scalex_mid scalex_top scaley_bottom scaley_mid scaley_top xscroll
+            xscrollbottom xscrollmid xscrolltop yscroll yscrollbottom yscrollmid yscrolltop
+        """,
+        bool: """
+            clipmidtex lightabsolute lightabsolute_bottom lightabsolute_mid lightabsolute_top
+            nofakecontrast smoothlighting wrapmidtex
+        """,
+    },
+    "vertex": {
+        float: "x y",
+    },
+    "sector": {
+        int: """
+            damageamount damageinterval heightceiling heightfloor id leakiness lightceiling
+            lightfloor lightlevel scrollceilingmode scrollfloormode special thrustgroup
+            thrustlocation
+        """,
+        str: "colormap comment moreids skyceiling skyfloor textureceiling texturefloor",
+        float: """
+            frictionfactor gravity movefactor rotationceiling rotationfloor xpanningceiling
+            xpanningfloor xscaleceiling xscalefloor xscrollceiling xscrollfloor xthrust
+            ypanningceiling ypanningfloor yscaleceiling yscalefloor yscrollceiling yscrollfloor
+            ythrust
+        """,
+        bool: "damagehazard hidden lightceilingabsolute lightfloorabsolute noattack silent",
+    },
+    "thing": {
+        int: "angle arg0 arg1 arg2 arg3 arg4 id special type",
+        float: "alpha gravity health height x y",
+        bool: """
+            ambush coop countsecret dm dormant friend invisible single skill1 skill2 skill3 skill4
+            skill5 translucent
+        """,
+        str: "arg0str comment",
+    },
+}
+_SCALES = [f"scale{axis}_{part}" for axis in "xy" for part in ("top", "mid", "bottom")]
+_FLAT_SCALES = [f"{axis}scale{part}" for axis in "xy" for part in ("floor", "ceiling")]
+_NOT_ZERO: dict[str, dict[str, Value]] = {
+    "linedef": {"id": -1, "sidefront": -1, "sideback": -1, "alpha": 1.0},
+    "sidedef": {
+        **dict.fromkeys(("texturetop", "texturebottom", "texturemiddle"), "-"),
+        **dict.fromkeys(_SCALES, 1.0),
+    },
+    "sector": {
+        **dict.fromkeys(("gravity", *_FLAT_SCALES), 1.0),
+        "lightlevel": 160,
+        "damageinterval": 32,
+        "frictionfactor": 0.90625,
+        "movefactor": 0.03125,
+    },
+    "thing": dict.fromkeys(("alpha", "gravity", "health"), 1.0),
+}
+
+DSDA_KEYS: dict[tuple[str, str], Value] = {
+    (block, key): _NOT_ZERO.get(block, {}).get(key, kind())
+    for block, groups in _NAMES.items()
+    for kind, keys in groups.items()
+    for key in keys.split()
+}
+"""Each key's default, whose type is the key's."""

@@ -1,0 +1,225 @@
+"""The TEXTMAP scanner: from bytes to a table of assignments, a batch at a time."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.errors import MapError
+from nodeforge.jit import kernel, step
+from nodeforge.model.arrays import Bytes, Floats, Indices, Wide, take, unsigned, wide
+
+BLOCKS = ("", "vertex", "linedef", "sidedef", "sector", "thing")
+"""Numbered by position. The first is the file's top level; unknown blocks come after the last."""
+
+ABSENT, INTEGER, FLOAT, BOOLEAN, STRING, KEYWORD = range(6)
+
+_BATCH = 1 << 13
+_MAX_DIGITS = 1 << 56
+_POWERS = np.array([float(10**power) for power in range(309)])
+_IS_NAME = np.array([chr(c).isalnum() or chr(c) == "_" for c in range(128)] + [False] * 128)
+_DIGIT = np.array(["0123456789abcdef".find(chr(c).lower()[0]) % 256 for c in range(256)], np.uint8)
+_SLASH, _STAR, _NEWLINE, _QUOTE, _BACKSLASH, _OPEN, _CLOSE, _EQUALS, _SEMICOLON = b'/*\n"\\{}=;'
+_PLUS, _MINUS, _POINT, _ZERO, _X, _E = b"+-.0xe"
+_LOWER_CASE = 0x20
+
+_FAULTS = (
+    "",
+    "a key or a block's name should start here",
+    "= or { should follow the name",
+    "a number, a string or a keyword should follow the =",
+    "a ; should follow the value",
+    "a block starts inside another, so a } is missing",
+    "this string has no closing quote",
+    "the text ends inside a block, so a } is missing",
+    "this comment has no closing */",
+)
+_NO_NAME, _NO_SIGN, _NO_VALUE, _NO_SEMICOLON, _NESTED, _OPEN_STRING, _OPEN_BLOCK = range(1, 8)
+_OPEN_COMMENT = 8
+_POSITION, _BLOCK, _FAULT = range(3)
+
+
+class Assignments(NamedTuple):
+    """One row per `key = value;`. The value of a string or keyword is its position."""
+
+    block: Indices
+    index_in: Indices  # the block's rank among those of its type
+    key: Wide  # see `name_hash`
+    position: Wide
+    kind: Indices
+    value: Floats
+
+
+def name_hash(name: str) -> int:
+    """Return the number that the scanner gives a key, whatever its case."""
+    digest = 0
+    for code in name.encode():
+        digest = (digest * 0x100000001B3 + (code | _LOWER_CASE)) % 2**64
+    return digest - 2**64 * (digest >= 2**63)
+
+
+_BLOCK_HASHES = np.array([name_hash(name) for name in BLOCKS])
+_TRUE, _FALSE = name_hash("true"), name_hash("false")
+
+
+def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
+    """Yield batches that share one table, and count each type of block in `counts`."""
+    state = np.zeros(3, np.int64)
+    size = min(_BATCH, len(text) // 4 + 1)
+    (block, index, kind), (key, position) = (
+        np.empty((3, size), np.int32),
+        np.empty((2, size), np.int64),
+    )
+    table = Assignments(block, index, key, position, kind, np.empty(size))
+    counts[0], filled = 1, size
+    while filled == size:
+        filled = _scan(text, state, counts, table)
+        if state[_FAULT]:
+            where = line_and_column(text, int(state[_POSITION]))
+            raise MapError(f"TEXTMAP {where}: {_FAULTS[state[_FAULT]]}. Mend it in a text editor.")
+        yield take(table, slice(filled))
+
+
+def line_and_column(text: Bytes, position: int) -> str:
+    before = text[:position].tobytes()
+    ending = b"\n" if b"\n" in before else b"\r"
+    return f"line {before.count(ending) + 1}, column {position - before.rfind(ending)}"
+
+
+@step
+def _at(text: Bytes, position: int) -> int:
+    return wide(text[unsigned(position)]) if position < len(text) else 0
+
+
+@step
+def _skip_blank(text: Bytes, position: int) -> int:
+    """Pass white space and comments, but stop at a comment that never ends."""
+    while position < len(text):
+        code, end = _at(text, position), position + 1
+        if code == _SLASH and _at(text, end) == _SLASH:
+            while end < len(text) and _at(text, end) != _NEWLINE:
+                end += 1
+        elif code == _SLASH and _at(text, end) == _STAR:
+            end += 3
+            while _at(text, end - 2) != _STAR or _at(text, end - 1) != _SLASH:
+                end += 1
+                if end > len(text):
+                    return position
+        elif code > 32:
+            break
+        position = end
+    return position
+
+
+@step
+def _name(text: Bytes, position: int) -> tuple[int, int]:
+    digest = 0
+    while _IS_NAME[unsigned(_at(text, position))]:
+        digest = digest * 0x100000001B3 + (_at(text, position) | _LOWER_CASE)
+        position += 1
+    return position, digest
+
+
+@step
+def _digits(text: Bytes, position: int, base: int, total: int) -> tuple[int, int, int]:
+    """Return the end, the total with these digits added, and how many did not fit."""
+    dropped = 0
+    while _DIGIT[_at(text, position)] < base:
+        if total < _MAX_DIGITS:
+            total = total * base + wide(_DIGIT[_at(text, position)])
+        else:
+            dropped += 1
+        position += 1
+    return position, total, dropped
+
+
+@step
+def _number(text: Bytes, start: int) -> tuple[int, int, float]:
+    """Return the end, the kind and the value, of a number without a sign."""
+    zero = _at(text, start) == _ZERO
+    if zero and _at(text, start + 1) | _LOWER_CASE == _X:
+        end, total, _ = _digits(text, start + 2, 16, 0)
+        return end, INTEGER if end > start + 2 else ABSENT, float(total)
+    end, total, power = _digits(text, start, 10, 0)
+    kind = INTEGER if end > start else ABSENT
+    if _at(text, end) == _POINT:
+        point = end
+        end, total, dropped = _digits(text, point + 1, 10, total)
+        kind, power = FLOAT if end > start + 1 else ABSENT, power - (end - point - 1 - dropped)
+    if kind != ABSENT and _at(text, end) | _LOWER_CASE == _E:
+        sign = _at(text, end + 1)
+        first = end + 1 + (sign in (_PLUS, _MINUS))
+        end, exponent, _ = _digits(text, first, 10, 0)
+        kind = FLOAT if end > first else ABSENT
+        power += -exponent if sign == _MINUS else exponent
+    if kind == INTEGER and zero and end > start + 1:
+        octal_end, octal, _ = _digits(text, start, 8, 0)
+        total = octal if octal_end == end else total
+    scale = _POWERS[abs(power)] if abs(power) < len(_POWERS) else math.inf
+    return end, kind, total * scale if power > 0 and total else total / scale
+
+
+@step
+def _value(text: Bytes, start: int) -> tuple[int, int, float]:
+    code = _at(text, start)
+    if code == _QUOTE:
+        end = start + 1
+        while end < len(text) and _at(text, end) != _QUOTE:
+            end += 2 if _at(text, end) == _BACKSLASH else 1
+        return end + 1, STRING, float(start)
+    if _IS_NAME[code] and _DIGIT[code] > 9:
+        end, digest = _name(text, start)
+        if digest in (_TRUE, _FALSE):
+            return end, BOOLEAN, 1.0 if digest == _TRUE else 0.0
+        return end, KEYWORD, float(start)
+    end, kind, value = _number(text, start + (code in (_PLUS, _MINUS)))
+    return end, kind, -value if code == _MINUS else value
+
+
+@step
+def _fail(text: Bytes, state: Wide, position: int, fault: int) -> int:
+    comment = _at(text, position) == _SLASH and _at(text, position + 1) == _STAR
+    state[_POSITION], state[_FAULT] = position, _OPEN_COMMENT if comment else fault
+    return 0
+
+
+@kernel
+def _scan(text: Bytes, state: Wide, counts: Wide, out: Assignments) -> int:
+    """Fill `out` from where the last call stopped, and return the number of rows."""
+    position, block, row = state[_POSITION], state[_BLOCK], 0
+    while row < len(out.key):  # each pass moves on through the text
+        start = _skip_blank(text, position)
+        if start >= len(text):
+            return _fail(text, state, len(text), _OPEN_BLOCK) if block else row
+        if block and _at(text, start) == _CLOSE:
+            position, block = start + 1, 0
+            continue
+        position, key = _name(text, start)
+        if position == start or _DIGIT[_at(text, start)] <= 9:
+            return _fail(text, state, start, _NO_NAME)
+        position = _skip_blank(text, position)
+        if _at(text, position) == _OPEN:
+            if block:
+                return _fail(text, state, start, _NESTED)
+            position, block = position + 1, 1
+            while block < len(_BLOCK_HASHES) and _BLOCK_HASHES[block] != key:
+                block += 1
+            counts[block] += 1
+            continue
+        if _at(text, position) != _EQUALS:
+            return _fail(text, state, position, _NO_SIGN)
+        position = _skip_blank(text, position + 1)
+        end, kind, value = _value(text, position)
+        if kind == ABSENT or end > len(text):
+            return _fail(text, state, position, _NO_VALUE if kind == ABSENT else _OPEN_STRING)
+        position = _skip_blank(text, end)
+        if _at(text, position) != _SEMICOLON:
+            return _fail(
+                text, state, position if _at(text, position) == _SLASH else end, _NO_SEMICOLON
+            )
+        out.block[row], out.index_in[row], out.key[row] = block, counts[block] - 1, key
+        out.position[row], out.kind[row], out.value[row] = start, kind, value
+        position, row = position + 1, row + 1
+    state[_POSITION], state[_BLOCK] = position, block
+    return row
