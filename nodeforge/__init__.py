@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from nodeforge.model.blockmap import Blockmap
     from nodeforge.model.level import Level
     from nodeforge.model.tree import Tree
-    from nodeforge.pipeline.steps import build_blockmap, build_tree
+    from nodeforge.pipeline.steps import build_blockmap, build_reject, build_tree
 
 __version__ = VERSION
 __all__ = [
@@ -46,6 +46,7 @@ __all__ = [
     "UsageError",
     "build",
     "build_blockmap",
+    "build_reject",
     "build_tree",
     "check",
 ]
@@ -58,6 +59,7 @@ _LAZY = {
     "Tree": "model.tree",
     "build": "batch.build",
     "build_blockmap": "pipeline.steps",
+    "build_reject": "pipeline.steps",
     "build_tree": "pipeline.steps",
     "check": "batch.check",
 }

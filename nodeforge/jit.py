@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -109,3 +109,16 @@ def _cache_folder(package: str) -> Path | None:
         stacklevel=1,
     )
     return None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _atomic_or(_: Any, words: Any, index: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array = context.make_array(signature.args[0])(context, builder, values[0])
+        builder.atomic_rmw("or", builder.gep(array.data, [values[1]]), values[2], "monotonic")
+
+    return numba.void(words, numba.int64, numba.int64), generate
+
+
+atomic_or = cast("Callable[[Any, int, int], None]", _atomic_or)
+"""In a kernel, `words[index] |= bits` on int64, safe beside other threads doing the same."""

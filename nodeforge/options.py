@@ -1,9 +1,13 @@
 """What to build, and for which engines."""
 
+import os
 import re
 from dataclasses import dataclass
 
 from nodeforge.errors import UsageError
+
+DEFAULT_RAYS = 50_000
+"""How many rays `check` tries each REJECT with."""
 
 _GL_STREAMS = ("xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3")
 _GL_LUMPS = ("v1", "v2", "v3", "v4", "v5")
@@ -13,7 +17,7 @@ CHOICES = {
     "gl": ("auto", "keep", "none", *_GL_LUMPS, *_GL_STREAMS),
     "blockmap": ("auto", "keep", "empty", "regular", "xbm1"),
     "blockmap_style": ("exact", "id", "boom", "mbf"),
-    "reject": ("auto", "keep", "zero", "empty"),
+    "reject": ("auto", "keep", "empty", "zero", "full"),
     "polyobjects": ("auto", "hexen", "zdoom", "none"),
 }
 
@@ -29,6 +33,8 @@ class Options:
     maps: str | None = None
     gl: str = "auto"
     gwa: bool = False
+    pvs: bool = False
+    rmb: str | os.PathLike[str] | None = None
     floors: bool = False
     blockmap_style: str = "exact"
     polyobjects: str = "auto"
@@ -45,8 +51,10 @@ class Options:
             raise UsageError(f"{self.target} engines cannot load extended formats.")
         if self.gl in _GL_STREAMS and self.nodes not in ("auto", "keep", "none", "xnod", "znod"):
             raise UsageError(f"gl {self.gl} can stand only beside xnod or znod nodes.")
-        if self.gwa and self.gl not in ("auto", *_GL_LUMPS):
-            raise UsageError("a .gwa holds only GL nodes v1 to v5.")
+        if self.rmb and self.reject not in ("auto", "full"):
+            raise UsageError("an RMB file needs reject auto or full.")
+        if (self.gwa or self.pvs) and self.gl not in ("auto", *_GL_LUMPS):
+            raise UsageError("a .gwa and GL_PVS go only with GL nodes v1 to v5.")
         if self.target == "vanilla" and self.blockmap == "empty":
             raise UsageError("vanilla engines cannot play an empty blockmap.")
 

@@ -26,6 +26,7 @@ class MapReport:
     segs: int = 0
     subsectors: int = 0
     mean_depth: float = 0.0
+    visible_pairs: int | None = None  # if REJECT was computed
     limits_passed: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

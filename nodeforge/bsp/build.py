@@ -14,6 +14,7 @@ from nodeforge.model.level import Level, Lines
 from nodeforge.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, put_seg
 
 NORMAL = Tuning(max_lanes=1024, split_cost=12 / 16)
+QUICK = NORMAL._replace(max_lanes=32)
 
 _MAX_GROWTH, _MAX_EXTRA = 32, 4_000_000
 """Only lines that cross each other wholesale make more segs than 32 a side plus 4 million."""

@@ -8,6 +8,7 @@ import numpy as np
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import NONE, Indices, wide
 from nodeforge.model.blockmap import BLOCK_BITS
+from nodeforge.model.geometry import square_distance
 from nodeforge.model.level import Level, Lines, ray_of
 
 _MARGIN = 16.0  # 65536ths of a unit: far more than float64 can be wrong by
@@ -133,8 +134,5 @@ def clearance(lines: Lines, grid: LineGrid, x: int, y: int, most: int) -> float:
             cell = row * grid.columns + column
             for entry in range(grid.starts[cell], grid.starts[cell + 1]):
                 ray = ray_of(lines, wide(grid.lines[entry]))
-                u, v, dx, dy = float(x - ray.x), float(y - ray.y), float(ray.dx), float(ray.dy)
-                share = min(max((u * dx + v * dy) / max(dx * dx + dy * dy, 1.0), 0.0), 1.0)
-                u, v = u - share * dx, v - share * dy
-                least = min(least, u * u + v * v)
+                least = min(least, square_distance(ray, x, y))
     return math.sqrt(least)

@@ -18,6 +18,7 @@ from nodeforge.checks.grid import grid_of
 from nodeforge.checks.outlines import check_outlines
 from nodeforge.checks.probes import check_probes, probes_of
 from nodeforge.checks.segs import check_segs, count_off_line, measure_fit
+from nodeforge.checks.sight import check_reject
 from nodeforge.checks.structure import check_angles, check_nodes, check_subsectors
 from nodeforge.checks.udmf import check_keys
 from nodeforge.errors import LumpError, MapError
@@ -30,10 +31,12 @@ from nodeforge.formats.read_nodes import StoredTree, read_tree
 from nodeforge.model.level import Level
 from nodeforge.model.limits import VANILLA, level_counts, reject_size
 from nodeforge.model.lump import TEN_LUMPS
+from nodeforge.model.reject import count_visible
+from nodeforge.options import DEFAULT_RAYS
 from nodeforge.reports import Finding, MapCheck
 
 
-def check_map(source: MapLumps) -> MapCheck:
+def check_map(source: MapLumps, rays: int = DEFAULT_RAYS) -> MapCheck:
     result = MapCheck(name=source.name, map_format=source.format)
     try:
         level = read_level(source)
@@ -43,7 +46,7 @@ def check_map(source: MapLumps) -> MapCheck:
     if level is None:
         result.findings.append(finding("warning", "empty-map", "the map has no linedefs"))
     else:
-        _Inspection(source, level, result).run()
+        _Inspection(source, level, result).run(rays)
     result.findings.sort(key=lambda each: each.severity != "fault")
     return result
 
@@ -59,7 +62,7 @@ class _Inspection:
         self.unsound = unsound_sectors(level, self.grid, self.clashes, self.ends)
         self.probes = probes_of(level, self.grid)
 
-    def run(self) -> None:
+    def run(self, rays: int) -> None:
         source, result = self.source, self.result
         main, second = main_format(source), second_format(source)
         result.nodes, result.gl = main.name if main else "", second.name if second else ""
@@ -70,7 +73,7 @@ class _Inspection:
         for layout, prefix in ((main, ""), (second, "gl_")):
             if layout:
                 result.findings += self._tree(layout, prefix)
-        result.findings += [*self._blockmap(), *self._reject()]
+        result.findings += [*self._blockmap(), *self._reject(rays)]
         if source.format != "udmf":
             result.headroom = {name: VANILLA[name] - count for name, count in self.counts.items()}
 
@@ -155,8 +158,12 @@ class _Inspection:
         self.counts["blockmap offset"] = stored.last_offset
         self.result.figures |= {"blockmap_bytes": len(data), "blockmap_missing": missing}
 
-    def _reject(self) -> Iterator[Finding]:
+    def _reject(self, rays: int) -> Iterator[Finding]:
         size, wanted = len(self.source.data("REJECT")), reject_size(self.level.sector_count)
+        if size >= wanted:
+            data = self.source.data("REJECT")[:wanted]
+            self.result.figures["visible_pairs"] = count_visible(data, self.level.sector_count)
+            yield from check_reject(self.level, self.grid, data, rays)
         if 0 < size < wanted:
             message = f"REJECT has {size} of its {wanted} bytes, and vanilla reads past the end"
             yield finding("fault", "reject-size", message)

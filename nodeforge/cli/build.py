@@ -22,10 +22,11 @@ _CHOICE_HELP = {
     "blockmap_style": "whose lists to give; exact lists every block that a line touches",
     "polyobjects": "which thing numbers mark polyobjects",
     "blockmap": "auto is regular, or empty if that would overflow",
-    "reject": "auto keeps the table of an unedited map, and else writes zeros",
+    "reject": "auto is full sight, but keeps a hand-made table",
 }
 _SWITCHES = {
     "gwa": "put the GL lumps in a .gwa beside the output",
+    "pvs": "add GL_PVS, the visibility between GL subsectors",
     "floors": "add N64 Hexen's FLOORnn triangles (experimental)",
 }
 
@@ -45,6 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     for name, text in _SWITCHES.items():
         parser.add_argument("--" + name, action="store_true", help=text)
+    parser.add_argument(
+        "--rmb", metavar="FILE", help="RMB options (default: the .rej beside the WAD)"
+    )
     parser.add_argument("--maps", metavar="NAMES", help="only these, such as MAP01,MAP05-MAP09")
     add_common_arguments(parser)
 

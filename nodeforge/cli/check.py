@@ -5,6 +5,7 @@ import dataclasses
 import json
 
 from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say, show
+from nodeforge.options import DEFAULT_RAYS
 from nodeforge.reports import SCHEMA_VERSION, FileCheck, Finding, MapCheck
 
 HELP = "judge the output of any node builder"
@@ -22,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT")
     parser.add_argument("--json", action="store_true", help="print every finding and figure")
     parser.add_argument("--maps", metavar="NAMES", help="only these, such as MAP01,MAP05-MAP09")
+    parser.add_argument(
+        "--rays", type=int, default=DEFAULT_RAYS, metavar="N", help="to try each REJECT with"
+    )
     add_common_arguments(parser)
 
 
@@ -29,7 +33,9 @@ def run(parsed: argparse.Namespace) -> int:
     from nodeforge.batch.check import check
 
     with progress_bar(parsed.quiet) as progress:
-        report = check(parsed.inputs, maps=parsed.maps, jobs=parsed.jobs, progress=progress)
+        report = check(
+            parsed.inputs, maps=parsed.maps, rays=parsed.rays, jobs=parsed.jobs, progress=progress
+        )
     if parsed.json:
         document = {"schema": SCHEMA_VERSION, "ok": report.ok, **dataclasses.asdict(report)}
         print(json.dumps(document, indent=1))

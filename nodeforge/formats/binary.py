@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.references import resolve_lines
 from nodeforge.model.arrays import FRACTION_BITS, NONE, Buffer, Indices, Wide
-from nodeforge.model.level import Actions, Level, Points, Things
+from nodeforge.model.level import Actions, Level, Points, Sectors, Things
 
 Layout = np.dtype[np.void]
 Records = NDArray[np.void]
@@ -48,7 +48,7 @@ _DOOM = MapFormat(
     WHOLE_VERTEX,
     _layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
     _layout(30, lower=("S8", 12), sector=_u16(28)),
-    _layout(26, **_HEIGHTS),
+    _layout(26, **_HEIGHTS, tag=_u16(24)),
     _layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
 )
 _HEXEN_ACTION = {"special": ("u1", 6), "arg0": ("u1", 7), "arg1": ("u1", 8)}
@@ -137,8 +137,8 @@ def read_binary_level(source: MapLumps) -> Level | None:
     x, y = fixed_column(table, "x"), fixed_column(table, "y")
     things = Things(x, y, _column(table, "angle"), _column(table, "type"))
     shut, hexen = sectors["floor"] >= sectors["ceiling"], source.format == "hexen"
-    counts = len(sectors), len(sidedefs)
-    return Level(vertices, lines, *counts, actions, things, shut, hexen, warnings=warnings)
+    rows = Sectors(shut, _column(sectors, "tag"), np.zeros(len(sectors), np.bool_))
+    return Level(vertices, lines, rows, len(sidedefs), actions, things, hexen, warnings)
 
 
 def _column(table: Records, name: str) -> Indices:

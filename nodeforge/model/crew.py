@@ -1,7 +1,7 @@
 """The threads that a piece of work may use, and who to tell how it is going."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -10,14 +10,22 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the steps done, and the steps in all."""
 
+_MAX_BLOCKS = 1024
+
 
 @dataclass(frozen=True)
 class Crew:
     jobs: int = 1
     progress: Progress | None = None
 
-    def alone(self) -> "Crew":
-        return replace(self, jobs=1)
+    def blocks(self, count: int, smallest: int) -> list[range]:
+        """Cut rows into blocks small enough to share out evenly, and to notice Ctrl-C between."""
+        size = max(smallest, count // _MAX_BLOCKS)
+        return [range(first, min(first + size, count)) for first in range(0, count, size)]
+
+    def run(self, stage: str, function: Callable[[Item], None], items: Sequence[Item]) -> None:
+        for _ in self.each(stage, function, items):
+            pass
 
     def each(
         self, stage: str, function: Callable[[Item], Result], items: Sequence[Item]

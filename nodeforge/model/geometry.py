@@ -52,6 +52,15 @@ def length(dx: float, dy: float) -> float:
 
 
 @step
+def square_distance(stretch: Ray, x: int, y: int) -> float:
+    """Measure from a point to the nearest point between the ray's origin and its tip."""
+    u, v, dx, dy = float(x - stretch.x), float(y - stretch.y), float(stretch.dx), float(stretch.dy)
+    share = min(max((u * dx + v * dy) / max(dx * dx + dy * dy, 1.0), 0.0), 1.0)
+    u, v = u - share * dx, v - share * dy
+    return u * u + v * v
+
+
+@step
 def nearest(value: float) -> int:
     return math.floor(value + 0.5)
 

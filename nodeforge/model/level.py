@@ -44,6 +44,12 @@ class Actions(NamedTuple):
     arg1: Indices
 
 
+class Sectors(NamedTuple):
+    shut: Flags  # the ceiling is down on the floor, as a closed door's is
+    tag: Indices
+    portal: Flags  # a UDMF key puts a portal on it or on one of its lines
+
+
 class Things(NamedTuple):
     x: Wide
     y: Wide
@@ -69,13 +75,11 @@ class Level:
 
     vertices: Points
     lines: Lines
-    sector_count: int
+    sectors: Sectors
     sidedef_count: int
     actions: Actions
     things: Things
-    shut: Flags  # by sector: the ceiling is down on the floor, as a closed door's is
     hexen_specials: bool = False
-    portal_keys: bool = False  # some UDMF key sets up a portal
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -104,8 +108,15 @@ class Level:
         zeros, nothing = np.zeros(len(ends), np.int32), np.zeros(0, np.int32)
         things = Things(nothing.astype(np.int64), nothing.astype(np.int64), nothing, nothing)
         actions = Actions(zeros, zeros, zeros, zeros)
+        plain = Sectors(
+            np.zeros(count, np.bool_), np.zeros(count, np.int32), np.zeros(count, np.bool_)
+        )
         sidedefs = int((sides != NONE).sum())
-        return cls(points, table, count, sidedefs, actions, things, np.zeros(count, np.bool_))
+        return cls(points, table, plain, sidedefs, actions, things)
+
+    @property
+    def sector_count(self) -> int:
+        return len(self.sectors.tag)
 
     @property
     def line_count(self) -> int:

@@ -15,6 +15,9 @@ VANILLA = {
     "blockmap offset": 32767,
 }
 
+MAX_TABLE = 1 << 30
+"""The most bytes of REJECT or GL_PVS: half of what a WAD can hold."""
+
 CONSOLE_INDICES = 32768
 LEAF_EDGES = {"psx": 20, "doom64": 32}
 PSX_LUMP_BYTES = 65536

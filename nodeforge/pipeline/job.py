@@ -10,8 +10,12 @@ from nodeforge.formats.node_formats import main_format
 from nodeforge.formats.read_nodes import StoredTree, read_tree
 from nodeforge.model.arrays import Buffer
 from nodeforge.model.cached import cached
+from nodeforge.model.crew import Crew
 from nodeforge.model.level import Level
+from nodeforge.model.rmb import Rule
+from nodeforge.model.tree import Tree
 from nodeforge.options import Options
+from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.trees import Trees
 from nodeforge.reports import MapReport
 
@@ -23,8 +27,18 @@ class Job:
     options: Options
     report: MapReport
     trees: Trees
+    crew: Crew
+    context: Context
     built: dict[str, Buffer | None] = field(default_factory=dict)  # None removes a lump
     counts: dict[str, int] = field(default_factory=dict)  # to hold against engines' limits
+
+    @property
+    def rules(self) -> list[Rule]:
+        return self.context.rmb.rules_for(self.source.name) if self.context.rmb else []
+
+    @property
+    def played_tree(self) -> Tree:
+        return self.old_tree.tree if self.options.nodes == "keep" else self.trees.exact
 
     @property
     def vertex_count(self) -> int:

@@ -15,12 +15,14 @@ from nodeforge.formats.levels import read_level
 from nodeforge.formats.maps import MapLumps, assemble, with_built
 from nodeforge.formats.node_formats import CONSOLE
 from nodeforge.formats.read_nodes import read_tree
+from nodeforge.model.crew import Crew
 from nodeforge.model.level import Level
 from nodeforge.model.limits import LEAF_EDGES, level_counts, past_vanilla
 from nodeforge.model.lump import Lump, new_lump
 from nodeforge.model.wording import listed
 from nodeforge.options import Options
 from nodeforge.pipeline.blockmap import add_blockmap
+from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.job import Job
 from nodeforge.pipeline.nodes import add_nodes
 from nodeforge.pipeline.reject import add_reject
@@ -37,11 +39,13 @@ class Outcome(NamedTuple):
     floors: Lump | None = None
 
 
-def build_map(source: MapLumps, options: Options) -> Outcome:
+def build_map(source: MapLumps, options: Options, crew: Crew, context: Context) -> Outcome:
     """Failures come back in the report: an exception would end the other maps' work too."""
     start = time.perf_counter()
     try:
-        outcome = _build(source, options, MapReport(name=source.name, map_format=source.format))
+        outcome = _build(
+            source, options, crew, context, MapReport(name=source.name, map_format=source.format)
+        )
     except Exception as error:
         cause = str(error) if isinstance(error, MapError) else describe_crash(error)
         report = MapReport(name=source.name, map_format=source.format, status="failed", cause=cause)
@@ -50,7 +54,9 @@ def build_map(source: MapLumps, options: Options) -> Outcome:
     return outcome
 
 
-def _build(source: MapLumps, options: Options, report: MapReport) -> Outcome:
+def _build(
+    source: MapLumps, options: Options, crew: Crew, context: Context, report: MapReport
+) -> Outcome:
     level = read_level(source)
     if level is None:
         report.status = "skipped"
@@ -61,7 +67,7 @@ def _build(source: MapLumps, options: Options, report: MapReport) -> Outcome:
     report.notices += level.notices
     # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
     trees = Trees(level, options, report.warnings, LEAF_EDGES.get(source.format, 0) // 2)
-    job = Job(source, level, options, report, trees, counts=level_counts(level))
+    job = Job(source, level, options, report, trees, crew, context, counts=level_counts(level))
     add_nodes(job)
     add_blockmap(job)
     add_reject(job)

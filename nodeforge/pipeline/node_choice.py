@@ -55,7 +55,7 @@ def second_formats(job: Job, main: NodeFormat | None) -> list[NodeFormat]:
     if job.source.is_console or (
         job.source.format == "udmf" and (main or not _is_gl_stream(named))
     ):
-        if (named and named != main) or options.gwa:
+        if (named and named != main) or options.gwa or options.pvs:
             job.report.notices.append(f"a {job.source.format} map has no place for a second tree.")
         return []
     room_for_stream = main is None or (main.home == "stream" and not main.closed)
@@ -63,7 +63,7 @@ def second_formats(job: Job, main: NodeFormat | None) -> list[NodeFormat]:
         raise MapError(f"{named.label} nodes can stand only beside XNOD or ZNOD. Use --nodes auto.")
     if named:
         return [named]
-    if options.gwa and not (old and old.home == "gl"):
+    if (options.gwa or options.pvs) and not (old and old.home == "gl"):
         return _and_wider(job, "v2")
     if options.gl == "auto" and old and (old.home == "gl" or room_for_stream):
         return _and_wider(job, old.name)

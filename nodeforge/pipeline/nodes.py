@@ -10,9 +10,11 @@ from nodeforge.formats.maps import with_built
 from nodeforge.formats.node_formats import CONSOLE, LEAFS, NodeFormat, second_format
 from nodeforge.formats.read_nodes import read_tree
 from nodeforge.formats.write_nodes import write_tree
+from nodeforge.model.limits import MAX_TABLE, reject_size
 from nodeforge.model.tree import Tree
 from nodeforge.pipeline.job import Job, cannot_keep
 from nodeforge.pipeline.node_choice import main_formats, second_formats
+from nodeforge.pipeline.sight import subsector_sight
 
 
 def add_nodes(job: Job) -> None:
@@ -26,7 +28,10 @@ def add_nodes(job: Job) -> None:
             main, tree = _write_first_that_fits(job, main_formats(job))
             _record(job, main, tree)
     if job.options.gl == "keep" or (
-        job.options.gl == "auto" and choice == "keep" and not job.options.gwa
+        job.options.gl == "auto"
+        and choice == "keep"
+        and not job.options.gwa
+        and not job.options.pvs
     ):
         _keep_second(job)
     else:
@@ -82,10 +87,18 @@ def _replace_second(job: Job, main: NodeFormat | None) -> None:
         job.report.gl = layout.name
         if main is None:
             _record(job, None, tree)
-        if "GL_PVS" in source.gl:
-            job.report.notices.append("the old GL_PVS was removed.")
+        if layout.home == "gl" and (job.options.pvs or "GL_PVS" in source.gl):
+            wanted = job.options.pvs or source.data("GL_PVS")  # an empty one means "all visible"
+            job.built["GL_PVS"] = _pvs(job) if wanted else b""
     if (old or source.gl) and job.options.gl == "auto":
         job.report.notices.append(f"the old GL nodes were {'rebuilt' if layouts else 'removed'}.")
+
+
+def _pvs(job: Job) -> bytes:
+    count = job.trees.closed.subsector_count
+    if reject_size(count) > MAX_TABLE:
+        raise LimitError(f"GL_PVS for {count:,} subsectors would pass 1 GiB. Build without it.")
+    return subsector_sight(job.trees, job.crew).to_pvs()
 
 
 def _write_first_that_fits(job: Job, layouts: Sequence[NodeFormat]) -> tuple[NodeFormat, Tree]:

@@ -1,23 +1,54 @@
 """Which REJECT a map gets."""
 
-from nodeforge.model.limits import reject_size
-from nodeforge.pipeline.job import Job, cannot_keep
+import numpy as np
 
-MAX_REJECT = 1 << 30
+from nodeforge.model.arrays import NONE, Buffer
+from nodeforge.model.limits import MAX_TABLE, reject_size
+from nodeforge.model.reject import HAND_MADE_SHARE, as_bytes, is_lopsided, is_uniform
+from nodeforge.pipeline.job import Job, cannot_keep
+from nodeforge.pipeline.rmb import shaped_reject
+from nodeforge.pipeline.sight import Sight, opaque_lines, sector_sight
+from nodeforge.sight.compare import count_hidden
 
 
 def add_reject(job: Job) -> None:
     choice, old = job.options.reject, job.source.data("REJECT")
-    if choice == "auto" and job.goes_without("REJECT"):
-        return
     size = reject_size(job.level.sector_count)
-    if choice == "keep" and ("REJECT" not in job.source.own or 0 < len(old) < size):
-        raise cannot_keep("reject", "REJECT is missing or too short.")
-    if choice == "keep" or (choice == "auto" and len(old) == size and job.unedited):
+    if choice == "auto" and job.goes_without("REJECT") and not job.rules:
+        return
+    if choice == "keep":
+        if "REJECT" not in job.source.own or 0 < len(old) < size:
+            raise cannot_keep("reject", "REJECT is missing or too short.")
         job.report.reject = "kept"
-    elif choice == "empty" or size > MAX_REJECT:
-        job.built["REJECT"], job.report.reject = b"", "empty"
+    elif choice == "empty" or size > MAX_TABLE:
+        _put(job, b"", "empty")
         if choice != "empty":
             job.report.notices.append(f"REJECT would take {size:,} bytes, so it is left empty.")
+    elif choice == "zero":
+        _put(job, np.zeros(size, np.uint8).data, "zero")
+    elif job.rules:
+        _put(job, shaped_reject(job), "rmb")
     else:
-        job.built["REJECT"], job.report.reject = bytes(size), "zero"
+        sight = sector_sight(job.trees, opaque_lines(job.level), job.played_tree, job.crew)
+        if choice == "auto" and len(old) == size and _is_hand_made(job, sight):
+            job.report.reject = "kept"
+            job.report.notices.append(
+                "REJECT looks hand-made and is kept; --reject full replaces it."
+            )
+        else:
+            job.report.notices += sight.notices
+            job.report.visible_pairs = sight.table.count()
+            _put(job, sight.table.into_reject().data, "full")
+
+
+def _put(job: Job, data: Buffer, kind: str) -> None:
+    job.built["REJECT"], job.report.reject = data, kind
+
+
+def _is_hand_made(job: Job, sight: Sight) -> bool:
+    old = as_bytes(job.source.data("REJECT"))
+    if is_uniform(old, job.level.sector_count):
+        return False
+    used = np.isin(np.arange(len(sight.sure)), sight.regions[sight.regions != NONE])
+    hidden, visible = count_hidden(sight.table.words, old, sight.sure & used)
+    return (hidden > HAND_MADE_SHARE * visible or is_lopsided(old, used)) and job.unedited

@@ -1,10 +1,14 @@
 """The stages one at a time, for a program that has its geometry in memory."""
 
 from nodeforge.blockmap import build as blockmaps
+from nodeforge.errors import LimitError
 from nodeforge.model.blockmap import Blockmap
+from nodeforge.model.crew import Crew
 from nodeforge.model.level import Level
+from nodeforge.model.limits import MAX_TABLE, reject_size
 from nodeforge.model.tree import Tree
 from nodeforge.options import Options
+from nodeforge.pipeline.sight import opaque_lines, sector_sight
 from nodeforge.pipeline.trees import Trees
 
 
@@ -20,3 +24,12 @@ def build_tree(level: Level, *, closed: bool = False) -> Tree:
 def build_blockmap(level: Level) -> Blockmap:
     """List every line in each 128-unit block that it touches."""
     return blockmaps.build_blockmap(level)
+
+
+def build_reject(level: Level, *, jobs: int = 1) -> bytes:
+    """Compute full sight. Bit `looker x sectors + target`, low bit first, is set if hidden."""
+    trees = Trees(level, Options(), [])
+    if reject_size(level.sector_count) > MAX_TABLE:
+        raise LimitError(f"REJECT for {level.sector_count:,} sectors would pass 1 GiB.")
+    sight = sector_sight(trees, opaque_lines(level), trees.exact, Crew(jobs))
+    return sight.table.into_reject().tobytes()

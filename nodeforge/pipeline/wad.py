@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from nodeforge.containers.wad import Wad, is_wad, read_wad, write_wad
 from nodeforge.errors import FileError
@@ -12,16 +11,9 @@ from nodeforge.model.arrays import Buffer
 from nodeforge.model.crew import Crew
 from nodeforge.model.lump import Lump, new_lump
 from nodeforge.options import Options, matches, selects
+from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.map import Outcome, build_map
 from nodeforge.reports import FileReport, MapReport
-
-
-@dataclass
-class Companions:
-    """The files that belong beside a WAD."""
-
-    gwa: Buffer | None = None
-    new_gwa: list[Buffer] = field(default_factory=list)  # set by the build
 
 
 def build_wad(
@@ -29,13 +21,13 @@ def build_wad(
     options: Options,
     crew: Crew,
     report: FileReport,
-    companions: Companions | None = None,
+    context: Context | None = None,
 ) -> list[Buffer] | None:
     """Return the new file's chunks, or None if no lump changed."""
-    wad, companions = read_wad(data), companions or Companions()
-    lumps, outcomes = _build_lumps(wad.lumps, options, crew)
+    wad, context = read_wad(data), context or Context()
+    lumps, outcomes = _build_lumps(wad.lumps, options, crew, context)
     for index, inner in _nested_wads(lumps):
-        inner_lumps, inner_outcomes = _build_lumps(inner.lumps, options, crew)
+        inner_lumps, inner_outcomes = _build_lumps(inner.lumps, options, crew, context)
         if _changed(inner_outcomes):
             packed = b"".join(write_wad(inner._replace(lumps=inner_lumps)))
             lumps[index] = Lump(lumps[index].name, lumps[index].raw_name, packed)
@@ -43,8 +35,8 @@ def build_wad(
     report.maps += [outcome.report for outcome in outcomes]
     _note_absent_maps([outcome.report for outcome in outcomes], options, report)
     if any(outcome.gwa for outcome in outcomes):
-        companions.new_gwa = _merged_gwa(companions.gwa, outcomes)
-    elif companions.gwa is not None and _changed(outcomes) and options.nodes != "keep":
+        context.new_gwa = _merged_gwa(context.gwa, outcomes)
+    elif context.gwa is not None and _changed(outcomes) and options.nodes != "keep":
         report.warnings.append("the .gwa beside it may now be stale. Rebuild it with --gwa.")
     return write_wad(wad._replace(lumps=lumps)) if _changed(outcomes) else None
 
@@ -73,12 +65,20 @@ def _changed(outcomes: Sequence[Outcome]) -> bool:
 
 
 def _build_lumps(
-    lumps: list[Lump], options: Options, crew: Crew
+    lumps: list[Lump], options: Options, crew: Crew, context: Context
 ) -> tuple[list[Lump], list[Outcome]]:
     lumps = with_gl_attached(lumps)
     chosen = [source for source in find_maps(lumps) if selects(options.maps, source.name)]
     largest_first = sorted(chosen, key=_size, reverse=True)
-    results = crew.each("maps", lambda source: build_map(source, options), largest_first)
+    # A map that would outlast all the others together gets the whole crew to itself.
+    share = sum(map(_size, chosen)) / max(crew.jobs, 2)
+    giants = [source for source in largest_first if _size(source) > share]
+    results = [build_map(source, options, crew, context) for source in giants]
+    results += crew.each(
+        "maps",
+        lambda source: build_map(source, options, Crew(), context),
+        largest_first[len(giants) :],
+    )
     outcomes = sorted(results, key=lambda outcome: outcome.result.first)
     present = {lump.name: lump for lump in lumps}
     floors = {each.floors.name: each.floors for each in outcomes if each.floors}

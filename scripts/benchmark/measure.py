@@ -20,7 +20,7 @@ _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ
 print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
 """  # noqa: E501
 Row = dict[str, str | float]
-_SUMMED = ("segs", "subsectors", "off_line", "misplaced", "blockmap_bytes")
+_SUMMED = ("segs", "subsectors", "off_line", "misplaced", "visible_pairs")
 
 
 @dataclass
@@ -88,7 +88,7 @@ def run_once(result: Result, source: Path, fresh: bool = True) -> None:
 
 def quality(output: Path) -> dict[str, float]:
     """Judge a builder's output with `check`, and add up its figures over the maps."""
-    maps = [each for file in nodeforge.check(output).files for each in file.maps]
+    maps = [each for file in nodeforge.check(output, rays=0).files for each in file.maps]
     totals = {name: sum(each.figures.get(name, 0) for each in maps) for name in _SUMMED}
     depth = sum(m.figures.get("mean_depth", 0) * m.figures.get("subsectors", 0) for m in maps)
     faults = sum(finding.severity == "fault" for each in maps for finding in each.findings)

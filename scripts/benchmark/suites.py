@@ -1,12 +1,13 @@
 """The comparisons that docs/performance.md reports."""
 
 import functools
+import math
 import statistics
 import timeit
 from collections.abc import Callable
 
 from benchmark.inputs import thousand_maps
-from benchmark.measure import Bench, Row, compare, print_table
+from benchmark.measure import Bench, Row, compare, print_table, program, quality
 from nodeforge.formats.levels import read_level
 from nodeforge.pipeline.wad import maps_in
 
@@ -55,9 +56,55 @@ def textmap(bench: Bench) -> None:
     print_table("Reading TEXTMAP", rows)
 
 
+def reject(bench: Bench) -> None:
+    """Full sight. Ours is the time that it adds to a build; the peers do nothing else."""
+    for source in bench.inputs or [bench.freedoom / "freedoom2.wad"]:
+        ours = [
+            f"{OURS} --jobs {jobs} --reject {kind}" for jobs in (1, 2) for kind in ("zero", "full")
+        ]
+        peers = [
+            "zokumbsp -n- -b- -rf {in} -o {out}",
+            "taskset -c 0 vigilantbsp -n- -b- {in} -o {out}",
+        ]
+        present = [
+            line
+            for line, name in zip(peers, ("zokumbsp", "vigilantbsp"), strict=True)
+            if program(name)
+        ]
+        zero, full, zero_2, full_2, *others = bench.race(source.resolve(), ours + present)
+        timed = [(each, each.seconds) for each in others]
+        fastest = min((seconds for _, seconds in timed), default=math.nan)
+        timed += [(full, full.seconds - zero.seconds), (full_2, full_2.seconds - zero_2.seconds)]
+        rows: list[Row] = []
+        for each, seconds in timed:
+            pairs = quality(each.output)["visible_pairs"]
+            speed = f"{fastest / seconds:.1f}x"
+            rows.append(
+                {
+                    "command": each.label,
+                    "s": f"{seconds:.3f}",
+                    "speed": speed,
+                    "visible pairs": pairs,
+                }
+            )
+        print_table(f"{source.name}, REJECT", rows)
+
+
+def default(bench: Bench) -> None:
+    """Every lump, with no option given."""
+    for source in bench.inputs or [bench.freedoom / "freedoom2.wad"]:
+        compare(
+            source.name,
+            bench.race(source.resolve(), ["vigilantbsp {in} -o {out}", OURS]),
+            judged=False,
+        )
+
+
 SUITES: dict[str, Callable[[Bench], None]] = {
     "wad": one_wad,
     "thousand": thousand,
     "gl": gl_nodes,
     "textmap": textmap,
+    "reject": reject,
+    "default": default,
 }

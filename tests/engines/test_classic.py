@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from tests.support.engines import ghost, play, reaches_exit, tics_played, walk
+from tests.support.engines import freedoom_demos, ghost, play, reaches_exit, tics_played, walk
 from tests.support.installed import freedoom_map
 from tests.support.sketch import Sketch, platform_room
 from tests.support.wads import built, replaced, stored
@@ -61,3 +61,12 @@ def test_every_rebuilt_map_of_freedoom2_starts_on_the_same_floor(tmp_path):
     for number in range(1, 33):
         original, demo = freedoom_map(f"MAP{number:02}"), walk(12, number)
         assert ghost(tmp_path, built(original), demo) == ghost(tmp_path, original, demo)
+
+
+def test_demos_play_the_same_with_only_reject_replaced_unless_it_is_all_ones(tmp_path):
+    for iwad, demo, lumps in freedoom_demos():
+        ours = built(lumps, nodes="keep", blockmap="keep", reject="full")
+        blind = replaced(lumps, REJECT=b"\xff" * len(dict(lumps)["REJECT"]))
+        original = ghost(tmp_path, lumps, demo, iwad=iwad)
+        assert ours != lumps and ghost(tmp_path, ours, demo, iwad=iwad) == original
+        assert ghost(tmp_path, blind, demo, iwad=iwad) != original

@@ -131,6 +131,7 @@ def test_a_short_reject_becomes_full_size(old):
 def test_a_hand_made_reject_is_kept_until_the_map_is_edited():
     lumps = replaced(built(platform_room().lumps()), REJECT=b"\x02")
     assert dict(built(lumps))["REJECT"] == b"\x02"
+    assert dict(built(lumps, reject="full"))["REJECT"] == b"\0"
     moved = struct.pack("<hh", -64, 0) + dict(lumps)["VERTEXES"][4:]
     assert dict(built(replaced(lumps, VERTEXES=moved)))["REJECT"] == b"\0"
 

@@ -9,7 +9,7 @@ from tests.support.wads import pack, rebuild_all
 
 
 def check_all(lumps):
-    return [check_map(source) for source in maps_in(pack(lumps))]
+    return [check_map(source, 5000) for source in maps_in(pack(lumps))]
 
 
 def faults_in(results):
@@ -18,7 +18,7 @@ def faults_in(results):
 
 @functools.cache
 def rebuilt(name):
-    lumps, report = rebuild_all(freedoom_lumps(name), jobs=2)
+    lumps, report = rebuild_all(freedoom_lumps(name), jobs=2, reject="full")
     assert report.ok
     return lumps, check_all(lumps)
 
@@ -36,11 +36,12 @@ def test_freedoom2_keeps_its_tree_quality():
     assert subsectors <= 42_000
     assert sum(each["mean_depth"] * each["subsectors"] for each in figures) / subsectors <= 13.0
     assert sum(each["misplaced"] for each in figures) == 0
+    assert sum(each["visible_pairs"] for each in figures) <= 880_000
 
 
 def test_the_bytes_depend_neither_on_jobs_nor_on_an_earlier_build():
     lumps, _ = rebuilt("freedm.wad")
-    assert rebuild_all(freedoom_lumps("freedm.wad"), jobs=1)[0] == lumps
+    assert rebuild_all(freedoom_lumps("freedm.wad"), jobs=1, reject="full")[0] == lumps
     assert rebuild_all(lumps)[0] == lumps
 
 
@@ -70,3 +71,13 @@ def test_real_maps_pass_check_in_every_format_that_can_hold_them(name):
         if name in FREEDOOM and options.get("nodes") == "xgl3":
             assert sum(result.figures["misplaced"] for result in results) == 0
             assert not {f.code for r in results for f in r.findings} & {"no-partner", "sector-area"}
+
+
+@pytest.mark.parametrize("name", corpus_names())
+def test_no_ray_finds_a_hidden_pair_in_the_corpus(name):
+    lumps, report = rebuild_all(corpus_lumps(name), jobs=2, reject="full")
+    assert not [f for r in check_all(lumps) for f in r.findings if f.code.startswith("reject-h")]
+    most = {"phase2_entry042.wad": 1_370_000, "crymap02.wad": 5_600_000}.get(name.split("/")[-1])
+    if most:
+        assert report.maps[0].visible_pairs <= most
+        assert rebuild_all(corpus_lumps(name), jobs=1, reject="full")[0] == lumps

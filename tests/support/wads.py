@@ -12,7 +12,9 @@ from nodeforge.formats.levels import read_level
 from nodeforge.formats.maps import find_maps
 from nodeforge.formats.node_formats import main_format
 from nodeforge.formats.read_nodes import read_tree
+from nodeforge.formats.rmb import read_rmb
 from nodeforge.model.crew import Crew
+from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.wad import build_wad
 
 
@@ -35,10 +37,11 @@ def replaced(lumps, **changes):
     return [(name, changes.get(name, data)) for name, data in lumps]
 
 
-def rebuild_all(lumps, jobs=1, **options):
+def rebuild_all(lumps, jobs=1, rules=None, **options):
     """Return the new lumps and the file's report."""
     report = FileReport(path="test.wad")
-    chunks = build_wad(pack(lumps), Options(**options), Crew(jobs), report)
+    context = Context(rmb=read_rmb("test.rej", rules.encode()) if rules else None)
+    chunks = build_wad(pack(lumps), Options(**options), Crew(jobs), report, context)
     return (unpack(b"".join(chunks)) if chunks else lumps), report
 
 
@@ -65,8 +68,8 @@ def stored(lumps, layout=None):
     return level, read_tree(source, level, layout or main_format(source)).tree
 
 
-def checked(lumps):
-    return check_map(source_of(lumps))
+def checked(lumps, rays=2000):
+    return check_map(source_of(lumps), rays)
 
 
 def codes(lumps, severity=None):

@@ -12,14 +12,22 @@ from nodeforge.formats.udmf.keys import DSDA_KEYS
 from nodeforge.formats.udmf.scanner import ABSENT, FLOAT, INTEGER
 from nodeforge.formats.udmf.textmap import Column, Key, Textmap
 from nodeforge.model.arrays import Floats, Indices
-from nodeforge.model.level import DOOM_SPECIALS, HEXEN_SPECIALS, Actions, Level, Things, to_fixed
+from nodeforge.model.level import (
+    DOOM_SPECIALS,
+    HEXEN_SPECIALS,
+    Actions,
+    Level,
+    Sectors,
+    Things,
+    to_fixed,
+)
 
 _KEYS = {
     "": ("namespace",),
     "vertex": ("x", "y"),
     "linedef": ("v1", "v2", "sidefront", "sideback", "special", "id", "arg0", "arg1", "portal"),
     "sidedef": ("sector",),
-    "sector": ("heightfloor", "heightceiling", "portalfloor", "portalceiling"),
+    "sector": ("id", "heightfloor", "heightceiling", "portalfloor", "portalceiling"),
     "thing": ("x", "y", "angle", "type"),
 }
 
@@ -61,17 +69,23 @@ def read_udmf_level(source: MapLumps) -> Level | None:
     kinds = columns.whole("thing", "angle"), columns.whole("thing", "type")
     namespace = str(columns.strict("", "namespace")[0]).lower()
     known = namespace in HEXEN_SPECIALS | DOOM_SPECIALS
-    portals = ("linedef", "portal"), ("sector", "portalfloor"), ("sector", "portalceiling")
+    portal = (
+        np.append(
+            columns.loose("sector", "portalfloor") + columns.loose("sector", "portalceiling"), 0
+        )
+        != 0
+    )
+    gates = columns.loose("linedef", "portal") != 0
+    portal[lines.front[gates]] = portal[lines.back[gates]] = True
+    shut = columns.loose("sector", "heightfloor") >= columns.loose("sector", "heightceiling")
     return Level(
         vertices,
         lines,
-        sector_count,
+        Sectors(shut, columns.whole("sector", "id"), portal[:-1]),
         len(side_sectors),
         Actions(*[columns.whole("linedef", key) for key in ("special", "id", "arg0", "arg1")]),
         Things(*to_fixed(places, "thing"), *kinds),
         hexen_specials=namespace not in DOOM_SPECIALS,
-        shut=columns.loose("sector", "heightfloor") >= columns.loose("sector", "heightceiling"),
-        portal_keys=any(columns.loose(*name).any() for name in portals),
         warnings=warnings,
         notices=[] if known else [f'the namespace "{namespace}" is unknown, and is read as zdoom.'],
     )

@@ -1,0 +1,28 @@
+"""What a WAD's build needs from outside the WAD."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from nodeforge.containers.wad import read_wad
+from nodeforge.errors import FileError, MapError
+from nodeforge.formats.maps import find_maps
+from nodeforge.formats.rmb import RmbFile
+from nodeforge.model.arrays import Buffer
+from nodeforge.model.rmb import Rule
+
+
+@dataclass
+class Context:
+    gwa: Buffer | None = None
+    rmb: RmbFile | None = None
+    beside_rmb: Callable[[str], Buffer] | None = None  # reads a file that the RMB file names
+    new_gwa: list[Buffer] = field(default_factory=list)  # set by the build
+
+    def borrow_reject(self, rule: Rule, map_name: str) -> Buffer:
+        """Return the REJECT that a NOPROCESS option names."""
+        wanted = rule.words[1].upper() if len(rule.words) > 1 else map_name
+        try:
+            lumps = read_wad(self.beside_rmb(rule.words[0])).lumps if self.beside_rmb else []
+        except FileError as error:
+            raise MapError(f"{rule.where}: {rule.words[0]}: {error}") from None
+        return next((m.data("REJECT") for m in find_maps(lumps) if m.name == wanted), b"")

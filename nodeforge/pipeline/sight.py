@@ -1,0 +1,139 @@
+"""Handing the sight engine its cells, and leaving visible whatever is in doubt."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.bsp.build import QUICK, build_tree
+from nodeforge.bsp.close import close_tree
+from nodeforge.checks.locate import VANILLA, locate
+from nodeforge.checks.probes import subsector_sectors
+from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, take
+from nodeforge.model.crew import Crew
+from nodeforge.model.level import Level, Points
+from nodeforge.model.polyobjects import polyobject_lines
+from nodeforge.model.portals import portal_sectors
+from nodeforge.model.tree import Tree
+from nodeforge.model.wording import listed
+from nodeforge.pipeline.trees import Trees
+from nodeforge.sight.bits import BitTable
+from nodeforge.sight.mesh import Mesh, cells_at, has_gaps, mesh_of
+from nodeforge.sight.regions import components, group_sectors
+from nodeforge.sight.visibility import Walls, find_visibility, link, share_rows
+
+_MARGIN = 8 * UNIT
+
+
+class Cells(NamedTuple):
+    tree: Tree
+    mesh: Mesh
+    claims: Indices  # by edge: its sector, NONE for a miniseg, or the sector count for the void
+
+
+class Sight(NamedTuple):
+    table: BitTable
+    cells: Cells
+    regions: Indices  # by cell
+    leaders: Indices  # by sector
+    sure: Flags  # by sector: its row is the geometry's alone, with nothing added for safety
+    notices: list[str]
+
+
+def opaque_lines(level: Level) -> Flags:
+    """Only a wall that can never open or move blocks sight."""
+    one_sided: Flags = (level.lines.back == NONE) & (level.lines.front != NONE)
+    return one_sided & level.has_length & ~polyobject_lines(level)
+
+
+def sector_sight(trees: Trees, opaque: Flags, played: Tree, crew: Crew) -> Sight:
+    """`played` is the tree that the engine will use, which places the things in the void."""
+    level, count = trees.level, trees.level.sector_count
+    cells = _cells(level, trees.closed, opaque, False)
+    if leaks := has_gaps(cells.mesh):
+        cells = _two_faced(level, opaque, count)
+    leaders, regions = group_sectors(cells.mesh, cells.claims, count)
+    outside, leaders = _place_things(level, cells, regions, leaders, played)
+    regions = np.append(leaders, np.int32(NONE))[regions]
+    doubts = np.zeros(count + 1, np.bool_)
+    doubts[cells.claims[cells.mesh.flat[cells.mesh.cell]]] = True
+    doubts = _of_leaders(doubts[:-1], leaders)
+    table = find_visibility(cells.mesh, regions, _walls(level, opaque, leaks), doubts, crew)
+    portals = portal_sectors(level)
+    link(table, _of_leaders(portals, leaders))
+    table.join(_of_leaders(outside, leaders))
+    share_rows(table, leaders, crew)
+    grouped = np.bincount(leaders)[leaders] > 1
+    kinds = (
+        (grouped, "self-referencing, unclosed or crossed, and so see as one"),
+        (doubts[leaders], "on overlapping lines or otherwise in doubt, and so see everything"),
+        (portals, "at portals, so all that see one see each other"),
+        (outside & (outside.sum() > 1), "given to things in the void, and so see each other"),
+    )
+    notices = [f"REJECT: {listed('sector', which)}: {why}." for which, why in kinds if which.any()]
+    sure = ~(grouped | doubts[leaders] | outside | portals.any())
+    return Sight(table, cells, regions, leaders, sure, notices)
+
+
+def subsector_sight(trees: Trees, crew: Crew) -> BitTable:
+    opaque = opaque_lines(trees.level)
+    mesh = mesh_of(trees.closed, opaque)
+    regions = np.arange(len(mesh.area), dtype=np.int32)
+    table = find_visibility(
+        mesh, regions, _walls(trees.level, opaque, has_gaps(mesh)), mesh.flat, crew
+    )
+    link(table, portal_sectors(trees.level)[subsector_sectors(trees.level, trees.closed)])
+    return table
+
+
+def _of_leaders(flags: Flags, leaders: Indices) -> Flags:
+    moved = np.zeros(len(flags), np.bool_)
+    moved[leaders[flags]] = True
+    return moved
+
+
+def _cells(level: Level, closed: Tree, opaque: Flags, boxed: bool) -> Cells:
+    return Cells(closed, mesh_of(closed, opaque, boxed), level.side_sectors[closed.segs.side])
+
+
+def _two_faced(level: Level, opaque: Flags, void: int) -> Cells:
+    """Give every line both faces, so that cells fill the void that a broken map leaks into."""
+    front, back = level.lines.front, level.lines.back
+    missing = np.where(opaque, void, np.maximum(front, back)).astype(np.int32)
+    front, back = (np.where(each == NONE, missing, each) for each in (front, back))
+    faced = replace(level, lines=level.lines._replace(front=front, back=back))
+    return _cells(faced, close_tree(faced, build_tree(faced, None, QUICK), _MARGIN), opaque, True)
+
+
+def _walls(level: Level, opaque: Flags, leaks: bool) -> Walls | None:
+    if not opaque.any():
+        return None
+    lines = take(level.lines, opaque)
+    one_sector = lines._replace(front=lines.front * 0, back=np.minimum(lines.back, 0))
+    walls, everything = replace(level, lines=one_sector), np.ones(len(lines.v1), np.bool_)
+    cells = _cells(walls, close_tree(walls, build_tree(walls, None, QUICK)), everything, False)
+    if leaks or has_gaps(cells.mesh):
+        # The other lines stay in the level, without sides, so that the box holds them too.
+        sides = np.where(opaque, 0, NONE).astype(np.int32)
+        cells = _two_faced(
+            replace(level, lines=level.lines._replace(front=sides, back=sides)), opaque, 0
+        )
+    return Walls(lines, cells.mesh, cells.tree.nodes)
+
+
+def _place_things(
+    level: Level, cells: Cells, regions: Indices, leaders: Indices, played: Tree
+) -> tuple[Flags, Indices]:
+    """Return the sectors given to things in sealed void, and the groups once each thing in a
+    void that a room leaks into has joined that room."""
+    things, count = level.things, level.sector_count
+    x, y = things.x / UNIT + 1.3e-4, things.y / UNIT + 0.7e-4  # off the lines that they stand on
+    found = cells_at(cells.mesh, cells.tree.nodes, x, y)
+    region = np.append(regions, NONE)[found]
+    given = subsector_sectors(level, played)[locate(played, Points(things.x, things.y), VANILLA)]
+    outside = np.zeros(count + 1, np.bool_)
+    outside[given[region == NONE]] = True
+    leaked = np.isin(region, regions[cells.mesh.cell[cells.claims == count]])
+    strays = leaked & (region != NONE) & (given != NONE)
+    one, other = np.append(np.arange(count), given[strays]), np.append(leaders, region[strays])
+    return outside[:-1], components(count, one, other)
