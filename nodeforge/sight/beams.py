@@ -109,5 +109,7 @@ def spread(mesh: Mesh, apex: tuple[float, float], beams: Beams, top: int) -> tup
         push(beams, top, beyond, depth + 1, part)  # kept only if it counts: that saves a branch
         top += meets & (beyond >= 0)
         lowest = min(lowest, beyond * meets)
+        if meets & (depth > 0) & (inside_right(beam, x2, y2) <= 0):
+            break  # the beam's right side left by this edge, so no later one is in view
         x1, y1 = x2, y2
     return top, lowest
