@@ -1,7 +1,10 @@
 """Reading files, and writing them so that nothing is ever half written."""
 
 import contextlib
+import hashlib
+import io
 import os
+import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,16 +14,31 @@ from nodeforge.errors import FileError
 from nodeforge.model.arrays import Buffer
 
 TEMPORARY_SUFFIX = ".nodeforge-tmp"
+MAX_FILE = 4 << 30
 _BUFFER = 1 << 20
 
 
-def read_file(path: Path) -> bytes:
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[io.BufferedReader]:
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # a pipe would wait for ever
-            raise FileError("this is not an ordinary file. Name a file instead.")
-        return path.read_bytes()
+            raise FileError("this is not an ordinary file. Name a file or a folder instead.")
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise FileError(f"cannot read it: {error.strerror}. Check the path.") from error
+
+
+def read_file(path: Path) -> bytes:
+    with _reading(path) as file:
+        if os.fstat(file.fileno()).st_size > MAX_FILE:
+            raise FileError("it is over 4 GiB, which is the limit. Split it.")
+        return file.read()
+
+
+def read_start(path: Path) -> bytes:
+    with _reading(path) as file:
+        return file.read(8)
 
 
 def companion(path: Path, suffix: str) -> Path:
@@ -43,24 +61,48 @@ def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
     return True
 
 
+def file_digest(path: Path) -> str:
+    with _reading(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def copy_file(source: Path, target: Path) -> str:
+    """Copy a file of any size, with its date, unless it is there already. Return its SHA-256."""
+    digest = file_digest(source)
+    if not (target.is_file() and file_digest(target) == digest):
+        with _reading(source) as old, replacing(target) as new:
+            shutil.copyfileobj(old, new)
+        with contextlib.suppress(OSError):
+            os.utime(target, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
+    return digest
+
+
+def temporary_prefix(name: str) -> str:
+    return f".{name[:48]}."  # cut, so that the longer name is still legal
+
+
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write beside the target, flush, and rename. Links are followed and permissions kept."""
+def replacing(path: Path, probe: bool = False) -> Iterator[BinaryIO]:
+    """Write beside the target, flush, and rename. Links are followed and permissions kept.
+
+    A `probe` does all but the rename.
+    """
     target = Path(os.path.realpath(path))
-    # The process id keeps two runs apart. The stem is cut so that the name stays legal.
-    temporary = target.with_name(f".{target.name[:48]}.{os.getpid()}{TEMPORARY_SUFFIX}")
+    temporary = (
+        target.parent / f"{temporary_prefix(target.name)}{os.urandom(4).hex()}{TEMPORARY_SUFFIX}"
+    )
     try:
         if target.exists() and not target.is_file():
             raise FileError(f"cannot write {path}: it is not an ordinary file. Choose another.")
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary.unlink(missing_ok=True)
         with temporary.open("xb", buffering=_BUFFER) as file:
             with contextlib.suppress(OSError):
                 temporary.chmod(stat.S_IMODE(target.stat().st_mode))
             yield file
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(target)
+        if not probe:
+            temporary.replace(target)
     except OSError as error:
         raise FileError(
             f"cannot write {path}: {error.strerror}. Nothing was changed; "
