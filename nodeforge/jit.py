@@ -28,6 +28,9 @@ _OPTIONS = {
 }
 _PACKAGE = Path(__file__).parent
 _LOCK = threading.Lock()
+_ANNOUNCERS: list[Callable[[], None]] = []
+
+COMPILING = "compiling for this machine; later runs skip this."
 
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
@@ -58,8 +61,13 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def on_compile(announce: Callable[[], None]) -> None:
     """Call `announce` once, if and when a kernel is not found in the cache."""
     once = functools.cache(announce)
+    _ANNOUNCERS.append(once)
     hooks = {"on_start": lambda *_: once(), "on_end": lambda *_: None}
     event.register("numba:compile", type("Announcer", (event.Listener,), hooks)())
+
+
+def is_announcing() -> bool:
+    return bool(_ANNOUNCERS)
 
 
 def cache_root() -> Path:

@@ -35,6 +35,7 @@ class Options:
     gwa: bool = False
     pvs: bool = False
     rmb: str | os.PathLike[str] | None = None
+    repair: bool = False
     floors: bool = False
     blockmap_style: str = "exact"
     polyobjects: str = "auto"
@@ -51,6 +52,10 @@ class Options:
             raise UsageError(f"{self.target} engines cannot load extended formats.")
         if self.gl in _GL_STREAMS and self.nodes not in ("auto", "keep", "none", "xnod", "znod"):
             raise UsageError(f"gl {self.gl} can stand only beside xnod or znod nodes.")
+        if self.repair and (
+            "keep" in (self.nodes, self.blockmap) or self.reject != "auto" or self.rmb
+        ):
+            raise UsageError("repair decides for itself what to keep, and what REJECT gets.")
         if self.rmb and self.reject not in ("auto", "full"):
             raise UsageError("an RMB file needs reject auto or full.")
         if (self.gwa or self.pvs) and self.gl not in ("auto", *_GL_LUMPS):

@@ -35,13 +35,17 @@ class MapReport:
 
 @dataclass(kw_only=True)
 class FileReport:
-    """What became of one input file. `cause` is set if the file failed as a whole."""
+    """What became of one file, or of one WAD in an archive. `cause` is set if it failed whole."""
 
     path: str
     output: str = ""
     status: Status = "built"
     cause: str = ""
     maps: list[MapReport] = field(default_factory=list)
+    input_sha256: str = ""  # these two only with a report file or an output folder
+    output_sha256: str = ""
+    seconds: float = 0.0
+    resumed: bool = False  # an earlier run did the work
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 

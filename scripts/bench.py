@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", type=Path, help="in place of the suite's own")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each command (default: 5)")
     parser.add_argument("--freedoom", type=Path, default=Path("/usr/share/games/doom"))
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory(prefix="nodeforge-bench-") as folder:
         bench = Bench(Path(folder), arguments.rounds, arguments.freedoom, arguments.inputs)
         suites.SUITES[arguments.suite](bench)

@@ -1,15 +1,18 @@
-"""Building files."""
+"""Building files, folders and archives."""
 
-from pathlib import Path, PureWindowsPath
+import contextlib
+import os
+from collections.abc import Callable
+from dataclasses import replace
 
-from nodeforge.batch.plan import AnyPath, Inputs, Task, plan_tasks
-from nodeforge.containers.disk import companion, read_companion, read_file, write_file
-from nodeforge.errors import FileError, UsageError, describe_crash
-from nodeforge.formats.rmb import read_rmb
-from nodeforge.model.crew import Crew, Progress, all_cores
+from nodeforge.batch.file import Orders
+from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
+from nodeforge.batch.report import report_writer
+from nodeforge.batch.run import run_plan
+from nodeforge.errors import UsageError
+from nodeforge.jit import is_announcing
+from nodeforge.model.crew import Progress, crew_of
 from nodeforge.options import Options
-from nodeforge.pipeline.context import Context
-from nodeforge.pipeline.wad import build_wad
 from nodeforge.reports import BuildReport, FileReport
 
 
@@ -20,42 +23,49 @@ def build(
     options: Options | None = None,
     in_place: bool = False,
     jobs: int | None = None,
+    dry_run: bool = False,
+    timeout: float | None = None,
+    memory_limit: int | None = None,
+    cluster: str | None = None,
+    report: AnyPath | None = None,
     progress: Progress | None = None,
+    on_file: Callable[[FileReport], None] | None = None,
 ) -> BuildReport:
-    """Rebuild the maps in the inputs. Bad files and maps are reported, not raised."""
-    crew = Crew(job_count(jobs), progress)
-    tasks = plan_tasks(inputs, output, in_place)
-    return BuildReport(files=[build_file(task, options or Options(), crew) for task in tasks])
+    """Rebuild the maps in the inputs. Bad files and maps are reported, not raised.
 
+    With `on_file`, each file's report goes there as it is ready, and the result keeps only
+    those that hold a failure.
+    """
+    if (output is None) != in_place:
+        raise UsageError("give either an output or in-place, and not both.")
+    if any(limit is not None and not limit > 0 for limit in (timeout, memory_limit)):
+        raise UsageError("a timeout or a memory limit must be above zero.")
+    options, crew, result = options or Options(), crew_of(jobs, progress), BuildReport()
+    if options.rmb:
+        options = replace(options, rmb=os.path.abspath(options.rmb))
+    plan = plan_tasks(inputs, output, [report] if report else [])
+    if report and os.path.realpath(report) in (
+        os.path.realpath(p) for t in plan.tasks if not t.mirrored for p in t[:2]
+    ):
+        raise UsageError("the report would overwrite an input or an output.")
+    hashes = bool(report) or any(task.root for task in plan.tasks)
+    with report_writer(report) if report else contextlib.nullcontext() as write:
 
-def job_count(jobs: int | None) -> int:
-    if jobs is not None and jobs < 1:
-        raise UsageError("jobs must be 1 or more.")
-    return jobs or all_cores()
+        def take(file: FileReport) -> None:
+            for listener in filter(None, (write, on_file)):
+                listener(file)
+            if not on_file or not file.ok:
+                result.files.append(file)
 
-
-def _context_of(task: Task, options: Options) -> Context:
-    context = Context(gwa=read_companion(task.target, ".gwa"))
-    path = Path(options.rmb) if options.rmb else companion(task.source, ".rej")
-    if options.reject in ("auto", "full") and (options.rmb or path.is_file()):
-        if not path.is_file():
-            raise FileError(f"there is no RMB file {path}. Check the path.")
-        context.rmb = read_rmb(path.name, read_file(path))
-        context.beside_rmb = lambda name: read_file(path.parent / PureWindowsPath(name).name)
-    return context
-
-
-def build_file(task: Task, options: Options, crew: Crew) -> FileReport:
-    report = FileReport(path=str(task.source))
-    try:
-        data = read_file(task.source)
-        context = _context_of(task, options)
-        chunks = build_wad(data, options, crew, report, context)
-        if context.new_gwa:
-            write_file(companion(task.target, ".gwa"), context.new_gwa)
-        write_file(task.target, chunks or [data])
-    except Exception as error:
-        cause = str(error) if isinstance(error, FileError) else describe_crash(error)
-        return FileReport(path=report.path, status="failed", cause=cause)
-    report.output, report.status = str(task.target), "built" if chunks else "unchanged"
-    return report
+        run_plan(
+            plan,
+            Orders(options, dry_run, hashes),
+            crew,
+            take,
+            timeout=timeout,
+            memory_limit=memory_limit,
+            cluster=cluster,
+            announce=is_announcing(),
+        )
+    result.files.sort(key=lambda file: file.path)
+    return result

@@ -1,15 +1,18 @@
-"""Checking files."""
+"""Checking files, folders and archives."""
 
 from pathlib import Path
 
-from nodeforge.batch.build import job_count
-from nodeforge.batch.plan import Inputs, as_paths
+from nodeforge.batch.plan import Inputs, Task, plan_tasks
 from nodeforge.checks.map import check_map
-from nodeforge.containers.disk import read_companion, read_file
+from nodeforge.containers.disk import read_companion, read_file, read_start
+from nodeforge.containers.kinds import kind_of
 from nodeforge.errors import FileError, describe_crash
-from nodeforge.model.crew import Crew, Progress
+from nodeforge.model.arrays import Buffer
+from nodeforge.model.crew import Crew, Progress, crew_of
 from nodeforge.options import DEFAULT_RAYS, selects
-from nodeforge.pipeline.wad import maps_in
+from nodeforge.pipeline.archive import Walk
+from nodeforge.pipeline.context import Context
+from nodeforge.pipeline.wad import maps_in, named_by
 from nodeforge.reports import CheckReport, FileCheck
 
 
@@ -22,17 +25,28 @@ def check(
     progress: Progress | None = None,
 ) -> CheckReport:
     """Judge the built lumps of the maps in the inputs, whoever built them."""
-    crew = Crew(job_count(jobs), progress)
-    return CheckReport(files=[_check_file(path, maps, rays, crew) for path in as_paths(inputs)])
+    crew, plan = crew_of(jobs, progress), plan_tasks(inputs, None)
+    outer, inner = (crew, Crew()) if len(plan.tasks) > 1 else (Crew(), crew)
+    results = outer.each("files", lambda task: _check_file(task, maps, rays, inner), plan.tasks)
+    unread = [
+        FileCheck(path=each.path, cause=each.cause) for each in plan.passed_over if each.cause
+    ]
+    return CheckReport(files=unread + [file for files in results for file in files])
 
 
-def _check_file(path: Path, maps: str | None, rays: int, crew: Crew) -> FileCheck:
+def _check_file(task: Task, maps: str | None, rays: int, crew: Crew) -> list[FileCheck]:
+    files, source = [], Path(task.source)
+
+    def visit(path: str, data: Buffer, context: Context) -> None:
+        chosen = [m for m in named_by(context, maps_in(data, context.gwa)) if selects(maps, m.name)]
+        results = crew.each("maps", lambda each: check_map(each, rays), chosen)
+        files.append(FileCheck(path=path, maps=list(results)))
+
+    walk = Walk(visit)
     try:
-        found = maps_in(read_file(path), read_companion(path, ".gwa"))
-        chosen = [source for source in found if selects(maps, source.name)]
-        return FileCheck(
-            path=str(path), maps=list(crew.each("maps", lambda each: check_map(each, rays), chosen))
-        )
+        if not task.mirrored or kind_of(read_start(source), source.name):
+            walk.file(task.source, read_file(source), Context(gwa=read_companion(source, ".gwa")))
     except Exception as error:
         cause = str(error) if isinstance(error, FileError) else describe_crash(error)
-        return FileCheck(path=str(path), cause=cause)
+        walk.failures.append((task.source, cause))
+    return files + [FileCheck(path=path, cause=cause) for path, cause in walk.failures]

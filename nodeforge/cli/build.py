@@ -2,19 +2,23 @@
 
 import argparse
 import dataclasses
+import os
+import re
 
-from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say, show
+from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar
+from nodeforge.cli.summary import Printer
 from nodeforge.options import CHOICES, Options
-from nodeforge.reports import FileReport, MapReport
 
-HELP = "rebuild the maps in WAD files"
+HELP = "rebuild the maps in WADs, archives and folders"
 EXAMPLES = """\
 Rebuild the nodes, BLOCKMAP and REJECT of every map. All other lumps keep their bytes.
 
 examples:
   nodeforge build mymap.wad -o playable.wad
   nodeforge build megawad.wad --in-place --maps MAP01,MAP05-MAP09 --target vanilla
+  nodeforge build idgames/ -o rebuilt/ --repair --timeout 600 --report report.html
 """
+_LISTED = 4  # with more inputs than this, only failures and totals are printed
 _CHOICE_HELP = {
     "target": "fail rather than outgrow these engines",
     "nodes": "the node format; auto keeps the one that the map came with",
@@ -26,6 +30,7 @@ _CHOICE_HELP = {
 }
 _SWITCHES = {
     "gwa": "put the GL lumps in a .gwa beside the output",
+    "repair": "rebuild only the lumps that are missing or broken",
     "pvs": "add GL_PVS, the visibility between GL subsectors",
     "floors": "add N64 Hexen's FLOORnn triangles (experimental)",
 }
@@ -50,48 +55,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rmb", metavar="FILE", help="RMB options (default: the .rej beside the WAD)"
     )
     parser.add_argument("--maps", metavar="NAMES", help="only these, such as MAP01,MAP05-MAP09")
+    parser.add_argument("--dry-run", action="store_true", help="say what would be done")
+    parser.add_argument(
+        "--report", metavar="FILE", help="JSON Lines, or a page if it ends in .html"
+    )
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each file")
+    parser.add_argument(
+        "--memory-limit", type=_size, metavar="SIZE", help="for each file: 800M, 2G"
+    )
+    parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler on shared storage")
     add_common_arguments(parser)
+
+
+def _size(text: str) -> int:
+    if not (found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([KMGT]?)(?:I?B)?", text.upper())):
+        raise argparse.ArgumentTypeError("write a size such as 800M or 2G")
+    return int(float(found[1]) * (1 << 10 * " KMGT".index(found[2] or " ")))
 
 
 def run(parsed: argparse.Namespace) -> int:
     from nodeforge.batch.build import build
 
     options = Options(**{f.name: getattr(parsed, f.name) for f in dataclasses.fields(Options)})
+    passed_on = ("in_place", "jobs", "dry_run", "timeout", "memory_limit", "cluster", "report")
+    many = len(parsed.inputs) > _LISTED or any(map(os.path.isdir, parsed.inputs))
+    printer = Printer(parsed.quiet, brief=many, dry_run=parsed.dry_run)
     with progress_bar(parsed.quiet) as progress:
         report = build(
             parsed.inputs,
             parsed.output,
             options=options,
-            in_place=parsed.in_place,
-            jobs=parsed.jobs,
             progress=progress,
+            on_file=printer.print_file,
+            **{name: getattr(parsed, name) for name in passed_on},
         )
-    for file in report.files:
-        print_file(file, parsed.quiet)
+    printer.print_totals()
     return 0 if report.ok else FAILED
-
-
-def print_file(file: FileReport, quiet: bool) -> None:
-    if not quiet and file.output:
-        show(f"{file.path} -> {file.output}" if file.path != file.output else file.path)
-        for each in file.maps:
-            show(_summary(each))
-    for report in list[FileReport | MapReport]([file, *file.maps]):
-        name = report.name if isinstance(report, MapReport) else ""
-        if not quiet:
-            for kind, messages in (("notice", report.notices), ("warning", report.warnings)):
-                for message in messages:
-                    say(kind, file.path, name, message)
-        if report.status == "failed":
-            say("error", file.path, name, report.cause)
-
-
-def _summary(report: MapReport) -> str:
-    start = f"  {report.name:<8} {report.map_format:<6}"
-    if not report.subsectors:
-        return f"{start} {report.status}"
-    passed = f"  past vanilla: {', '.join(report.limits_passed)}" if report.limits_passed else ""
-    return (
-        f"{start} {'+'.join(filter(None, (report.nodes, report.gl))):<7} {report.segs:>7,} segs "
-        f"{report.subsectors:>7,} subsectors  depth {report.mean_depth:4.1f}{passed}"
-    )

@@ -82,10 +82,10 @@ def say(kind: str, *parts: str) -> None:
 @contextlib.contextmanager
 def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None]:
     """Yield a progress callback on a terminal, and announce the one-off compile anywhere."""
-    from nodeforge.jit import on_compile
+    from nodeforge.jit import COMPILING, on_compile
 
     if not quiet:
-        on_compile(lambda: say("notice", "compiling for this machine; later runs skip this."))
+        on_compile(lambda: say("notice", COMPILING))
     if quiet or not sys.stderr.isatty():
         yield None
         return
@@ -95,6 +95,8 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None
     with tqdm(leave=False, delay=0.5, bar_format=layout, smoothing=0.05) as bar:
 
         def advance(stage: str, done: int, total: int) -> None:
+            if bar.desc == "files" != stage:
+                return  # one bar for the whole run
             bar.desc, bar.total = printable(stage), total
             bar.update(done - bar.n)
 

@@ -21,10 +21,11 @@ class MapLumps:
     gl_marker: Lump | None
     gl: dict[str, Lump]
     lumps: Sequence[Lump]  # all of the above, as they came
+    alias: str = ""  # the name that engines know it by, if that is not the marker's
 
     @property
     def name(self) -> str:
-        return self.marker.name
+        return self.alias or self.marker.name
 
     @property
     def format(self) -> str:
@@ -122,4 +123,6 @@ def assemble(
 ) -> MapLumps:
     lumps = [source.marker, *own, *([gl_marker] if gl_marker else []), *gl]
     own_by_name, gl_by_name = ({lump.name: lump for lump in group} for group in (own, gl))
-    return MapLumps(source.first, source.marker, own_by_name, gl_marker, gl_by_name, lumps)
+    return MapLumps(
+        source.first, source.marker, own_by_name, gl_marker, gl_by_name, lumps, source.alias
+    )

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from nodeforge.errors import UsageError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -45,7 +47,14 @@ class Crew:
             yield result
 
 
-def all_cores() -> int:
+def crew_of(jobs: int | None, progress: Progress | None = None) -> Crew:
+    """With no number of jobs, take all the cores."""
+    if jobs is not None and jobs < 1:
+        raise UsageError("jobs must be 1 or more.")
+    return Crew(jobs or _all_cores(), progress)
+
+
+def _all_cores() -> int:
     from joblib import cpu_count  # knows of containers' quotas, unlike os.cpu_count
 
     return int(cpu_count())

@@ -16,6 +16,9 @@ class Context:
     gwa: Buffer | None = None
     rmb: RmbFile | None = None
     beside_rmb: Callable[[str], Buffer] | None = None  # reads a file that the RMB file names
+    demos: bool = False  # the WAD, or the archive round it, holds some
+    in_archive: bool = False
+    map_name: str = ""  # overrides the marker of a WAD's only map
     new_gwa: list[Buffer] = field(default_factory=list)  # set by the build
 
     def borrow_reject(self, rule: Rule, map_name: str) -> Buffer:

@@ -26,6 +26,7 @@ from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.job import Job
 from nodeforge.pipeline.nodes import add_nodes
 from nodeforge.pipeline.reject import add_reject
+from nodeforge.pipeline.repair import repair
 from nodeforge.pipeline.trees import Trees
 from nodeforge.reports import MapReport
 
@@ -68,9 +69,11 @@ def _build(
     # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
     trees = Trees(level, options, report.warnings, LEAF_EDGES.get(source.format, 0) // 2)
     job = Job(source, level, options, report, trees, crew, context, counts=level_counts(level))
-    add_nodes(job)
-    add_blockmap(job)
-    add_reject(job)
+    for stage in (repair,) if options.repair else (add_nodes, add_blockmap, add_reject):
+        stage(job)
+    if options.repair and not job.built:
+        report.status = "unchanged"
+        return Outcome(source, report)
     result, gwa = _with_gl_placed(job, with_built(source, job.built))
     _hold_to_limits(job, result)
     if list(map(id, result.lumps)) == list(map(id, source.lumps)):

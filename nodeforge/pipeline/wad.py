@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from nodeforge.containers.wad import Wad, is_wad, read_wad, write_wad
 from nodeforge.errors import FileError
@@ -25,6 +26,9 @@ def build_wad(
 ) -> list[Buffer] | None:
     """Return the new file's chunks, or None if no lump changed."""
     wad, context = read_wad(data), context or Context()
+    context.demos |= any(
+        x.name[:4] == "DEMO" and x.name[4:].isdigit() and x.data for x in wad.lumps
+    )
     lumps, outcomes = _build_lumps(wad.lumps, options, crew, context)
     for index, inner in _nested_wads(lumps):
         inner_lumps, inner_outcomes = _build_lumps(inner.lumps, options, crew, context)
@@ -38,6 +42,10 @@ def build_wad(
         context.new_gwa = _merged_gwa(context.gwa, outcomes)
     elif context.gwa is not None and _changed(outcomes) and options.nodes != "keep":
         report.warnings.append("the .gwa beside it may now be stale. Rebuild it with --gwa.")
+    if context.demos and _changed(outcomes) and not options.repair:
+        report.warnings.append(
+            "it comes with demos, which a rebuild may desync. --repair spares them."
+        )
     return write_wad(wad._replace(lumps=lumps)) if _changed(outcomes) else None
 
 
@@ -48,6 +56,10 @@ def maps_in(data: Buffer, gwa: Buffer | None = None) -> list[MapLumps]:
     lists = [[*lumps, new_lump("-"), *read_wad(gwa).lumps] if gwa else lumps]
     lists += [inner.lumps for _, inner in _nested_wads(lumps)]
     return [source for each in lists for source in find_maps(with_gl_attached(each))]
+
+
+def named_by(context: Context, maps: list[MapLumps]) -> list[MapLumps]:
+    return [replace(maps[0], alias=context.map_name)] if len(maps) == 1 else maps
 
 
 def _nested_wads(lumps: Sequence[Lump]) -> Iterator[tuple[int, Wad]]:
@@ -68,7 +80,11 @@ def _build_lumps(
     lumps: list[Lump], options: Options, crew: Crew, context: Context
 ) -> tuple[list[Lump], list[Outcome]]:
     lumps = with_gl_attached(lumps)
-    chosen = [source for source in find_maps(lumps) if selects(options.maps, source.name)]
+    chosen = [
+        source
+        for source in named_by(context, find_maps(lumps))
+        if selects(options.maps, source.name)
+    ]
     largest_first = sorted(chosen, key=_size, reverse=True)
     # A map that would outlast all the others together gets the whole crew to itself.
     share = sum(map(_size, chosen)) / max(crew.jobs, 2)

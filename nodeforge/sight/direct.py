@@ -51,7 +51,9 @@ def mark_direct(
 
     def mark(rows: range) -> None:
         seen = np.zeros(table.stride, np.int64)
-        _mark_spots(walls, placed, rows.start, rows.stop, empty_beams(walls), seen, table.words, doubts)
+        _mark_spots(
+            walls, placed, rows.start, rows.stop, empty_beams(walls), seen, table.words, doubts
+        )
 
     crew.run("sight, 1 of 2", mark, crew.blocks(len(order), 128))
 

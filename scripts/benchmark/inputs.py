@@ -1,5 +1,9 @@
 """Large inputs made from Freedoom's maps."""
 
+import functools
+import io
+import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -40,3 +44,33 @@ def thousand_maps(freedoom: Path, target: Path) -> Path:
     ]
     write_file(target, write_wad(Wad(b"PWAD", lumps)))
     return target
+
+
+def sample_wads(freedoom: Path, more: Sequence[Path]) -> list[bytes]:
+    """Return a WAD for each map of Freedoom and of the other WADs."""
+    maps = freedoom_maps(freedoom) + [
+        m for p in more for m in find_maps(read_wad(p.read_bytes()).lumps)
+    ]
+    return [b"".join(write_wad(Wad(b"PWAD", list(each.lumps)))) for each in maps]
+
+
+def made_up_archive(wads: Sequence[bytes], folder: Path, count: int) -> Path:
+    """Three files in four are zips. One in twenty is cut short, and named so."""
+
+    @functools.cache
+    def content(index: int, zipped: bool) -> bytes:
+        if not zipped:
+            return wads[index]
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("MAP.TXT", f"Title: map {index}\r\n" * 40)
+            archive.writestr("MAP.WAD", wads[index])
+        return packed.getvalue()
+
+    for number in range(count):
+        zipped, damaged = number % 4 != 0, number // 4 % 20 == 7
+        data = content(number % len(wads), zipped)
+        path = folder / f"{number % 26}" / f"{'bad' * damaged}{number}.{'zip' if zipped else 'wad'}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data[: len(data) // 2] if damaged else data)
+    return folder

@@ -2,12 +2,13 @@
 
 import functools
 import math
+import shutil
 import statistics
 import timeit
 from collections.abc import Callable
 
-from benchmark.inputs import thousand_maps
-from benchmark.measure import Bench, Row, compare, print_table, program, quality
+from benchmark.inputs import made_up_archive, sample_wads, thousand_maps
+from benchmark.measure import Bench, Result, Row, compare, print_table, program, quality, run_once
 from nodeforge.formats.levels import read_level
 from nodeforge.pipeline.wad import maps_in
 
@@ -100,6 +101,36 @@ def default(bench: Bench) -> None:
         )
 
 
+def archive(bench: Bench) -> None:
+    """A folder of small zips and WADs, one in twenty damaged, beside a shell script."""
+    script = bench.folder / "peer.sh"
+    script.write_text(_UNZIP_ZDBSP_ZIP)
+    ours, maps = f"{OURS} --reject zero --jobs 2", sample_wads(bench.freedoom, bench.inputs)
+    source = made_up_archive(maps, bench.folder / "small", 2000)
+    results = bench.race(source, [f"sh {script} {{in}} {{out}}", ours][not program("zdbsp") :])
+    results[0].command = results[0].command.replace(
+        f"sh {script}", "unzip, zdbsp -R, zip; xargs -P2"
+    )
+    compare("2,000 files", results, judged=False)
+    shutil.rmtree(source)
+    source = made_up_archive(maps, bench.folder / "large", 20_000)
+    first, again = (Result(ours, bench.folder / "large-out") for _ in range(2))
+    run_once(first, source)
+    run_once(again, source, fresh=False)
+    compare("20,000 files, then the same command again", [first, again], judged=False)
+
+
+_UNZIP_ZDBSP_ZIP = r"""
+if [ $# = 2 ]; then cd "$1"; find . -type f -print0 | xargs -0 -P2 -n1 sh "$0" "$1" "$2"; exit; fi
+mkdir -p "$2/${3%/*}"
+case $3 in
+*.wad) timeout 10 zdbsp -R "$3" -o "$2/$3" || cp "$3" "$2/$3" ;;
+*) work=$2/$3.d; cp "$3" "$2/$3"; unzip -q "$3" '*.WAD' -d "$work" && cd "$work" &&
+   timeout 10 zdbsp -R MAP.WAD -o new && mv new MAP.WAD && zip -q "$2/$3" MAP.WAD; rm -r "$work" ;;
+esac
+exit 0
+"""
+
 SUITES: dict[str, Callable[[Bench], None]] = {
     "wad": one_wad,
     "thousand": thousand,
@@ -107,4 +138,5 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "textmap": textmap,
     "reject": reject,
     "default": default,
+    "archive": archive,
 }
