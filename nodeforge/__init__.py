@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nodeforge.batch.build import build
     from nodeforge.batch.check import check
     from nodeforge.formats.udmf.textmap import Textmap
+    from nodeforge.generator.corpus import generate, regenerate
     from nodeforge.model.blockmap import Blockmap
     from nodeforge.model.level import Level
     from nodeforge.model.tree import Tree
@@ -49,6 +50,8 @@ __all__ = [
     "build_reject",
     "build_tree",
     "check",
+    "generate",
+    "regenerate",
 ]
 
 # These bring in numpy and numba, which `nodeforge --help` should not wait for.
@@ -62,6 +65,8 @@ _LAZY = {
     "build_reject": "pipeline.steps",
     "build_tree": "pipeline.steps",
     "check": "batch.check",
+    "generate": "generator.corpus",
+    "regenerate": "generator.corpus",
 }
 
 

@@ -11,6 +11,8 @@ DEFAULT_RAYS = 50_000
 
 _GL_STREAMS = ("xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3")
 _GL_LUMPS = ("v1", "v2", "v3", "v4", "v5")
+FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks")
+MAP_FORMATS = ("doom", "hexen", "udmf")
 CHOICES = {
     "target": ("any", "limit-removing", "vanilla"),
     "nodes": ("auto", "keep", "none", "regular", "deep", "xnod", "znod", *_GL_STREAMS),

@@ -10,6 +10,7 @@ from nodeforge.bsp.close import close_tree
 from nodeforge.checks.locate import VANILLA, locate
 from nodeforge.checks.probes import subsector_sectors
 from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, take
+from nodeforge.model.components import components
 from nodeforge.model.crew import Crew
 from nodeforge.model.level import Level, Points
 from nodeforge.model.polyobjects import polyobject_lines
@@ -19,7 +20,7 @@ from nodeforge.model.wording import listed
 from nodeforge.pipeline.trees import Trees
 from nodeforge.sight.bits import BitTable
 from nodeforge.sight.mesh import Mesh, cells_at, has_gaps, mesh_of
-from nodeforge.sight.regions import components, group_sectors
+from nodeforge.sight.regions import group_sectors
 from nodeforge.sight.visibility import Walls, find_visibility, link, share_rows
 
 _MARGIN = 8 * UNIT

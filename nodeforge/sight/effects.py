@@ -6,11 +6,11 @@ import numpy as np
 
 from nodeforge.errors import MapError
 from nodeforge.model.arrays import NONE, Flags, Indices
+from nodeforge.model.components import components
 from nodeforge.model.level import Level
 from nodeforge.model.rmb import Rule
 from nodeforge.sight.distances import sector_steps, within_units
 from nodeforge.sight.flow import Gates
-from nodeforge.sight.regions import components
 
 PATH_OPTIONS = ("LEFT", "RIGHT", "BLOCK", "ONE", "DOOR")
 _MAX_PAIRED = 63

@@ -1,0 +1,1 @@
+"""Synthetic maps of a known shape, the same on every machine."""
