@@ -15,9 +15,20 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", type=Path, help="in place of the suite's own")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each command (default: 5)")
     parser.add_argument("--freedoom", type=Path, default=Path("/usr/share/games/doom"))
+    parser.add_argument(
+        "--command", action="append", default=[], help="for corpus: with {in} and {out}"
+    )
+    parser.add_argument("--plot", type=Path, help="for corpus: a picture to write")
     arguments = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory(prefix="nodeforge-bench-") as folder:
-        bench = Bench(Path(folder), arguments.rounds, arguments.freedoom, arguments.inputs)
+        bench = Bench(
+            Path(folder),
+            arguments.rounds,
+            arguments.freedoom,
+            arguments.inputs,
+            arguments.command,
+            arguments.plot,
+        )
         suites.SUITES[arguments.suite](bench)
 
 

@@ -15,6 +15,7 @@ from nodeforge.bsp.score import (
     gather_candidates,
     load_lane,
 )
+from nodeforge.bsp.tiles import count_by_tiles
 from nodeforge.jit import step
 from nodeforge.model.arrays import NONE, Floats, wide
 from nodeforge.model.level import Lines, ray_of
@@ -22,11 +23,14 @@ from nodeforge.model.level import Lines, ray_of
 GUARD_COST = 1e9
 """Per cut guard: above any other cost, so that a guard is cut only where nothing else divides."""
 
+_TILED_LANES, _TILED_ROWS = 192, 1024  # below these, tiles cost more than they save
+
 
 class Tuning(NamedTuple):
     max_lanes: int
     split_cost: float
     max_leaf: int = 0  # halve a convex leaf with more segs than this; 0 for never
+    set_aside: int = 0  # make a leaf of any node with no more pieces than this, to grow later
 
 
 class Work(NamedTuple):
@@ -40,6 +44,7 @@ class Work(NamedTuple):
     spare: Pieces
     candidates: Candidates
     lanes: Lanes
+    near: Lanes  # those that pass through one tile
     costs: Floats  # one per lane
 
 
@@ -78,7 +83,10 @@ def score_lanes(work: Work, span: Span, guards: Span, candidates: int) -> int:
         lanes.candidate[lane] = candidate
         load_lane(work.lines, work.carriers, found.line[candidate], origin, lanes, lane)
     clear_counts(lanes, count)
-    count_sides(work.carriers, work.pieces, span, origin, lanes, count)
+    if count >= _TILED_LANES and span.last - span.first >= _TILED_ROWS:
+        count_by_tiles(work.carriers, work.pieces, span, origin, lanes, count, work.near)
+    else:
+        count_sides(work.carriers, work.pieces, span, origin, lanes, count)
     for lane in range(count):
         candidate, front, back = lanes.candidate[lane], lanes.front[lane], lanes.back[lane]
         work.costs[lane] = math.inf

@@ -60,6 +60,8 @@ def _plan(work: Work, span: Span, guards: Span) -> tuple[Ray, bool]:
     the span's first row, to become a subsector of no area behind their line.
     """
     lines, pieces = work.lines, work.pieces
+    if span.last - span.first <= work.tuning.set_aside:
+        return Ray(0, 0, 0, 0), False
     line = choose_line(work, span, guards)
     if line != NONE:
         return ray_of(lines, line), False

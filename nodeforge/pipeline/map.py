@@ -67,7 +67,7 @@ def _build(
     report.warnings += [*level.warnings, *_clash_warnings(level)]
     report.notices += level.notices
     # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
-    trees = Trees(level, options, report.warnings, LEAF_EDGES.get(source.format, 0) // 2)
+    trees = Trees(level, options, report.warnings, LEAF_EDGES.get(source.format, 0) // 2, crew)
     job = Job(source, level, options, report, trees, crew, context, counts=level_counts(level))
     for stage in (repair,) if options.repair else (add_nodes, add_blockmap, add_reject):
         stage(job)

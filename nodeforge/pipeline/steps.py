@@ -3,7 +3,7 @@
 from nodeforge.blockmap import build as blockmaps
 from nodeforge.errors import LimitError
 from nodeforge.model.blockmap import Blockmap
-from nodeforge.model.crew import Crew
+from nodeforge.model.crew import Crew, crew_of
 from nodeforge.model.level import Level
 from nodeforge.model.limits import MAX_TABLE, reject_size
 from nodeforge.model.tree import Tree
@@ -12,12 +12,12 @@ from nodeforge.pipeline.sight import opaque_lines, sector_sight
 from nodeforge.pipeline.trees import Trees
 
 
-def build_tree(level: Level, *, closed: bool = False) -> Tree:
+def build_tree(level: Level, *, closed: bool = False, jobs: int = 1) -> Tree:
     """Build the level's BSP tree, with split vertices exact to 1/65536 of a unit.
 
     With `closed`, minisegs make each subsector a clockwise loop, and segs have partners.
     """
-    trees = Trees(level, Options(), [])
+    trees = Trees(level, Options(), [], crew=crew_of(jobs))
     return trees.closed if closed else trees.exact
 
 
@@ -28,7 +28,7 @@ def build_blockmap(level: Level) -> Blockmap:
 
 def build_reject(level: Level, *, jobs: int = 1) -> bytes:
     """Compute full sight. Bit `looker x sectors + target`, low bit first, is set if hidden."""
-    trees = Trees(level, Options(), [])
+    trees = Trees(level, Options(), [], crew=crew_of(jobs))
     if reject_size(level.sector_count) > MAX_TABLE:
         raise LimitError(f"REJECT for {level.sector_count:,} sectors would pass 1 GiB.")
     sight = sector_sight(trees, opaque_lines(level), trees.exact, Crew(jobs))

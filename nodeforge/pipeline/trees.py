@@ -9,6 +9,7 @@ from nodeforge.bsp.partitions import fit_partitions
 from nodeforge.bsp.rounding import round_along_lines, round_outlines
 from nodeforge.formats.node_formats import NodeFormat
 from nodeforge.model.cached import cached
+from nodeforge.model.crew import Crew
 from nodeforge.model.level import Level
 from nodeforge.model.polyobjects import find_polyobjects
 from nodeforge.model.tree import Boxes, Tree
@@ -17,9 +18,15 @@ from nodeforge.options import Options
 
 class Trees:
     def __init__(
-        self, level: Level, options: Options, warnings: list[str], max_leaf: int = 0
+        self,
+        level: Level,
+        options: Options,
+        warnings: list[str],
+        max_leaf: int = 0,
+        crew: Crew | None = None,
     ) -> None:
         self.level, self.options, self.warnings = level, options, warnings
+        self.crew = crew
         self.tuning = NORMAL._replace(max_leaf=max_leaf)
 
     @cached
@@ -29,7 +36,7 @@ class Trees:
         if polyobjects:
             precious = np.concatenate([each.lines for each in polyobjects])
             guards = guards_for(self.level.lines, precious, [each.area for each in polyobjects])
-        tree = build_tree(self.level, guards, self.tuning)
+        tree = build_tree(self.level, guards, self.tuning, self.crew)
         self.warnings += warnings + [
             f"a partition has to cut the area of polyobject {each.number}, so it may be drawn "
             "in the wrong order. Give it a convex sector of its own."

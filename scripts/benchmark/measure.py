@@ -19,6 +19,9 @@ start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
 print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
 """  # noqa: E501
+OURS = "nodeforge build {in} -o {out}"
+ZDBSP = "zdbsp -R {in} -o {out}"
+
 Row = dict[str, str | float]
 _SUMMED = ("segs", "subsectors", "off_line", "misplaced", "visible_pairs")
 
@@ -52,6 +55,8 @@ class Bench:
     rounds: int
     freedoom: Path
     inputs: Sequence[Path]
+    commands: Sequence[str] = ()
+    plot: Path | None = None
 
     def race(self, source: Path, commands: Sequence[str]) -> list[Result]:
         """Run the commands in turn, round after round, so that a slow minute slows them all.

@@ -8,12 +8,21 @@ import timeit
 from collections.abc import Callable
 
 from benchmark.inputs import made_up_archive, sample_wads, thousand_maps
-from benchmark.measure import Bench, Result, Row, compare, print_table, program, quality, run_once
+from benchmark.large import corpus, scale, sight
+from benchmark.measure import (
+    OURS,
+    ZDBSP,
+    Bench,
+    Result,
+    Row,
+    compare,
+    print_table,
+    program,
+    quality,
+    run_once,
+)
 from nodeforge.formats.levels import read_level
 from nodeforge.pipeline.wad import maps_in
-
-OURS = "nodeforge build {in} -o {out}"
-ZDBSP = "zdbsp -R {in} -o {out}"
 
 
 def one_wad(bench: Bench) -> None:
@@ -139,4 +148,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "reject": reject,
     "default": default,
     "archive": archive,
+    "corpus": corpus,
+    "scale": scale,
+    "sight": sight,
 }

@@ -1,0 +1,122 @@
+"""Comparisons on generated maps."""
+
+import functools
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import nodeforge
+from benchmark.measure import (
+    OURS,
+    ZDBSP,
+    Bench,
+    Result,
+    Row,
+    compare,
+    print_table,
+    quality,
+    run_once,
+)
+from nodeforge.formats.levels import read_level
+from nodeforge.model.crew import Crew
+from nodeforge.pipeline.sight import opaque_lines, sector_sight
+from nodeforge.pipeline.trees import Trees
+from nodeforge.pipeline.wad import maps_in
+
+
+def _bare(bench: Bench, family: str, lines: int) -> tuple[Path, nodeforge.Level]:
+    folder = bench.folder / f"{family}-{lines}"
+    manifest = nodeforge.generate(folder, family=family, lines=lines, format="udmf", build=False)
+    path = folder / manifest["files"][0]["file"]
+    level = read_level(maps_in(path.read_bytes())[0])
+    assert level
+    return path, level
+
+
+def _least_times(steps: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    times = []
+    for step in [*steps] * rounds:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return [min(times[index :: len(steps)]) for index in range(len(steps))]
+
+
+def scale(bench: Bench) -> None:
+    """The whole command on very large maps, and the tree alone on one core and two."""
+    rows: list[Row] = []
+    for family in ("rooms", "caves"):
+        for lines in (100_000, 1_000_000):
+            path, level = _bare(bench, family, lines)
+            compare(path.name, bench.race(path, [f"{ZDBSP} -X", OURS]))
+            steps = [functools.partial(nodeforge.build_tree, level, jobs=jobs) for jobs in (1, 2)]
+            one, two = _least_times(steps, 3)
+            rows.append({"map": path.name, "1 job, s": one, "2 jobs, s": two, "speed": one / two})
+    print_table("The tree alone", rows)
+
+
+def sight(bench: Bench) -> None:
+    """Full sight on one core, beside the tree of the same map."""
+    rows: list[Row] = []
+    for family, lines in (("rooms", 400_000), ("arena", 2500), ("arena", 5000), ("arena", 10_000)):
+        path, level = _bare(bench, family, lines)
+        whole = Result(f"{OURS} --reject full", bench.folder / "out.wad")
+        run_once(whole, path)
+        trees = Trees(level, nodeforge.Options(), [])
+        steps: list[Callable[[], object]] = [
+            functools.partial(nodeforge.build_tree, level, closed=True)
+        ]
+        steps += [functools.partial(sector_sight, trees, opaque_lines(level), trees.closed, Crew())]
+        tree, seconds = _least_times(steps, 2)
+        row: Row = {
+            "map": path.name,
+            "sectors": level.sector_count,
+            "tree, s": tree,
+            "sight, s": seconds,
+        }
+        memory: Row = {"table MB": level.sector_count**2 / 2**23, "peak MB": whole.megabytes}
+        rows.append(row | memory | {"visible pairs": quality(whole.output)["visible_pairs"]})
+    print_table("Full sight", rows)
+
+
+def corpus(bench: Bench) -> None:
+    """Any builders over any folders of WADs, judged by `check`."""
+    rows: list[Row] = []
+    for path in sorted(wad for folder in bench.inputs for wad in folder.resolve().rglob("*.wad")):
+        lines = sum(
+            level.line_count for m in maps_in(path.read_bytes()) if (level := read_level(m))
+        )
+        for result in bench.race(path, bench.commands or [ZDBSP, f"{OURS} --reject zero"]):
+            row: Row = {
+                "file": path.name,
+                "command": result.label,
+                "lines": lines,
+                "s": result.seconds,
+            }
+            rows.append(
+                row | {"MB": result.megabytes, "exit": result.status} | quality(result.output)
+            )
+    print_table("Corpus", rows)
+    if bench.plot:
+        _plot(rows, bench.plot)
+
+
+def _plot(rows: Sequence[Row], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(13, 4), layout="constrained")
+    measures = {"s": "seconds", "segs": "segs per linedef", "depth": "mean depth"}
+    for axes, (key, title) in zip(figure.subplots(1, 3), measures.items(), strict=True):
+        for command in dict.fromkeys(row["command"] for row in rows):
+            own = [
+                (float(r["lines"]), float(r[key]))
+                for r in rows
+                if r["command"] == command and r["lines"]
+            ]
+            values = [value / lines if key == "segs" else value for lines, value in own]
+            axes.plot([lines for lines, _ in own], values, "o", alpha=0.7, label=command)
+        axes.set(
+            xscale="log", yscale="log" if key == "s" else "linear", xlabel="linedefs", title=title
+        )
+    figure.axes[0].legend()
+    figure.savefig(path)
