@@ -9,6 +9,9 @@ from nodeforge.errors import UsageError
 DEFAULT_RAYS = 50_000
 """How many rays `check` tries each REJECT with."""
 
+DEFAULT_VIEWPOINTS = 250
+"""From how many places `check` estimates vanilla's visplanes and drawsegs."""
+
 _GL_STREAMS = ("xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3")
 _GL_LUMPS = ("v1", "v2", "v3", "v4", "v5")
 FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks")
@@ -18,8 +21,9 @@ CHOICES = {
     "nodes": ("auto", "keep", "none", "regular", "deep", "xnod", "znod", *_GL_STREAMS),
     "gl": ("auto", "keep", "none", *_GL_LUMPS, *_GL_STREAMS),
     "blockmap": ("auto", "keep", "empty", "regular", "xbm1"),
-    "blockmap_style": ("exact", "id", "boom", "mbf"),
+    "blockmap_style": ("exact", "smallest", "id", "boom", "mbf"),
     "reject": ("auto", "keep", "empty", "zero", "full"),
+    "effort": ("fast", "normal", "best"),
     "polyobjects": ("auto", "hexen", "zdoom", "none"),
 }
 
@@ -32,6 +36,7 @@ class Options:
     nodes: str = "auto"
     blockmap: str = "auto"
     reject: str = "auto"
+    effort: str = "normal"
     maps: str | None = None
     gl: str = "auto"
     gwa: bool = False

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nodeforge.blockmap.exact import Grid, Touches, exact_touches
+from nodeforge.blockmap.smallest import ORIGIN_SHIFTS, squeezed
 from nodeforge.blockmap.styles import styled
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Indices, wide
@@ -13,10 +14,23 @@ from nodeforge.model.lookup import Lookup, empty_lookup, intern
 
 def build_blockmap(level: Level, style: str = "exact", vertices: Points | None = None) -> Blockmap:
     """`vertices` are those that the built map will have, which some styles measure."""
-    if style != "exact":
-        return collect(*styled(level, vertices or level.vertices, style))
+    if style == "smallest":
+        tries = (squeezed(_exact(level, *shift)) for shift in ORIGIN_SHIFTS)
+        return min(tries, key=lambda each: each.words)
+    return (
+        _exact(level)
+        if style == "exact"
+        else collect(*styled(level, vertices or level.vertices, style))
+    )
+
+
+def _exact(level: Level, westward: int = 0, southward: int = 0) -> Blockmap:
     west, south, _, _ = level.bounds
-    grid = grid_from(level, west & -UNIT, south & -UNIT)
+    x, y = (
+        max((edge & -UNIT) - by * UNIT, -(2**31))
+        for edge, by in ((west, westward), (south, southward))
+    )
+    grid = grid_from(level, x, y)
     return collect(grid, exact_touches(level.lines, grid))
 
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nodeforge.bsp.carriers import Carriers, find_carriers
-from nodeforge.bsp.choose import Tuning, Work
+from nodeforge.bsp.choose import Work
+from nodeforge.bsp.efforts import EFFORTS, Tuning
 from nodeforge.bsp.grow import OUT_OF_ROOM, Growth, Pending, grow
+from nodeforge.bsp.look_ahead import empty_trials
 from nodeforge.bsp.pieces import BACK, FRONT, Pieces, empty_pieces, seg_ends, side_number
 from nodeforge.bsp.score import empty_candidates, empty_lanes
 from nodeforge.bsp.tiles import in_tile_order
@@ -18,9 +20,6 @@ from nodeforge.model.arrays import NONE, Indices, take
 from nodeforge.model.crew import Crew
 from nodeforge.model.level import Level, Lines
 from nodeforge.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, put_seg
-
-NORMAL = Tuning(max_lanes=1024, split_cost=12 / 16)
-QUICK = NORMAL._replace(max_lanes=32)
 
 _MAX_GROWTH, _MAX_EXTRA = 32, 4_000_000
 """Only lines that cross each other wholesale make more segs than 32 a side plus 4 million."""
@@ -38,7 +37,10 @@ class _Ground(NamedTuple):
 
 
 def build_tree(
-    level: Level, guards: Pieces | None = None, tuning: Tuning = NORMAL, crew: Crew | None = None
+    level: Level,
+    guards: Pieces | None = None,
+    tuning: Tuning = EFFORTS["normal"],
+    crew: Crew | None = None,
 ) -> Tree:
     """Partition the level, cutting `guards` only where there is no other way."""
     crew, large = crew or Crew(), level.line_count >= _LARGE
@@ -118,7 +120,8 @@ def _grow(ground: _Ground, pieces: Pieces, tuning: Tuning) -> Growth:
     """Run the kernel, with more room each time that it runs out."""
     lines, carriers, guards = ground
     count, guard_count = len(pieces.line), len(guards.line)
-    room = 3 * (count + guard_count) + 64
+    trials = empty_trials(tuning.look_ahead) if tuning.look_ahead else None
+    room = (6 if trials else 3) * (count + guard_count) + 64
     while room <= 2 * (_MAX_GROWTH * count + _MAX_EXTRA):
         lanes = empty_lanes(min(count, tuning.max_lanes))
         work = Work(
@@ -134,7 +137,9 @@ def _grow(ground: _Ground, pieces: Pieces, tuning: Tuning) -> Growth:
             np.empty(len(lanes.a)),
         )
         out = Growth(empty_nodes(room), np.empty(room + 1, np.int32), empty_pieces(room))
-        leaves = grow(work, count, guard_count, Pending(*np.empty((3, room + 2), np.int32)), out)
+        leaves = grow(
+            work, count, guard_count, Pending(*np.empty((3, room + 2), np.int32)), out, trials
+        )
         if leaves != OUT_OF_ROOM:
             nodes, starts = take(out.nodes, slice(leaves - 1)), out.starts[: leaves + 1].copy()
             return Growth(nodes, starts, take(out.pieces, slice(starts[-1])))

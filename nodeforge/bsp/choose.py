@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.bsp.carriers import Carriers
+from nodeforge.bsp.efforts import MEDIUM, SMALL, Tuning
 from nodeforge.bsp.pieces import BOTH, Pieces, Span, divides
 from nodeforge.bsp.score import (
     Candidates,
@@ -24,13 +25,6 @@ GUARD_COST = 1e9
 """Per cut guard: above any other cost, so that a guard is cut only where nothing else divides."""
 
 _TILED_LANES, _TILED_ROWS = 192, 1024  # below these, tiles cost more than they save
-
-
-class Tuning(NamedTuple):
-    max_lanes: int
-    split_cost: float
-    max_leaf: int = 0  # halve a convex leaf with more segs than this; 0 for never
-    set_aside: int = 0  # make a leaf of any node with no more pieces than this, to grow later
 
 
 class Work(NamedTuple):
@@ -73,10 +67,12 @@ def _subtree_cost(segs: int) -> float:
 
 
 @step
-def score_lanes(work: Work, span: Span, guards: Span, candidates: int) -> int:
+def score_lanes(work: Work, span: Span, guards: Span, candidates: int, most: int) -> int:
     """Fill `work.costs` for all candidates, or an even sample of them. Return how many."""
     lanes, found = work.lanes, work.candidates
-    count = min(candidates, work.tuning.max_lanes)
+    count = min(candidates, most)
+    tuning, size = work.tuning, span.last - span.first
+    weights = tuning.small if size <= SMALL else tuning.medium if size <= MEDIUM else tuning.large
     origin = wide(work.pieces.x1[span.first]), wide(work.pieces.y1[span.first])
     for lane in range(count):
         candidate = lane if count == candidates else lane * candidates // count
@@ -89,10 +85,11 @@ def score_lanes(work: Work, span: Span, guards: Span, candidates: int) -> int:
         count_sides(work.carriers, work.pieces, span, origin, lanes, count)
     for lane in range(count):
         candidate, front, back = lanes.candidate[lane], lanes.front[lane], lanes.back[lane]
-        work.costs[lane] = math.inf
-        if front + found.on_front[candidate] and back + found.on_back[candidate]:
-            cuts = work.tuning.split_cost * lanes.split[lane]
-            work.costs[lane] = _subtree_cost(wide(front)) + _subtree_cost(wide(back)) + cuts
+        on_front, on_back = found.on_front[candidate], found.on_back[candidate]
+        cost = _subtree_cost(wide(front)) + _subtree_cost(wide(back))
+        cost += weights.split / 16 * lanes.split[lane] + weights.on_line * (on_front + on_back)
+        cost += weights.imbalance * abs(front + on_front - back - on_back)
+        work.costs[lane] = cost if min(front + on_front, back + on_back) else math.inf
     if guards.last > guards.first:
         clear_counts(lanes, count)
         count_sides(work.carriers, work.guards, guards, origin, lanes, count)
@@ -125,13 +122,13 @@ def _any_divider(work: Work, span: Span, candidates: int) -> int:
 
 
 @step
-def choose_line(work: Work, span: Span, guards: Span) -> int:
+def choose_line(work: Work, span: Span, guards: Span, max_lanes: int) -> int:
     """Return the linedef to partition along, or NONE if the span is convex."""
     candidates = gather_candidates(work.carriers, work.pieces, span, work.candidates)
     fallback = _any_divider(work, span, candidates)
     if fallback == NONE:
         return NONE
-    lane = cheapest_lane(work.costs, score_lanes(work, span, guards, candidates))
+    lane = cheapest_lane(work.costs, score_lanes(work, span, guards, candidates, max_lanes))
     if lane == NONE:
         return fallback
     line = wide(work.candidates.line[work.lanes.candidate[lane]])

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nodeforge.bsp.choose import Work, choose_line
+from nodeforge.bsp.choose import GUARD_COST, Work, choose_line
 from nodeforge.bsp.leaves import (
     facing_ray,
     halving_chord,
@@ -12,6 +12,7 @@ from nodeforge.bsp.leaves import (
     separating_chord,
     swap_pieces,
 )
+from nodeforge.bsp.look_ahead import Trials, best_line
 from nodeforge.bsp.pieces import Pieces, Span, copy_pieces, divide
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import NONE, Indices, wide
@@ -53,7 +54,7 @@ def _attach(nodes: Nodes, slot: int, child: int) -> None:
 
 
 @step
-def _plan(work: Work, span: Span, guards: Span) -> tuple[Ray, bool]:
+def _plan(work: Work, span: Span, guards: Span, trials: Trials | None) -> tuple[Ray, bool]:
     """Return the partition, which has no direction for a leaf, and whether it hides a seg.
 
     Two segs on top of each other cannot share a closed outline, so one of them is moved to
@@ -62,8 +63,10 @@ def _plan(work: Work, span: Span, guards: Span) -> tuple[Ray, bool]:
     lines, pieces = work.lines, work.pieces
     if span.last - span.first <= work.tuning.set_aside:
         return Ray(0, 0, 0, 0), False
-    line = choose_line(work, span, guards)
+    line = choose_line(work, span, guards, work.tuning.max_lanes)
     if line != NONE:
+        if trials is not None:  # settled when compiling, so the other efforts do not wait for it
+            line = best_line(work, span, guards, line, trials, GUARD_COST / 2)
         return ray_of(lines, line), False
     mixed = is_mixed(lines, pieces, span)
     if mixed:
@@ -78,7 +81,14 @@ def _plan(work: Work, span: Span, guards: Span) -> tuple[Ray, bool]:
 
 
 @kernel
-def grow(work: Work, piece_count: int, guard_count: int, pending: Pending, out: Growth) -> int:
+def grow(
+    work: Work,
+    piece_count: int,
+    guard_count: int,
+    pending: Pending,
+    out: Growth,
+    trials: Trials | None,
+) -> int:
     """Build the tree over the first pieces. Return the number of leaves, or OUT_OF_ROOM."""
     nodes = leaves = 0
     depth = 1
@@ -92,7 +102,7 @@ def grow(work: Work, piece_count: int, guard_count: int, pending: Pending, out: 
             out.pieces.line
         ) or 2 * guards.last - guards.first > len(work.guards.line):
             return OUT_OF_ROOM
-        partition, hides_first = _plan(work, span, guards)
+        partition, hides_first = _plan(work, span, guards, trials)
         if partition.dx == 0 and partition.dy == 0:
             out.starts[leaves + 1] = copy_pieces(work.pieces, span, out.pieces, placed)
             _attach(out.nodes, slot, ~leaves)

@@ -24,6 +24,7 @@ _CHOICE_HELP = {
     "nodes": "the node format; auto keeps the one that the map came with",
     "gl": "a second, GL tree; auto rebuilds one that the map came with",
     "blockmap_style": "whose lists to give; exact lists every block that a line touches",
+    "effort": "how hard to search for a small, shallow tree",
     "polyobjects": "which thing numbers mark polyobjects",
     "blockmap": "auto is regular, or empty if that would overflow",
     "reject": "auto is full sight, but keeps a hand-made table",

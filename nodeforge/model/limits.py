@@ -15,6 +15,11 @@ VANILLA = {
     "blockmap offset": 32767,
 }
 
+NEAR_MISS = 1.15
+"""Up to this multiple of a limit, a longer search may still bring a map within it."""
+
+FRAME_LIMITS = {"visplanes": 128, "drawsegs": 256}
+
 MAX_TABLE = 1 << 30
 """The most bytes of REJECT or GL_PVS: half of what a WAD can hold."""
 

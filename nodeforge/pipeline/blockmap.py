@@ -4,6 +4,7 @@ from nodeforge.blockmap.build import build_blockmap
 from nodeforge.errors import LimitError, LumpError, MapError
 from nodeforge.formats.blockmap import read_blockmap, write_blockmap
 from nodeforge.model.arrays import take
+from nodeforge.model.limits import NEAR_MISS, VANILLA
 from nodeforge.pipeline.job import Job, cannot_keep
 
 
@@ -44,6 +45,14 @@ def _build(job: Job, name: str) -> None:
         raise MapError(f"a {job.source.format} map cannot hold {name}. Use --blockmap auto.")
     vertices = take(job.level.vertices, slice(job.vertex_count))
     blockmap = build_blockmap(job.level, job.options.blockmap_style, vertices)
+    limit = VANILLA["blockmap offset"]
+    free_choice = (job.options.blockmap, job.options.blockmap_style) == ("auto", "exact")
+    # No search shrinks the table of blocks itself.
+    if free_choice and len(blockmap.lists) < limit < blockmap.last_offset < NEAR_MISS * limit:
+        smallest = build_blockmap(job.level, "smallest")
+        if smallest.last_offset <= limit:
+            blockmap = smallest
+            job.report.notices.append("a longer search brought BLOCKMAP within vanilla's limit.")
     job.built["BLOCKMAP"] = write_blockmap(blockmap, name, job.level.line_count)
     job.report.blockmap = name
     job.counts["blockmap offset"] = blockmap.last_offset

@@ -1,6 +1,9 @@
 """Building or keeping a map's main tree, and the GL tree beside it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from nodeforge.checks.structure import still_fits
 from nodeforge.errors import LimitError, LumpError
@@ -10,7 +13,8 @@ from nodeforge.formats.maps import with_built
 from nodeforge.formats.node_formats import CONSOLE, LEAFS, NodeFormat, second_format
 from nodeforge.formats.read_nodes import read_tree
 from nodeforge.formats.write_nodes import write_tree
-from nodeforge.model.limits import MAX_TABLE, reject_size
+from nodeforge.model.arrays import NONE
+from nodeforge.model.limits import MAX_TABLE, NEAR_MISS, VANILLA, past_vanilla, reject_size
 from nodeforge.model.tree import Tree
 from nodeforge.pipeline.job import Job, cannot_keep
 from nodeforge.pipeline.node_choice import main_formats, second_formats
@@ -27,6 +31,8 @@ def add_nodes(job: Job) -> None:
         if choice != "none":
             main, tree = _write_first_that_fits(job, main_formats(job))
             _record(job, main, tree)
+            if main.name == "regular" and choice == "auto":
+                _try_to_fit_vanilla(job, main)
     if job.options.gl == "keep" or (
         job.options.gl == "auto"
         and choice == "keep"
@@ -36,6 +42,24 @@ def add_nodes(job: Job) -> None:
         _keep_second(job)
     else:
         _replace_second(job, main)
+
+
+def _try_to_fit_vanilla(job: Job, layout: NodeFormat) -> None:
+    """Where a tree only just passes vanilla's limits, search harder before giving up on it."""
+    over = max(job.counts[name] / VANILLA[name] for name in job.counts)
+    sides = np.count_nonzero(job.level.side_sectors != NONE) if over > 1 else 0
+    if not 1 < over < NEAR_MISS or sides > VANILLA["segs"]:
+        return
+    harder = replace(
+        job, trees=job.trees.with_fewest_segs(), built={}, counts={}, report=replace(job.report)
+    )
+    _clear_main(harder)
+    tree = _write(harder, layout)
+    _record(harder, layout, tree)
+    if not past_vanilla(harder.counts):
+        job.trees, job.built = harder.trees, harder.built
+        _record(job, layout, tree)
+        job.report.notices.append("a longer search brought the tree within vanilla's limits.")
 
 
 def _keep_main(job: Job) -> NodeFormat:

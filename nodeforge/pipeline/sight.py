@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.bsp.build import QUICK, build_tree
+from nodeforge.bsp.build import build_tree
 from nodeforge.bsp.close import close_tree
+from nodeforge.bsp.efforts import EFFORTS
 from nodeforge.checks.locate import VANILLA, locate
 from nodeforge.checks.probes import subsector_sectors
 from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, take
@@ -103,7 +104,9 @@ def _two_faced(level: Level, opaque: Flags, void: int) -> Cells:
     missing = np.where(opaque, void, np.maximum(front, back)).astype(np.int32)
     front, back = (np.where(each == NONE, missing, each) for each in (front, back))
     faced = replace(level, lines=level.lines._replace(front=front, back=back))
-    return _cells(faced, close_tree(faced, build_tree(faced, None, QUICK), _MARGIN), opaque, True)
+    return _cells(
+        faced, close_tree(faced, build_tree(faced, None, EFFORTS["fast"]), _MARGIN), opaque, True
+    )
 
 
 def _walls(level: Level, opaque: Flags, leaks: bool) -> Walls | None:
@@ -112,7 +115,9 @@ def _walls(level: Level, opaque: Flags, leaks: bool) -> Walls | None:
     lines = take(level.lines, opaque)
     one_sector = lines._replace(front=lines.front * 0, back=np.minimum(lines.back, 0))
     walls, everything = replace(level, lines=one_sector), np.ones(len(lines.v1), np.bool_)
-    cells = _cells(walls, close_tree(walls, build_tree(walls, None, QUICK)), everything, False)
+    cells = _cells(
+        walls, close_tree(walls, build_tree(walls, None, EFFORTS["fast"])), everything, False
+    )
     if leaks or has_gaps(cells.mesh):
         # The other lines stay in the level, without sides, so that the box holds them too.
         sides = np.where(opaque, 0, NONE).astype(np.int32)

@@ -12,12 +12,14 @@ from nodeforge.pipeline.sight import opaque_lines, sector_sight
 from nodeforge.pipeline.trees import Trees
 
 
-def build_tree(level: Level, *, closed: bool = False, jobs: int = 1) -> Tree:
+def build_tree(
+    level: Level, *, closed: bool = False, effort: str = "normal", jobs: int = 1
+) -> Tree:
     """Build the level's BSP tree, with split vertices exact to 1/65536 of a unit.
 
     With `closed`, minisegs make each subsector a clockwise loop, and segs have partners.
     """
-    trees = Trees(level, Options(), [], crew=crew_of(jobs))
+    trees = Trees(level, Options(effort=effort), [], crew=crew_of(jobs))
     return trees.closed if closed else trees.exact
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nodeforge.bsp.build import NORMAL, build_tree
+from nodeforge.bsp.build import build_tree
 from nodeforge.bsp.close import close_tree
+from nodeforge.bsp.efforts import EFFORTS, FEWEST_SEGS
 from nodeforge.bsp.guards import guards_for, is_cut
 from nodeforge.bsp.partitions import fit_partitions
 from nodeforge.bsp.rounding import round_along_lines, round_outlines
@@ -27,7 +28,12 @@ class Trees:
     ) -> None:
         self.level, self.options, self.warnings = level, options, warnings
         self.crew = crew
-        self.tuning = NORMAL._replace(max_leaf=max_leaf)
+        self.tuning = EFFORTS[options.effort]._replace(max_leaf=max_leaf)
+
+    def with_fewest_segs(self) -> "Trees":
+        harder = Trees(self.level, self.options, [], crew=self.crew)
+        harder.tuning = FEWEST_SEGS
+        return harder
 
     @cached
     def exact(self) -> Tree:

@@ -36,7 +36,11 @@ def test_every_family_has_the_size_asked_for_and_passes_check(tmp_path, family, 
     sizes = [100, 1000, 10_000 if family != "arena" or "seed" not in settings else 2000]
     manifest = generate(tmp_path, family=family, lines=sizes, **settings)
     assert [each["lines"] for each in manifest["files"]] == sizes
-    found = {f.code for file in check(tmp_path, rays=2000).files for f in file.maps[0].findings}
+    found = {
+        f.code
+        for file in check(tmp_path, rays=2000, viewpoints=0).files
+        for f in file.maps[0].findings
+    }
     assert found - {"no-blockmap"} <= (TRICKS if family == "tricks" else {"doubtful-sector"})
     assert family != "tricks" or found >= {"unclosed-sector", "overlapping-lines"}
 
@@ -58,7 +62,15 @@ def test_the_bytes_are_the_same_everywhere(tmp_path):
     manifest = generate(
         tmp_path, family=FAMILIES, lines=700, format="udmf", fractions=True, build=False
     )
-    assert [each["sha256"][:8] for each in manifest["files"]] == ["HASHES"]
+    assert [each["sha256"][:8] for each in manifest["files"]] == [
+        "7b556ac7",
+        "7ab7153c",
+        "95c7bf72",
+        "e51f5aa7",
+        "93da3671",
+        "a30d81c7",
+        "7e89d88e",
+    ]
 
 
 @pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"arena"}))
