@@ -1,5 +1,7 @@
 """Checking files, folders and archives."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 
 from nodeforge.batch.plan import Inputs, Task, plan_tasks
@@ -7,13 +9,14 @@ from nodeforge.checks.map import check_map
 from nodeforge.containers.disk import read_companion, read_file, read_start
 from nodeforge.containers.kinds import kind_of
 from nodeforge.errors import FileError, describe_crash
+from nodeforge.formats.maps import MapLumps
 from nodeforge.model.arrays import Buffer
 from nodeforge.model.crew import Crew, Progress, crew_of
-from nodeforge.options import DEFAULT_RAYS, selects
+from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, selects
 from nodeforge.pipeline.archive import Walk
 from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.wad import maps_in, named_by
-from nodeforge.reports import CheckReport, FileCheck
+from nodeforge.reports import CheckReport, FileCheck, MapCheck
 
 
 def check(
@@ -21,25 +24,29 @@ def check(
     *,
     maps: str | None = None,
     rays: int = DEFAULT_RAYS,
+    viewpoints: int = DEFAULT_VIEWPOINTS,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> CheckReport:
     """Judge the built lumps of the maps in the inputs, whoever built them."""
     crew, plan = crew_of(jobs, progress), plan_tasks(inputs, None)
+    judge = functools.partial(check_map, rays=rays, viewpoints=viewpoints)
     outer, inner = (crew, Crew()) if len(plan.tasks) > 1 else (Crew(), crew)
-    results = outer.each("files", lambda task: _check_file(task, maps, rays, inner), plan.tasks)
+    results = outer.each("files", lambda task: _check_file(task, maps, judge, inner), plan.tasks)
     unread = [
         FileCheck(path=each.path, cause=each.cause) for each in plan.passed_over if each.cause
     ]
     return CheckReport(files=unread + [file for files in results for file in files])
 
 
-def _check_file(task: Task, maps: str | None, rays: int, crew: Crew) -> list[FileCheck]:
+def _check_file(
+    task: Task, maps: str | None, judge: Callable[[MapLumps], MapCheck], crew: Crew
+) -> list[FileCheck]:
     files, source = [], Path(task.source)
 
     def visit(path: str, data: Buffer, context: Context) -> None:
         chosen = [m for m in named_by(context, maps_in(data, context.gwa)) if selects(maps, m.name)]
-        results = crew.each("maps", lambda each: check_map(each, rays), chosen)
+        results = crew.each("maps", judge, chosen)
         files.append(FileCheck(path=path, maps=list(results)))
 
     walk = Walk(visit)

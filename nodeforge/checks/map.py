@@ -21,10 +21,12 @@ from nodeforge.checks.segs import check_segs, count_off_line, measure_fit
 from nodeforge.checks.sight import check_reject
 from nodeforge.checks.structure import check_angles, check_nodes, check_subsectors
 from nodeforge.checks.udmf import check_keys
+from nodeforge.checks.views import check_views
 from nodeforge.errors import LumpError, MapError
 from nodeforge.formats.blockmap import read_blockmap
 from nodeforge.formats.leafs import read_leafs
 from nodeforge.formats.levels import read_level
+from nodeforge.formats.looks import read_looks
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import MAGICS, NodeFormat, main_format, second_format
 from nodeforge.formats.read_nodes import StoredTree, read_tree
@@ -32,11 +34,13 @@ from nodeforge.model.level import Level
 from nodeforge.model.limits import VANILLA, level_counts, reject_size
 from nodeforge.model.lump import TEN_LUMPS
 from nodeforge.model.reject import count_visible
-from nodeforge.options import DEFAULT_RAYS
+from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
 
 
-def check_map(source: MapLumps, rays: int = DEFAULT_RAYS) -> MapCheck:
+def check_map(
+    source: MapLumps, rays: int = DEFAULT_RAYS, viewpoints: int = DEFAULT_VIEWPOINTS
+) -> MapCheck:
     result = MapCheck(name=source.name, map_format=source.format)
     try:
         level = read_level(source)
@@ -46,7 +50,7 @@ def check_map(source: MapLumps, rays: int = DEFAULT_RAYS) -> MapCheck:
     if level is None:
         result.findings.append(finding("warning", "empty-map", "the map has no linedefs"))
     else:
-        _Inspection(source, level, result).run(rays)
+        _Inspection(source, level, result, viewpoints).run(rays)
     result.findings.sort(key=lambda each: each.severity != "fault")
     return result
 
@@ -54,7 +58,8 @@ def check_map(source: MapLumps, rays: int = DEFAULT_RAYS) -> MapCheck:
 class _Inspection:
     """Holds what several checks share, and gathers their findings and figures."""
 
-    def __init__(self, source: MapLumps, level: Level, result: MapCheck) -> None:
+    def __init__(self, source: MapLumps, level: Level, result: MapCheck, viewpoints: int) -> None:
+        self.viewpoints = viewpoints
         self.source, self.level, self.result = source, level, result
         self.counts = level_counts(level)
         self.grid = grid_of(level)
@@ -109,6 +114,11 @@ class _Inspection:
             level, tree, self._arithmetic(layout), self.probes, self.unsound
         )
         yield from found
+        if layout.name == "regular":
+            looks = read_looks(self.source)
+            found, frames = check_views(level, stored, looks, self.probes, self.viewpoints)
+            self.result.figures |= frames
+            yield from found
         figures = {"misplaced": misplaced, "off_line": count_off_line(tree, fit)}
         self._record(stored, prefix, figures)
 

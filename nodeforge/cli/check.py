@@ -5,7 +5,7 @@ import dataclasses
 import json
 
 from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say, show
-from nodeforge.options import DEFAULT_RAYS
+from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import SCHEMA_VERSION, FileCheck, Finding, MapCheck
 
 HELP = "judge the output of any node builder"
@@ -26,6 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rays", type=int, default=DEFAULT_RAYS, metavar="N", help="to try each REJECT with"
     )
+    parser.add_argument(
+        "--viewpoints",
+        type=int,
+        default=DEFAULT_VIEWPOINTS,
+        metavar="N",
+        help="to count visplanes from",
+    )
     add_common_arguments(parser)
 
 
@@ -34,7 +41,12 @@ def run(parsed: argparse.Namespace) -> int:
 
     with progress_bar(parsed.quiet) as progress:
         report = check(
-            parsed.inputs, maps=parsed.maps, rays=parsed.rays, jobs=parsed.jobs, progress=progress
+            parsed.inputs,
+            maps=parsed.maps,
+            rays=parsed.rays,
+            viewpoints=parsed.viewpoints,
+            jobs=parsed.jobs,
+            progress=progress,
         )
     if parsed.json:
         document = {"schema": SCHEMA_VERSION, "ok": report.ok, **dataclasses.asdict(report)}

@@ -47,7 +47,7 @@ _NUMBERED_SIDEDEF = _layout(12, sector=_u16(10))
 _DOOM = MapFormat(
     WHOLE_VERTEX,
     _layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
-    _layout(30, lower=("S8", 12), sector=_u16(28)),
+    _layout(30, middle=("S1", 20), sector=_u16(28)),
     _layout(26, **_HEIGHTS, tag=_u16(24)),
     _layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
 )

@@ -91,12 +91,19 @@ def run_once(result: Result, source: Path, fresh: bool = True) -> None:
     result.status = result.status or int(status)
 
 
-def quality(output: Path) -> dict[str, float]:
+def quality(output: Path, viewpoints: int = 0) -> dict[str, float]:
     """Judge a builder's output with `check`, and add up its figures over the maps."""
-    maps = [each for file in nodeforge.check(output, rays=0).files for each in file.maps]
+    maps = [
+        each
+        for file in nodeforge.check(output, rays=0, viewpoints=viewpoints).files
+        for each in file.maps
+    ]
     totals = {name: sum(each.figures.get(name, 0) for each in maps) for name in _SUMMED}
     depth = sum(m.figures.get("mean_depth", 0) * m.figures.get("subsectors", 0) for m in maps)
     faults = sum(finding.severity == "fault" for each in maps for finding in each.findings)
+    for name in ("visplanes", "drawsegs") if viewpoints else ():
+        totals[f"{name} mean"] = statistics.mean(m.figures.get(f"{name}_mean", 0) for m in maps)
+        totals[f"{name} peak"] = max(m.figures.get(f"{name}_peak", 0) for m in maps)
     return totals | {"depth": depth / max(totals["subsectors"], 1), "faults": faults}
 
 
@@ -114,7 +121,9 @@ def print_table(title: str, rows: Sequence[Row]) -> None:
         print("| " + " | ".join(map(str.ljust, line, widths)) + " |", flush=True)
 
 
-def compare(title: str, results: Sequence[Result], judged: bool = True) -> None:
+def compare(
+    title: str, results: Sequence[Result], judged: bool = True, viewpoints: int = 0
+) -> None:
     """Print each result's speed as a multiple of the first one's."""
     rows: list[Row] = []
     for result in results:
@@ -122,5 +131,5 @@ def compare(title: str, results: Sequence[Result], judged: bool = True) -> None:
         row |= {"speed": f"{results[0].seconds / result.seconds:.2f}x"}
         row |= {"MB": round(result.megabytes)}
         row |= {"exit": result.status} if result.status else {}
-        rows.append(row | quality(result.output) if judged else row)
+        rows.append(row | quality(result.output, viewpoints) if judged else row)
     print_table(title, rows)

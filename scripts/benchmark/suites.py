@@ -22,6 +22,7 @@ from benchmark.measure import (
     run_once,
 )
 from nodeforge.formats.levels import read_level
+from nodeforge.options import CHOICES
 from nodeforge.pipeline.wad import maps_in
 
 
@@ -30,19 +31,20 @@ def one_wad(bench: Bench) -> None:
     commands = [
         ZDBSP,
         f"{OURS} --reject zero",
-        f"{OURS} --reject zero --jobs 1",
+        *[f"{OURS} --reject zero --jobs 1 --effort {effort}" for effort in CHOICES["effort"]],
         "vigilantbsp -rz -bo=0 {in} -o {out}",
         "glbsp -normal -xr {in} -o {out}",
         "elfbsp {in} -o {out}",
     ]
     for source in bench.inputs or [bench.freedoom / "freedoom2.wad"]:
-        compare(source.name, bench.race(source.resolve(), commands))
+        compare(source.name, bench.race(source.resolve(), commands), viewpoints=1000)
 
 
 def thousand(bench: Bench) -> None:
     """Throughput, with start-up spread over many maps."""
     source = thousand_maps(bench.freedoom, bench.folder / "thousand.wad")
     commands = [ZDBSP, f"{OURS} --reject zero --jobs 1", f"{OURS} --reject zero --jobs 2"]
+    commands.append(f"{OURS} --reject zero --jobs 1 --effort fast")
     compare("1,000 maps", bench.race(source, commands), judged=False)
 
 

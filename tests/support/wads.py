@@ -69,7 +69,7 @@ def stored(lumps, layout=None):
 
 
 def checked(lumps, rays=2000):
-    return check_map(source_of(lumps), rays)
+    return check_map(source_of(lumps), rays, viewpoints=4)
 
 
 def codes(lumps, severity=None):
