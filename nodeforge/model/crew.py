@@ -22,7 +22,7 @@ class Crew:
 
     def blocks(self, count: int, smallest: int) -> list[range]:
         """Cut rows into blocks small enough to share out evenly, and to notice Ctrl-C between."""
-        size = max(smallest, count // _MAX_BLOCKS)
+        size = max(smallest // (4 if self.jobs > 1 else 1), count // _MAX_BLOCKS)
         return [range(first, min(first + size, count)) for first in range(0, count, size)]
 
     def run(self, stage: str, function: Callable[[Item], None], items: Sequence[Item]) -> None:
