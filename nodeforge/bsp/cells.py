@@ -44,7 +44,7 @@ def find_cells(lines: Lines, tree: Tree, box: tuple[int, int, int, int]) -> Cell
         stack.x[:4], stack.y[:4] = (west, west, east, east), (south, north, north, south)
         stack.border[:4] = NONE
         children, ends = np.zeros((2, leaves + 2), np.int32)
-        cells = Cells(np.empty(leaves, np.int32), np.empty(leaves, np.int32), corners)
+        cells = Cells(np.zeros(leaves, np.int32), np.zeros(leaves, np.int32), corners)
         if _clip_all(lines, tree.segs, tree.starts, tree.nodes, stack, children, ends, cells):
             return cells
         room *= 2
@@ -117,6 +117,8 @@ def _clip_all(
             depth += 1
             continue
         for seg in range(starts[~child], starts[~child + 1]):
+            if segs.side[seg] == NONE:
+                continue
             wall = _turned(ray_of(lines, segs.side[seg] >> 1), segs.side[seg] & 1)
             last = _move(
                 stack, last, _clip(stack, first, last, wall, NONE, stack, last), stack, first

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from nodeforge.cli import build, check, generate
+from nodeforge.cli import build, check, draw, generate
 from nodeforge.cli.console import Parser, run_process
 from nodeforge.version import VERSION
 
@@ -14,6 +14,7 @@ Build the BSP tree, BLOCKMAP and REJECT of Doom maps.
 examples:
   nodeforge build mymap.wad -o playable.wad
   nodeforge check playable.wad
+  nodeforge draw playable.wad -o tree.png
   nodeforge generate -o corpus --family caves --lines 10000
 """
 
@@ -22,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="nodeforge", description=_EXAMPLES)
     parser.add_argument("--version", action="version", version=f"nodeforge {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (build, check, generate):
+    for module in (build, check, draw, generate):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.HELP, description=module.EXAMPLES)
         module.add_arguments(command)

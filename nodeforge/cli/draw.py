@@ -1,0 +1,40 @@
+"""`nodeforge draw`."""
+
+import argparse
+import importlib.util
+from pathlib import Path
+
+from nodeforge.cli.console import progress_bar
+from nodeforge.errors import UsageError
+
+HELP = "draw a map's tree, blockmap, sight or findings"
+EXAMPLES = """\
+Draw one map as PNG or SVG.
+
+examples:
+  nodeforge draw playable.wad --map MAP01 -o tree.png
+  nodeforge draw playable.wad --sector 3 -o sight.svg
+  nodeforge draw playable.wad --show findings -o findings.png
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, metavar="INPUT")
+    add("-o", "--output", type=Path, required=True, metavar="PICTURE", help="a .png or .svg")
+    add("--map", metavar="NAME", help="default: the first")
+    add("--show", choices=("tree", "blockmap", "sight", "findings"), help="default: tree")
+    add("--sector", type=int, metavar="N", help="show what this sector can see")
+
+
+def run(parsed: argparse.Namespace) -> int:
+    if parsed.output.suffix.lower() not in (".png", ".svg"):
+        raise UsageError("the picture's name must end in .png or .svg.")
+    if not importlib.util.find_spec("matplotlib"):
+        raise UsageError('draw needs matplotlib. Run pip install ".[draw]".')
+    from nodeforge.draw.picture import draw
+
+    show = parsed.show or ("tree" if parsed.sector is None else "sight")
+    with progress_bar(quiet=False):
+        draw(parsed.input, parsed.map, parsed.output, show, parsed.sector or 0)
+    return 0

@@ -1,0 +1,106 @@
+"""Drawing one map to a file."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nodeforge.checks.map import check_map
+from nodeforge.containers.disk import read_companion, read_file, write_file
+from nodeforge.draw import layers
+from nodeforge.errors import FileError, LumpError, MapError, UsageError
+from nodeforge.formats.blockmap import read_blockmap
+from nodeforge.formats.levels import read_level
+from nodeforge.formats.maps import MapLumps
+from nodeforge.formats.node_formats import main_format, second_format
+from nodeforge.formats.read_nodes import read_tree
+from nodeforge.model.arrays import UNIT, Buffer
+from nodeforge.model.level import Level
+from nodeforge.model.limits import reject_size
+from nodeforge.model.reject import as_bytes
+from nodeforge.model.tree import Tree
+from nodeforge.pipeline import steps
+from nodeforge.pipeline.archive import Walk
+from nodeforge.pipeline.context import Context
+from nodeforge.pipeline.wad import maps_in, named_by
+
+_INCHES = 11
+
+
+def draw(path: Path, name: str | None, output: Path, show: str, sector: int) -> None:
+    """Draw the map's own lumps, or freshly built ones where it has none that can be used."""
+    source = _find_map(path, name)
+    try:
+        level = read_level(source)
+        if level is None:
+            raise MapError("it has no linedefs to draw. Name another map.")
+        west, south, east, north = (edge / UNIT for edge in level.bounds)
+        shape = min(max((north - south + 1) / (east - west + 1), 0.3), 1.4)
+        figure = Figure(figsize=(_INCHES, _INCHES * shape * 0.9 + 1), layout="constrained")
+        axes = figure.subplots()
+        caption = _draw_layer(axes, source, level, show, sector)
+    except MapError as error:
+        raise MapError(f"{path}: {source.name}: {error}") from None
+    layers.draw_lines(axes, level)
+    margin = max(east - west, north - south) / 50 + 8
+    axes.set(xlim=(west - margin, east + margin), ylim=(south - margin, north + margin), aspect=1)
+    axes.set_title(f"{ascii(source.name)[1:-1]}: {caption}", loc="left", parse_math=False)
+    axes.tick_params(colors="#7c8698", labelsize=8)
+    axes.spines[:].set_visible(False)
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(
+        picture, format=output.suffix[1:].lower(), dpi=130 if level.line_count < 3000 else 240
+    )
+    write_file(output, [picture.getvalue()])
+
+
+def _find_map(path: Path, name: str | None) -> MapLumps:
+    maps: list[MapLumps] = []
+
+    def visit(_: str, data: Buffer, context: Context) -> None:
+        maps.extend(named_by(context, maps_in(data, context.gwa)))
+
+    try:
+        Walk(visit).file(str(path), read_file(path), Context(gwa=read_companion(path, ".gwa")))
+    except FileError as error:
+        raise FileError(f"{path}: {error}") from None
+    for each in maps:
+        if (name or each.name).upper() == each.name.upper():
+            return each
+    raise UsageError(f"{path}: no such map. It has: {', '.join(m.name for m in maps) or 'none'}.")
+
+
+def _tree_of(source: MapLumps, level: Level) -> Tree:
+    try:
+        if layout := main_format(source) or second_format(source):
+            tree = read_tree(source, level, layout).tree
+            if np.bincount(~tree.children()[tree.children() < 0], minlength=1).max() <= 1:
+                return tree
+    except LumpError:
+        pass
+    return steps.build_tree(level)
+
+
+def _draw_layer(axes: Any, source: MapLumps, level: Level, show: str, sector: int) -> str:
+    if show == "blockmap":
+        try:
+            blockmap = read_blockmap(source.data("BLOCKMAP"), level.line_count).blockmap
+        except LumpError:
+            blockmap = steps.build_blockmap(level)
+        return layers.draw_blockmap(axes, blockmap)
+    tree, size = _tree_of(source, level), level.sector_count
+    if show == "findings":
+        return layers.draw_findings(axes, level, tree, check_map(source).findings)
+    if show == "tree":
+        return layers.draw_tree(axes, level, tree)
+    if not 0 <= sector < size:
+        raise MapError(f"it has sectors 0 to {size - 1}. Name one of them with --sector.")
+    table = as_bytes(source.data("REJECT"))
+    if len(table) < reject_size(size) or not table.any():
+        table = as_bytes(steps.build_reject(level))
+    bits = sector * size + np.arange(size)
+    return layers.draw_sight(axes, level, tree, sector, table[bits >> 3] >> (bits & 7) & 1 == 0)
