@@ -43,6 +43,7 @@ class Options:
     pvs: bool = False
     rmb: str | os.PathLike[str] | None = None
     repair: bool = False
+    effects: bool = False
     floors: bool = False
     blockmap_style: str = "exact"
     polyobjects: str = "auto"
@@ -69,6 +70,13 @@ class Options:
             raise UsageError("a .gwa and GL_PVS go only with GL nodes v1 to v5.")
         if self.target == "vanilla" and self.blockmap == "empty":
             raise UsageError("vanilla engines cannot play an empty blockmap.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preferences(Options):
+    """An editor's options, which must do for any map: a named format is only where to start."""
+
+    udmf_nodes: str = "xgln"
 
 
 def selects(maps: str | None, name: str) -> bool:

@@ -80,6 +80,7 @@ class MapCheck:
     nodes: str = ""
     gl: str = ""
     findings: list[Finding] = field(default_factory=list)
+    engines: list[str] = field(default_factory=list)  # that can load it as it is built
     figures: dict[str, float] = field(default_factory=dict)
     headroom: dict[str, int] = field(default_factory=dict)  # under vanilla; negative if past
 

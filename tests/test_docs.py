@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import nodeforge
+from nodeforge.cli import main, zdbsp
 from nodeforge.options import CHOICES
 
 ROOT = Path(__file__).parents[1]
@@ -24,3 +26,16 @@ def test_the_examples_of_the_api_run(code, tmp_path, monkeypatch):
 @pytest.mark.parametrize("option", CHOICES)
 def test_every_option_has_its_row(option):
     assert f"| `--{option.replace('_', '-')}` |" in (ROOT / "docs/commands.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+)
+def test_the_commands_of_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("idgames").mkdir()
+    for name in ("mymap.wad", "megawad.wad", "playable.wad", "idgames/a.wad"):
+        nodeforge.build(ROOT / "data/sample.wad", name)
+    for line in re.findall(r"(?m)^    (nodeforge\b[^#\n]*)", (ROOT / page).read_text()):
+        name, *arguments = line.split()
+        assert (zdbsp if name == "nodeforge-zdbsp" else main).main(arguments) == 0, line

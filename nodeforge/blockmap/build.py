@@ -6,8 +6,9 @@ from nodeforge.blockmap.exact import Grid, Touches, exact_touches
 from nodeforge.blockmap.smallest import ORIGIN_SHIFTS, squeezed
 from nodeforge.blockmap.styles import styled
 from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Indices, wide
+from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Indices, take, wide
 from nodeforge.model.blockmap import BLOCK_BITS, Blockmap
+from nodeforge.model.effects import NO_BLOCKS
 from nodeforge.model.level import Level, Points
 from nodeforge.model.lookup import Lookup, empty_lookup, intern
 
@@ -20,7 +21,7 @@ def build_blockmap(level: Level, style: str = "exact", vertices: Points | None =
     return (
         _exact(level)
         if style == "exact"
-        else collect(*styled(level, vertices or level.vertices, style))
+        else collect(level, *styled(level, vertices or level.vertices, style))
     )
 
 
@@ -31,7 +32,7 @@ def _exact(level: Level, westward: int = 0, southward: int = 0) -> Blockmap:
         for edge, by in ((west, westward), (south, southward))
     )
     grid = grid_from(level, x, y)
-    return collect(grid, exact_touches(level.lines, grid))
+    return collect(level, grid, exact_touches(level.lines, grid))
 
 
 def grid_from(level: Level, x: int, y: int) -> Grid:
@@ -40,7 +41,9 @@ def grid_from(level: Level, x: int, y: int) -> Grid:
     return Grid(x, y, ((east - x) >> BLOCK_BITS) + 1, ((north - y) >> BLOCK_BITS) + 1)
 
 
-def collect(grid: Grid, touches: Touches) -> Blockmap:
+def collect(level: Level, grid: Grid, touches: Touches) -> Blockmap:
+    if level.effects:
+        touches = take(touches, ~level.lines_with(NO_BLOCKS)[touches.line])
     count = len(touches.line)
     blocks = grid.columns * grid.rows
     lists, starts = np.zeros(blocks, np.int32), np.zeros(blocks + 1, np.int32)

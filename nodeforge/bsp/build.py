@@ -18,6 +18,7 @@ from nodeforge.errors import LimitError, MapError
 from nodeforge.jit import kernel
 from nodeforge.model.arrays import NONE, Indices, take
 from nodeforge.model.crew import Crew
+from nodeforge.model.effects import NO_BACK, NO_FRONT
 from nodeforge.model.level import Level, Lines
 from nodeforge.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, put_seg
 
@@ -110,6 +111,8 @@ def pieces_of(level: Level) -> Pieces:
     """Return a whole piece for each linedef that gets segs."""
     lines = level.lines
     faces = FRONT * (lines.front != NONE) + BACK * (lines.back != NONE)
+    if level.effects:
+        faces &= ~(FRONT * level.lines_with(NO_FRONT) + BACK * level.lines_with(NO_BACK))
     columns = (*lines[:4], np.arange(level.line_count), faces)
     pieces = Pieces(*[column.astype(np.int32) for column in columns])
     wanted = (faces != 0) & level.has_length

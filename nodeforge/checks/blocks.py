@@ -9,6 +9,7 @@ from nodeforge.checks.grid import x_range
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import UNIT, Indices
 from nodeforge.model.blockmap import BLOCK, BLOCK_BITS, Blockmap
+from nodeforge.model.effects import NO_BLOCKS
 from nodeforge.model.geometry import side
 from nodeforge.model.level import Level, Lines, ray_of
 from nodeforge.reports import Finding
@@ -38,6 +39,8 @@ def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int
     tables = blockmap.lists, blockmap.starts, blockmap.lines
     gaps = _Gaps(*np.zeros((3, level.line_count), np.int32))
     _find_gaps(level.lines, _Blocks(x, y, blockmap.columns, blockmap.rows, *tables), gaps)
+
+    gaps.blocks[level.lines_with(NO_BLOCKS)] = 0
 
     def describe(line: int) -> tuple[str, Position]:
         count, column, row = (int(column[line]) for column in gaps)

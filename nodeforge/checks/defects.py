@@ -9,6 +9,7 @@ from nodeforge.checks.findings import findings
 from nodeforge.checks.grid import LineGrid, Trace, first_hit
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import NONE, Flags, Indices, Wide, take, wide
+from nodeforge.model.effects import NO_SEGS
 from nodeforge.model.geometry import along, cross, length, side
 from nodeforge.model.level import Level, Lines, ray_of, sector_of
 from nodeforge.model.lookup import Lookup, empty_lookup, intern, point_key
@@ -136,7 +137,9 @@ def unclosed_findings(level: Level, ends: Indices) -> list[Finding]:
 def unsound_sectors(level: Level, grid: LineGrid, clashes: Clashes, ends: Indices) -> Flags:
     """Flag the sectors whose extent the lines do not settle, so that it depends on the tree."""
     unsound = np.append(ends != NONE, False)
-    involved = np.concatenate([clashes.one, clashes.other])
+    involved = np.concatenate(
+        [clashes.one, clashes.other, np.flatnonzero(level.lines_with(NO_SEGS))]
+    )
     unsound[level.lines.front[involved]] = unsound[level.lines.back[involved]] = True
     _flag_disagreements(level.lines, grid, unsound)
     return unsound[:-1]

@@ -13,6 +13,7 @@ from nodeforge.checks.defects import (
     unclosed_findings,
     unsound_sectors,
 )
+from nodeforge.checks.engines import engines_for
 from nodeforge.checks.findings import finding
 from nodeforge.checks.grid import grid_of
 from nodeforge.checks.outlines import check_outlines
@@ -23,17 +24,19 @@ from nodeforge.checks.structure import check_angles, check_nodes, check_subsecto
 from nodeforge.checks.udmf import check_keys
 from nodeforge.checks.views import check_views
 from nodeforge.errors import LumpError, MapError
-from nodeforge.formats.blockmap import read_blockmap
+from nodeforge.formats.blockmap import blockmap_format_of, read_blockmap
 from nodeforge.formats.leafs import read_leafs
 from nodeforge.formats.levels import read_level
 from nodeforge.formats.looks import read_looks
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import MAGICS, NodeFormat, main_format, second_format
 from nodeforge.formats.read_nodes import StoredTree, read_tree
+from nodeforge.model.effects import NO_BLOCKS, NO_SEGS, OPAQUE
 from nodeforge.model.level import Level
 from nodeforge.model.limits import VANILLA, level_counts, reject_size
 from nodeforge.model.lump import TEN_LUMPS
 from nodeforge.model.reject import count_visible
+from nodeforge.model.wording import listed
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
 
@@ -50,7 +53,12 @@ def check_map(
     if level is None:
         result.findings.append(finding("warning", "empty-map", "the map has no linedefs"))
     else:
+        # On a line that does something, a tag of 997 to 999 is likely an ordinary tag.
+        level = level.with_optional_effects(level.actions.special == 0)
         _Inspection(source, level, result, viewpoints).run(rays)
+        blockmap = source.data("BLOCKMAP")
+        kind = blockmap_format_of(blockmap) if blockmap else ""
+        result.engines = engines_for(result, kind, level.namespace)
     result.findings.sort(key=lambda each: each.severity != "fault")
     return result
 
@@ -87,9 +95,15 @@ class _Inspection:
         yield from clash_findings(self.clashes)
         for warning in self.level.warnings:
             yield finding("warning", "bad-record", warning)
-        if self.source.format == "udmf":
+        if (marked := self.level.lines_with(NO_SEGS | NO_BLOCKS | OPAQUE)).any():
+            yield finding(
+                "warning",
+                "deliberate",
+                f"{listed('linedef', marked)}: marked to be left out of a lump, or to block sight",
+            )
+        if self.level.namespace == "dsda":
             yield from check_keys(self.source.data("TEXTMAP"))
-        elif tuple(self.source.own)[:10] != TEN_LUMPS:
+        elif self.source.format != "udmf" and tuple(self.source.own)[:10] != TEN_LUMPS:
             yield finding("fault", "lump-order", "the map's ten lumps are missing or out of order")
 
     def _tree(self, layout: NodeFormat, prefix: str) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ import numpy as np
 from nodeforge.checks.findings import Position, findings
 from nodeforge.jit import kernel
 from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, wide
+from nodeforge.model.effects import NO_BACK, NO_FRONT
 from nodeforge.model.geometry import along, cross, length
 from nodeforge.model.level import Level, Lines, ray_of
 from nodeforge.model.tree import Segs, Tree, ends_of
@@ -55,6 +56,10 @@ def uncovered_sides(level: Level, fit: Fit) -> Flags:
     lines = level.lines
     sizes = np.hypot(lines.x2 - lines.x1, lines.y2 - lines.y1).repeat(2)
     wrong = (np.abs(fit.covered - sizes) > _SHORT) | (np.abs(fit.centre) > _SHORT)
+    if level.effects:
+        meant = level.with_optional_effects(level.actions.special == 0)
+        omitted = np.column_stack([meant.lines_with(NO_FRONT), meant.lines_with(NO_BACK)])
+        wrong &= ~(omitted.ravel() & (fit.covered == 0))
     flags: Flags = wrong & (level.side_sectors[:-1] != NONE)
     return flags
 

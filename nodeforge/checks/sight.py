@@ -9,6 +9,7 @@ from nodeforge.checks.findings import Position, Severity, finding, findings
 from nodeforge.checks.grid import LineGrid, Trace, first_hit
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import NONE, UNIT, Buffer, Bytes, Flags, Floats, Indices, Wide, wide
+from nodeforge.model.effects import OPAQUE
 from nodeforge.model.geometry import length
 from nodeforge.model.level import Level, Lines, ray_of, sector_of
 from nodeforge.model.lookup import Lookup, empty_lookup, intern
@@ -41,7 +42,8 @@ def check_reject(level: Level, grid: LineGrid, data: Buffer, rays: int) -> list[
     if not table.any() or not len(drawn):
         return []
     walls = lines._replace(
-        front=np.where(lines.back == NONE, lines.front, NONE), back=lines.back * 0 + NONE
+        front=np.where((lines.back == NONE) | level.lines_with(OPAQUE), lines.front, NONE),
+        back=lines.back * 0 + NONE,
     )
     met, along = np.zeros(min(size * size, 1 << 28), np.bool_), np.empty(_MAX_ALONG, np.int32)
     hunt = _Hunt(table, met, along, empty_lookup(_MAX_PAIRS), np.empty((_MAX_PAIRS, 4)))

@@ -8,6 +8,7 @@ from nodeforge.checks.segs import segs_fit
 from nodeforge.formats.read_nodes import StoredTree
 from nodeforge.jit import kernel
 from nodeforge.model.arrays import NONE, UNIT, Floats, Indices, take, wide
+from nodeforge.model.effects import TURNED
 from nodeforge.model.geometry import Ray, cross, length
 from nodeforge.model.level import Level, Lines, ray_of
 from nodeforge.model.tree import Segs, Tree, ends_of
@@ -119,6 +120,6 @@ def check_angles(level: Level, stored: StoredTree) -> list[Finding]:
     return findings(
         "warning",
         "seg-texture",
-        skewed | shifted,
+        (skewed & ~level.lines_with(TURNED)[segs.side >> 1]) | shifted,
         lambda seg: (f"seg {seg} has a wrong angle or offset", (segs.x1[seg], segs.y1[seg])),
     )

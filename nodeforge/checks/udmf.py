@@ -15,8 +15,6 @@ _MAX_FINDINGS = 100
 def check_keys(text: Buffer) -> list[Finding]:
     """Report the first use of each key that is unknown, or that has the wrong type."""
     textmap = Textmap(text)
-    if textmap.namespace != "dsda":
-        return []
     first_uses: dict[tuple[int, int, int], tuple[int, int]] = {}
     for batch in scan(textmap.text, np.zeros(len(BLOCKS) + 1, np.int64)):
         _, rows = np.unique(batch.key * 64 + batch.block * 8 + batch.kind, return_index=True)

@@ -32,6 +32,7 @@ _CHOICE_HELP = {
 _SWITCHES = {
     "gwa": "put the GL lumps in a .gwa beside the output",
     "repair": "rebuild only the lumps that are missing or broken",
+    "effects": "honour line tags 997 to 999",
     "pvs": "add GL_PVS, the visibility between GL subsectors",
     "floors": "add N64 Hexen's FLOORnn triangles (experimental)",
 }

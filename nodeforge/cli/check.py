@@ -66,6 +66,8 @@ def _print_file(file: FileCheck, quiet: bool) -> None:
         if quiet and each.ok:
             continue
         show(_summary(each))
+        if not quiet:
+            show(f"    loads in: {', '.join(each.engines) or 'no engine'}")
         kinds: dict[str, list[Finding]] = {}
         for finding in each.findings:
             if finding.severity == "fault" or not quiet:

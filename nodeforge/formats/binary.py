@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.formats.effects import read_effects
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.references import resolve_lines
 from nodeforge.model.arrays import FRACTION_BITS, NONE, Buffer, Indices, Wide
@@ -47,11 +48,11 @@ _NUMBERED_SIDEDEF = _layout(12, sector=_u16(10))
 _DOOM = MapFormat(
     WHOLE_VERTEX,
     _layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
-    _layout(30, middle=("S1", 20), sector=_u16(28)),
+    _layout(30, lower=("<u8", 12), middle=("S1", 20), sector=_u16(28)),
     _layout(26, **_HEIGHTS, tag=_u16(24)),
     _layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
 )
-_HEXEN_ACTION = {"special": ("u1", 6), "arg0": ("u1", 7), "arg1": ("u1", 8)}
+_HEXEN_ACTION = {"special": ("u1", 6), "arg0": ("u1", 7), "arg1": ("u1", 8), "args": ("5u1", 7)}
 
 MAP_FORMATS = {
     "doom": _DOOM,
@@ -65,7 +66,15 @@ MAP_FORMATS = {
     ),
     "doom64": MapFormat(
         FIXED_VERTEX,
-        _layout(16, **_ENDS, special=_u16(8), tag=_u16(10), front=_u16(12), back=_u16(14)),
+        _layout(
+            16,
+            **_ENDS,
+            flags=("<i4", 4),
+            special=_u16(8),
+            tag=_u16(10),
+            front=_u16(12),
+            back=_u16(14),
+        ),
         _NUMBERED_SIDEDEF,
         _layout(24, **_HEIGHTS),
         _layout(14, x=_i16(0), y=_i16(2), angle=_i16(6), type=_u16(8)),
@@ -138,7 +147,10 @@ def read_binary_level(source: MapLumps) -> Level | None:
     things = Things(x, y, _column(table, "angle"), _column(table, "type"))
     shut, hexen = sectors["floor"] >= sectors["ceiling"], source.format == "hexen"
     rows = Sectors(shut, _column(sectors, "tag"), np.zeros(len(sectors), np.bool_))
-    return Level(vertices, lines, rows, len(sidedefs), actions, things, hexen, warnings)
+    effects = read_effects(linedefs, sidedefs, actions)
+    return Level(
+        vertices, lines, rows, len(sidedefs), actions, things, hexen, warnings, [], effects
+    )
 
 
 def _column(table: Records, name: str) -> Indices:

@@ -13,7 +13,8 @@ from nodeforge.formats.binary import Layout, Records
 from nodeforge.formats.maps import GL_LUMPS, MapLumps
 from nodeforge.formats.node_formats import MAGICS, NodeFormat, stream_lump
 from nodeforge.formats.seg_columns import Numbering, angles_and_offsets, number_vertices
-from nodeforge.model.arrays import FRACTION_BITS, NONE
+from nodeforge.model.arrays import FRACTION_BITS, NONE, take
+from nodeforge.model.effects import turned_angles
 from nodeforge.model.level import Level, Points
 from nodeforge.model.tree import Boxes, Tree
 
@@ -112,6 +113,8 @@ def pack_segs(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat
         columns["partner"] = tree.partners
     if layout.home == "map":
         columns["angle"], columns["offset"] = angles_and_offsets(level.lines, tree.segs)
+        if level.effects:
+            columns["angle"] = turned_angles(columns["angle"], *take(level.actions, side >> 1)[:2])
     return pack(layout.seg, tree.seg_count, columns)
 
 

@@ -1,6 +1,6 @@
 """A map's geometry, the same for every map format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from nodeforge.errors import MapError
 from nodeforge.jit import step
 from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, wide
 from nodeforge.model.cached import cached
+from nodeforge.model.effects import Effects
 from nodeforge.model.geometry import Ray
 
 DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof"))
@@ -82,6 +83,8 @@ class Level:
     hexen_specials: bool = False
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    effects: Effects | None = None
+    namespace: str = ""  # of a UDMF map
 
     @classmethod
     def from_arrays(
@@ -139,6 +142,18 @@ class Level:
         sectors = np.full(2 * self.line_count + 1, NONE, np.int32)
         sectors[:-1:2], sectors[1::2] = self.lines.front, self.lines.back
         return sectors
+
+    def lines_with(self, effect: int) -> Flags:
+        if not self.effects:
+            return np.zeros(self.line_count, np.bool_)
+        flags: Flags = self.effects.certain & effect != 0
+        return flags
+
+    def with_optional_effects(self, where: Flags | bool = True) -> "Level":
+        if not self.effects:
+            return self
+        certain, optional = self.effects
+        return replace(self, effects=Effects(certain | optional * where, optional))
 
     def sector_areas(self) -> Floats:
         """Return the area that each sector's lines enclose, in square units."""

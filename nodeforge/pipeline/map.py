@@ -20,11 +20,13 @@ from nodeforge.model.level import Level
 from nodeforge.model.limits import LEAF_EDGES, level_counts, past_vanilla
 from nodeforge.model.lump import Lump, new_lump
 from nodeforge.model.wording import listed
-from nodeforge.options import Options
+from nodeforge.options import Options, Preferences
 from nodeforge.pipeline.blockmap import add_blockmap
 from nodeforge.pipeline.context import Context
+from nodeforge.pipeline.effects import report_effects
 from nodeforge.pipeline.job import Job
 from nodeforge.pipeline.nodes import add_nodes
+from nodeforge.pipeline.preferences import settled
 from nodeforge.pipeline.reject import add_reject
 from nodeforge.pipeline.repair import repair
 from nodeforge.pipeline.trees import Trees
@@ -63,6 +65,10 @@ def _build(
         report.status = "skipped"
         report.notices.append("no linedefs, so there is nothing to build.")
         return Outcome(source, report)
+    if options.effects:
+        level = level.with_optional_effects()
+    if isinstance(options, Preferences):
+        options = settled(options, source, level)
     report.lines, report.sectors = level.line_count, level.sector_count
     report.warnings += [*level.warnings, *_clash_warnings(level)]
     report.notices += level.notices
@@ -74,6 +80,7 @@ def _build(
     if options.repair and not job.built:
         report.status = "unchanged"
         return Outcome(source, report)
+    report_effects(job)
     result, gwa = _with_gl_placed(job, with_built(source, job.built))
     _hold_to_limits(job, result)
     if list(map(id, result.lumps)) == list(map(id, source.lumps)):

@@ -8,6 +8,7 @@ from nodeforge.formats.node_formats import (
     main_format,
     second_format,
 )
+from nodeforge.options import Preferences
 from nodeforge.pipeline.job import Job
 
 _WIDER = {"regular": "xnod", "deep": "xgl2", "xnod": "xgl2", "znod": "zgl2"}
@@ -19,6 +20,10 @@ def _and_wider(job: Job, name: str) -> list[NodeFormat]:
     if layout.home == "stream" and layout.closed and job.level.has_fractions:
         return [NODE_FORMATS[name[0] + "gl3"]]
     return [layout, *(_and_wider(job, _WIDER[name]) if name in _WIDER else [])]
+
+
+def _as_named(job: Job, layout: NodeFormat) -> list[NodeFormat]:
+    return _and_wider(job, layout.name) if isinstance(job.options, Preferences) else [layout]
 
 
 def _is_gl_stream(layout: NodeFormat | None) -> bool:
@@ -38,10 +43,10 @@ def main_formats(job: Job) -> list[NodeFormat]:
         if named and not named.closed:
             raise MapError(f"a UDMF map cannot hold {named.label} nodes. Use --nodes auto.")
         if asked := named or (gl if _is_gl_stream(gl) else None):
-            return [asked]
+            return _as_named(job, asked)
         return _and_wider(job, old.name if old and old.closed else "xgl3")
     if named or options.target != "any":
-        return [named or NODE_FORMATS["regular"]]
+        return _as_named(job, named or NODE_FORMATS["regular"])
     if gl and _is_gl_stream(gl):  # it takes SSECTORS, which leaves only NODES for this tree
         beside = old if old and old.name in ("xnod", "znod") else None
         return [beside or NODE_FORMATS[gl.name[0] + "nod"]]
@@ -62,7 +67,7 @@ def second_formats(job: Job, main: NodeFormat | None) -> list[NodeFormat]:
     if named and named.home == "stream" and not room_for_stream:
         raise MapError(f"{named.label} nodes can stand only beside XNOD or ZNOD. Use --nodes auto.")
     if named:
-        return [named]
+        return _as_named(job, named)
     if (options.gwa or options.pvs) and not (old and old.home == "gl"):
         return _and_wider(job, "v2")
     if options.gl == "auto" and old and (old.home == "gl" or room_for_stream):

@@ -13,6 +13,7 @@ from nodeforge.checks.probes import subsector_sectors
 from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, take
 from nodeforge.model.components import components
 from nodeforge.model.crew import Crew
+from nodeforge.model.effects import NO_FRONT, NO_SEGS, OPAQUE
 from nodeforge.model.level import Level, Points
 from nodeforge.model.polyobjects import polyobject_lines
 from nodeforge.model.portals import portal_sectors
@@ -44,17 +45,24 @@ class Sight(NamedTuple):
 
 def opaque_lines(level: Level) -> Flags:
     """Only a wall that can never open or move blocks sight."""
-    one_sided: Flags = (level.lines.back == NONE) & (level.lines.front != NONE)
-    return one_sided & level.has_length & ~polyobject_lines(level)
+    one_sided = (level.lines.back == NONE) & (level.lines.front != NONE)
+    asked = level.lines_with(OPAQUE) & (level.lines.front != NONE)
+    harmless = polyobject_lines(level) | level.lines_with(
+        NO_FRONT
+    )  # without segs, it stops nothing
+    opaque: Flags = (one_sided | asked) & level.has_length & ~harmless
+    return opaque
 
 
 def sector_sight(trees: Trees, opaque: Flags, played: Tree, crew: Crew) -> Sight:
     """`played` is the tree that the engine will use, which places the things in the void."""
     level, count = trees.level, trees.level.sector_count
     cells = _cells(level, trees.closed, opaque, False)
-    if leaks := has_gaps(cells.mesh):
+    if leaks := has_gaps(cells.mesh) or bool(level.lines_with(NO_SEGS).any()):
         cells = _two_faced(level, opaque, count)
     leaders, regions = group_sectors(cells.mesh, cells.claims, count)
+    leaders = _joined_across(level, level.lines_with(NO_SEGS), leaders)
+    regions = np.append(leaders, np.int32(NONE))[regions]
     outside, leaders = _place_things(level, cells, regions, leaders, played)
     regions = np.append(leaders, np.int32(NONE))[regions]
     doubts = np.zeros(count + 1, np.bool_)
@@ -88,6 +96,13 @@ def subsector_sight(trees: Trees, crew: Crew) -> BitTable:
     return table
 
 
+def _joined_across(level: Level, segless: Flags, leaders: Indices) -> Indices:
+    """A line without segs does not part its sectors in the tree."""
+    lines = take(level.lines, segless & (np.minimum(level.lines.front, level.lines.back) != NONE))
+    each = np.arange(len(leaders))
+    return components(len(leaders), np.append(each, lines.front), np.append(leaders, lines.back))
+
+
 def _of_leaders(flags: Flags, leaders: Indices) -> Flags:
     moved = np.zeros(len(flags), np.bool_)
     moved[leaders[flags]] = True
@@ -103,7 +118,7 @@ def _two_faced(level: Level, opaque: Flags, void: int) -> Cells:
     front, back = level.lines.front, level.lines.back
     missing = np.where(opaque, void, np.maximum(front, back)).astype(np.int32)
     front, back = (np.where(each == NONE, missing, each) for each in (front, back))
-    faced = replace(level, lines=level.lines._replace(front=front, back=back))
+    faced = replace(level, lines=level.lines._replace(front=front, back=back), effects=None)
     return _cells(
         faced, close_tree(faced, build_tree(faced, None, EFFORTS["fast"]), _MARGIN), opaque, True
     )
@@ -114,7 +129,10 @@ def _walls(level: Level, opaque: Flags, leaks: bool) -> Walls | None:
         return None
     lines = take(level.lines, opaque)
     one_sector = lines._replace(front=lines.front * 0, back=np.minimum(lines.back, 0))
-    walls, everything = replace(level, lines=one_sector), np.ones(len(lines.v1), np.bool_)
+    walls, everything = (
+        replace(level, lines=one_sector, effects=None),
+        np.ones(len(lines.v1), np.bool_),
+    )
     cells = _cells(
         walls, close_tree(walls, build_tree(walls, None, EFFORTS["fast"])), everything, False
     )

@@ -11,6 +11,7 @@ from nodeforge.bsp.rounding import round_along_lines, round_outlines
 from nodeforge.formats.node_formats import NodeFormat
 from nodeforge.model.cached import cached
 from nodeforge.model.crew import Crew
+from nodeforge.model.effects import UNSPLIT
 from nodeforge.model.level import Level
 from nodeforge.model.polyobjects import find_polyobjects
 from nodeforge.model.tree import Boxes, Tree
@@ -39,8 +40,9 @@ class Trees:
     def exact(self) -> Tree:
         polyobjects, warnings = find_polyobjects(self.level, self.options.polyobjects)
         guards = None
-        if polyobjects:
-            precious = np.concatenate([each.lines for each in polyobjects])
+        if polyobjects or self.level.effects:
+            marked = np.flatnonzero(self.level.lines_with(UNSPLIT))
+            precious = np.concatenate([marked, *[each.lines for each in polyobjects]])
             guards = guards_for(self.level.lines, precious, [each.area for each in polyobjects])
         tree = build_tree(self.level, guards, self.tuning, self.crew)
         self.warnings += warnings + [

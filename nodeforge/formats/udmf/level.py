@@ -86,6 +86,7 @@ def read_udmf_level(source: MapLumps) -> Level | None:
         Actions(*[columns.whole("linedef", key) for key in ("special", "id", "arg0", "arg1")]),
         Things(*to_fixed(places, "thing"), *kinds),
         hexen_specials=namespace not in DOOM_SPECIALS,
+        namespace=namespace,
         warnings=warnings,
         notices=[] if known else [f'the namespace "{namespace}" is unknown, and is read as zdoom.'],
     )
