@@ -118,6 +118,7 @@ def _holds(path: Path, chunks: Sequence[Buffer]) -> bool:
         if not path.is_file() or path.stat().st_size != sum(map(len, chunks)):
             return False
         with path.open("rb", buffering=_BUFFER) as file:
-            return all(file.read(len(chunk)) == bytes(chunk) for chunk in chunks)
+            parts = (c[at : at + _BUFFER] for c in chunks for at in range(0, len(c), _BUFFER))
+            return all(file.read(len(part)) == bytes(part) for part in parts)
     except OSError:
         return False

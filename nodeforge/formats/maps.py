@@ -8,6 +8,7 @@ from nodeforge.model.arrays import Buffer
 from nodeforge.model.lump import TEN_LUMPS, Lump, new_lump
 
 GL_LUMPS = ("GL_VERT", "GL_SEGS", "GL_SSECT", "GL_NODES", "GL_PVS")
+_SLICE = 1 << 20
 _BINARY_LUMPS = frozenset((*TEN_LUMPS, "BEHAVIOR", "SCRIPTS", "LEAFS", "LIGHTS", "MACROS"))
 
 
@@ -104,8 +105,7 @@ def with_built(source: MapLumps, built: Mapping[str, Buffer | None]) -> MapLumps
     for name, data in built.items():
         old = present.pop(name, None)
         if data is not None:
-            same = old and len(old.data) == len(data) and bytes(old.data) == bytes(data)
-            present[name] = old if old and same else new_lump(name, data)
+            present[name] = old if old and _same_bytes(old.data, data) else new_lump(name, data)
     if source.format == "udmf":
         kept = source.lumps[1 : len(source.lumps) - len(source.gl) - bool(source.gl_marker)]
         own = [present[x.name] if x.name in built else x for x in kept if x.name in present]
@@ -116,6 +116,12 @@ def with_built(source: MapLumps, built: Mapping[str, Buffer | None]) -> MapLumps
         own += [present[name] for name in source.own if name not in TEN_LUMPS]
     gl = [present[name] for name in GL_LUMPS if name in present]
     return assemble(source, own, source.gl_marker if gl else None, gl)
+
+
+def _same_bytes(one: Buffer, other: Buffer) -> bool:
+    """Compare a slice at a time: a REJECT can be too large to copy."""
+    slices = (slice(start, start + _SLICE) for start in range(0, len(one), _SLICE))
+    return len(one) == len(other) and all(bytes(one[s]) == bytes(other[s]) for s in slices)
 
 
 def assemble(

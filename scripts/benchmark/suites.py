@@ -21,6 +21,7 @@ from benchmark.measure import (
     quality,
     run_once,
 )
+from benchmark.stages import stages
 from nodeforge.formats.levels import read_level
 from nodeforge.options import CHOICES
 from nodeforge.pipeline.wad import maps_in
@@ -153,4 +154,5 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "corpus": corpus,
     "scale": scale,
     "sight": sight,
+    "stages": stages,
 }
