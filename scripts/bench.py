@@ -2,11 +2,14 @@
 """Time nodeforge beside whichever other builders are on PATH. See docs/performance.md."""
 
 import argparse
+import compileall
 import tempfile
 from pathlib import Path
 
 from benchmark import suites
 from benchmark.measure import Bench
+
+import nodeforge
 
 
 def main() -> None:
@@ -20,6 +23,8 @@ def main() -> None:
     )
     parser.add_argument("--plot", type=Path, help="for corpus: a picture to write")
     arguments = parser.parse_intermixed_args()
+    # pip does this on install; a checkout may lack it, and would then be parsed on every run.
+    compileall.compile_dir(Path(nodeforge.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory(prefix="nodeforge-bench-") as folder:
         bench = Bench(
             Path(folder),

@@ -43,16 +43,27 @@ def _least_times(steps: Sequence[Callable[[], object]], rounds: int) -> list[flo
 
 
 def scale(bench: Bench) -> None:
-    """The whole command on very large maps, and the tree alone on one core and two."""
-    rows: list[Row] = []
+    """The whole command on very large maps."""
     for family in ("rooms", "caves"):
         for lines in (100_000, 1_000_000):
-            path, level = _bare(bench, family, lines)
+            path, _ = _bare(bench, family, lines)
             compare(path.name, bench.race(path, [f"{ZDBSP} -X", OURS]))
-            steps = [functools.partial(nodeforge.build_tree, level, jobs=jobs) for jobs in (1, 2)]
-            one, two = _least_times(steps, 3)
-            rows.append({"map": path.name, "1 job, s": one, "2 jobs, s": two, "speed": one / two})
-    print_table("The tree alone", rows)
+
+
+def cores(bench: Bench) -> None:
+    """The tree of one huge map, and the sight of one open map, on one core and on two."""
+    rows: list[Row] = []
+    stages: list[tuple[Callable[..., object], str, int]] = [
+        (nodeforge.build_tree, "rooms", 1_000_000),
+        (nodeforge.build_reject, "arena", 8000),
+    ]
+    for stage, family, lines in stages:
+        path, level = _bare(bench, family, lines)
+        steps = [functools.partial(stage, level, jobs=jobs) for jobs in (1, 2)]
+        one, two = _least_times(steps, bench.rounds)
+        row: Row = {"stage": stage.__name__, "map": path.name}
+        rows.append(row | {"1 job, s": one, "2 jobs, s": two, "speed": one / two})
+    print_table("One map on two cores", rows)
 
 
 def sight(bench: Bench) -> None:

@@ -8,7 +8,7 @@ import timeit
 from collections.abc import Callable
 
 from benchmark.inputs import made_up_archive, sample_wads, thousand_maps
-from benchmark.large import corpus, scale, sight
+from benchmark.large import cores, corpus, scale, sight
 from benchmark.measure import (
     OURS,
     ZDBSP,
@@ -143,6 +143,13 @@ esac
 exit 0
 """
 
+
+def start_up(bench: Bench) -> None:
+    """One WAD with no judging, so that many rounds are cheap."""
+    source = bench.freedoom / "freedoom2.wad"
+    compare(source.name, bench.race(source, [ZDBSP, f"{OURS} --reject zero"]), judged=False)
+
+
 SUITES: dict[str, Callable[[Bench], None]] = {
     "wad": one_wad,
     "thousand": thousand,
@@ -154,5 +161,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "corpus": corpus,
     "scale": scale,
     "sight": sight,
+    "cores": cores,
     "stages": stages,
+    "start-up": start_up,
 }
