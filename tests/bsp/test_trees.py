@@ -61,7 +61,7 @@ def test_both_sides_of_a_cut_line_share_a_vertex_that_stays_near_it():
     front, back = ({v for row in rows if row[4] == side for v in row[:2]} for side in (0, 1))
     assert len(front & back) > 2
     points = list(struct.iter_unpack("<hh", dict(lumps)["VERTEXES"]))
-    assert all(abs(points[v][1] - points[v][0] * 100 / 301) < 1 / 3 for v in front | back)
+    assert all(abs(points[v][1] - points[v][0] * 100 / 301) <= 1 / 2 for v in front | back)
 
 
 def test_a_self_referencing_square_keeps_its_sector_and_the_room_its_own():

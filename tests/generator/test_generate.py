@@ -41,7 +41,9 @@ def test_every_family_has_the_size_asked_for_and_passes_check(tmp_path, family, 
         for file in check(tmp_path, rays=2000, viewpoints=0).files
         for f in file.maps[0].findings
     }
-    assert found - {"no-blockmap"} <= (TRICKS if family == "tricks" else {"doubtful-sector"})
+    # Slivers between fractional lines can be too thin to pair, which is only a warning.
+    harmless = {"no-blockmap", "no-partner"} if settings.get("fractions") else {"no-blockmap"}
+    assert found - harmless <= (TRICKS if family == "tricks" else {"doubtful-sector"})
     assert family != "tricks" or found >= {"unclosed-sector", "overlapping-lines"}
 
 
