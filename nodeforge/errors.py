@@ -25,8 +25,10 @@ class LumpError(MapError):
     """A built lump that is missing or unusable, which a rebuild would cure."""
 
 
-def describe_crash(error: Exception) -> str:
-    """Word an exception that nodeforge did not raise on purpose."""
+def cause_of(error: Exception) -> str:
+    """Word an exception for a report, whether or not nodeforge raised it on purpose."""
+    if isinstance(error, NodeforgeError):
+        return str(error)
     if isinstance(error, MemoryError):
         return "there is not enough memory for it. Allow more, or run fewer --jobs."
     return f"nodeforge broke down on it ({type(error).__name__}: {error}). Please report this."

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
-from nodeforge.batch.file import Orders
+from nodeforge.batch.file import Limits, Orders
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.report import report_writer
 from nodeforge.batch.run import run_plan
@@ -44,9 +44,7 @@ def build(
     if options.rmb:
         options = replace(options, rmb=os.path.abspath(options.rmb))
     plan = plan_tasks(inputs, output, [report] if report else [])
-    if report and os.path.realpath(report) in (
-        os.path.realpath(p) for t in plan.tasks if not t.mirrored for p in t[:2]
-    ):
+    if report and plan.names(report):
         raise UsageError("the report would overwrite an input or an output.")
     hashes = bool(report) or any(task.root for task in plan.tasks)
     with report_writer(report) if report else contextlib.nullcontext() as write:
@@ -57,15 +55,7 @@ def build(
             if not on_file or not file.ok:
                 result.files.append(file)
 
-        run_plan(
-            plan,
-            Orders(options, dry_run, hashes),
-            crew,
-            take,
-            timeout=timeout,
-            memory_limit=memory_limit,
-            cluster=cluster,
-            announce=is_announcing(),
-        )
+        limits = Limits(timeout, memory_limit, cluster, is_announcing())
+        run_plan(plan, Orders(options, dry_run, hashes), crew, limits, take)
     result.files.sort(key=lambda file: file.path)
     return result

@@ -8,7 +8,7 @@ from nodeforge.batch.plan import Inputs, Task, plan_tasks
 from nodeforge.checks.map import check_map
 from nodeforge.containers.disk import read_companion, read_file, read_start
 from nodeforge.containers.kinds import kind_of
-from nodeforge.errors import FileError, describe_crash
+from nodeforge.errors import cause_of
 from nodeforge.formats.maps import MapLumps
 from nodeforge.model.arrays import Buffer
 from nodeforge.model.crew import Crew, Progress, crew_of
@@ -54,6 +54,5 @@ def _check_file(
         if not task.mirrored or kind_of(read_start(source), source.name):
             walk.file(task.source, read_file(source), Context(gwa=read_companion(source, ".gwa")))
     except Exception as error:
-        cause = str(error) if isinstance(error, FileError) else describe_crash(error)
-        walk.failures.append((task.source, cause))
+        walk.failures.append((task.source, cause_of(error)))
     return files + [FileCheck(path=path, cause=cause) for path, cause in walk.failures]

@@ -17,7 +17,7 @@ from nodeforge.containers.disk import (
     write_file,
 )
 from nodeforge.containers.kinds import kind_of
-from nodeforge.errors import FileError, describe_crash
+from nodeforge.errors import FileError, cause_of
 from nodeforge.formats.rmb import read_rmb
 from nodeforge.model.arrays import Buffer
 from nodeforge.model.crew import Crew
@@ -34,6 +34,16 @@ class Orders(NamedTuple):
     hashes: bool = False
 
 
+class Limits(NamedTuple):
+    """How a file's worker process is to run, and where."""
+
+    seconds: float | None = None
+    memory: int | None = None  # bytes resident
+    cluster: str | None = None
+    announce: bool = False  # say so if a worker has to compile
+    threads: int = 1
+
+
 class Done(NamedTuple):
     reports: list[FileReport]  # the file's own, then those of the WADs in it
     settled: bool  # running again would give the same, so a resumed run need not
@@ -45,9 +55,7 @@ def build_file(task: Task, orders: Orders, crew: Crew) -> Done:
     try:
         done = _build(task, orders, crew)
     except Exception as error:
-        done = give_up(
-            task, orders, str(error) if isinstance(error, FileError) else describe_crash(error)
-        )
+        done = give_up(task, orders, cause_of(error))
     done.reports[0].seconds = round(time.perf_counter() - start, 4)
     return done
 
@@ -80,14 +88,10 @@ def _copy(task: Task, orders: Orders, report: FileReport) -> None:
 def _build(task: Task, orders: Orders, crew: Crew) -> Done:
     source, target = Path(task.source), Path(task.target)
     reports = [report := FileReport(path=task.source, status="unchanged")]
-    if task.mirrored and (
-        source.suffix.lower() == ".gwa" or not kind_of(read_start(source), source.name)
-    ):
-        if not (
-            orders.options.gwa
-            and source.suffix.lower() == ".gwa"
-            and companion(source, ".wad").exists()
-        ):
+    is_gwa = source.suffix.lower() == ".gwa"
+    if task.mirrored and (is_gwa or not kind_of(read_start(source), source.name)):
+        rebuilt_with_its_wad = is_gwa and orders.options.gwa and companion(source, ".wad").exists()
+        if not rebuilt_with_its_wad:
             _copy(task, orders, report)
         return Done(reports, settled=True)
     data = read_file(source)

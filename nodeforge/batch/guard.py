@@ -9,25 +9,18 @@ import contextlib
 import multiprocessing
 import threading
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 from joblib.externals import loky
 
 from nodeforge.batch import worker
-from nodeforge.batch.file import Done, Orders, build_file, give_up
+from nodeforge.batch.file import Done, Limits, Orders, build_file, give_up
 from nodeforge.batch.plan import Task
 from nodeforge.model.crew import Crew
 
 _POLL = 0.05  # seconds
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
-
-
-class Limits(NamedTuple):
-    seconds: float | None = None
-    memory: int | None = None  # bytes resident
-    threads: int = 1
-    announce: bool = False  # say so if a worker has to compile
 
 
 class Guards:

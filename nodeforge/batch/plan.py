@@ -33,6 +33,11 @@ class Plan:
     passed_over: list[FileReport] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # that the mirror needs, empty ones too
 
+    def names(self, path: AnyPath) -> bool:
+        """Tell whether this is a file that the user named, or the target of one."""
+        named = (each for task in self.tasks if not task.mirrored for each in task[:2])
+        return os.path.realpath(path) in map(os.path.realpath, named)
+
     def remove_temporaries(self) -> None:
         """Remove what a killed run left beside the targets."""
         prefixes: dict[str, set[str]] = {}

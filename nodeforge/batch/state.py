@@ -13,7 +13,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from nodeforge.batch.file import rmb_path
+from nodeforge.batch.file import Done, rmb_path
 from nodeforge.batch.plan import STATE_NAME, Task
 from nodeforge.containers.disk import file_digest, replacing
 from nodeforge.errors import FileError
@@ -22,6 +22,9 @@ from nodeforge.reports import FileReport, MapReport
 from nodeforge.version import VERSION
 
 STATE_VERSION = 1
+
+Outcome = tuple[Task, list[int], Done]
+"""A file, its stamp from before it was read, and what became of it."""
 
 
 class State:

@@ -1,7 +1,7 @@
 """From a level to its tree, at full precision and without minisegs."""
 
-import itertools
-from collections.abc import Callable, Sequence
+import operator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,21 +10,20 @@ from nodeforge.bsp.carriers import Carriers, find_carriers
 from nodeforge.bsp.choose import Work
 from nodeforge.bsp.efforts import EFFORTS, Tuning
 from nodeforge.bsp.grow import OUT_OF_ROOM, Growth, Pending, grow
+from nodeforge.bsp.join import joined
 from nodeforge.bsp.look_ahead import empty_trials
-from nodeforge.bsp.pieces import BACK, FRONT, Pieces, empty_pieces, seg_ends, side_number
+from nodeforge.bsp.pieces import BACK, FRONT, Pieces, empty_pieces
 from nodeforge.bsp.score import empty_candidates, empty_lanes
 from nodeforge.bsp.tiles import in_tile_order
 from nodeforge.errors import LimitError, MapError
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Indices, take
+from nodeforge.model.arrays import NONE, take
 from nodeforge.model.crew import Crew
 from nodeforge.model.effects import NO_BACK, NO_FRONT
 from nodeforge.model.level import Level, Lines
-from nodeforge.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, put_seg
+from nodeforge.model.tree import Tree, empty_nodes
 
 _MAX_GROWTH, _MAX_EXTRA = 32, 4_000_000
 """Only lines that cross each other wholesale make more segs than 32 a side plus 4 million."""
-
 
 _SORTED = 2048  # lines from which sorting them for the tiles pays
 _LARGE, _PARTS = 30_000, 24
@@ -45,20 +44,18 @@ def build_tree(
 ) -> Tree:
     """Partition the level, cutting `guards` only where there is no other way."""
     crew, large = crew or Crew(), level.line_count >= _LARGE
-    stages = [lambda: find_carriers(level.lines), lambda: _sorted_pieces(level)]
-    carriers, pieces = (crew if large else Crew()).each(
-        "", lambda stage: stage(), list[Callable[[], Any]](stages)
-    )
+    stages: list[Any] = [partial(find_carriers, level.lines), partial(_sorted_pieces, level)]
+    carriers, pieces = (crew if large else Crew()).each("", operator.call, stages)
     ground = _Ground(level.lines, carriers, guards or empty_pieces(0))
     if not large:
-        return _joined([_grow(ground, pieces, tuning)], None, Crew())
+        return joined([_grow(ground, pieces, tuning)], None, Crew())
     top = _grow(ground, pieces, tuning._replace(set_aside=len(pieces.line) * 3 // (2 * _PARTS)))
 
     def grow_part(leaf: int) -> Growth:
         part = take(top.pieces, slice(top.starts[leaf], top.starts[leaf + 1]))
         return _grow(ground._replace(guards=_near(ground.guards, part)), part, tuning)
 
-    return _joined(list(crew.each("tree", grow_part, range(len(top.starts) - 1))), top, crew)
+    return joined(list(crew.each("tree", grow_part, range(len(top.starts) - 1))), top, crew)
 
 
 def _sorted_pieces(level: Level) -> Pieces:
@@ -73,38 +70,6 @@ def _near(guards: Pieces, part: Pieces) -> Pieces:
         own, other = np.stack(guards[axis:4:2]), np.stack(part[axis:4:2])
         guards = take(guards, (own.max(axis=0) >= other.min()) & (own.min(axis=0) <= other.max()))
     return guards
-
-
-def _joined(parts: Sequence[Growth], top: Growth | None, crew: Crew) -> Tree:
-    """Number the parts one after another, and hang them from the leaves of `top`."""
-    sizes = [(len(part.pieces.line), len(part.starts) - 1, len(part.nodes.x)) for part in parts]
-    bases = [
-        (0, 0, 0),
-        *itertools.accumulate(sizes, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2])),
-    ]
-    seg_count, leaf_count, node_count = bases[-1]
-    tree = Tree(
-        empty_segs(seg_count), np.zeros(leaf_count + 1, np.int32), empty_nodes(leaf_count - 1)
-    )
-    crew.run(
-        "",
-        lambda index: _place(parts[index], bases[index], tree.segs, tree.starts, tree.nodes),
-        range(len(parts)),
-    )
-    if top:
-        roots = np.array(
-            [
-                end[2] - 1 if end[2] > start[2] else ~start[1]
-                for start, end in itertools.pairwise(bases)
-            ]
-        )
-        for name, column in top.nodes._asdict().items():
-            if name in ("front", "back"):
-                column = np.where(
-                    column < 0, roots[~np.minimum(column, -1)], leaf_count - 2 - column
-                )
-            getattr(tree.nodes, name)[node_count:] = column[::-1]
-    return tree
 
 
 def pieces_of(level: Level) -> Pieces:
@@ -158,23 +123,3 @@ def _with_room(pieces: Pieces, room: int) -> Pieces:
     for target, source in zip(larger, pieces, strict=True):
         target[: len(source)] = source
     return larger
-
-
-@kernel
-def _place(
-    part: Growth, base: tuple[int, int, int], segs: Segs, starts: Indices, nodes: Nodes
-) -> None:
-    """Turn pieces into segs, and reverse the nodes, since engines want the root last."""
-    first_seg, first_leaf, first_node = base
-    for row in range(len(part.pieces.line)):
-        put_seg(segs, first_seg + row, seg_ends(part.pieces, row), side_number(part.pieces, row))
-    for leaf in range(1, len(part.starts)):
-        starts[first_leaf + leaf] = first_seg + part.starts[leaf]
-    found, root = part.nodes, first_node + len(part.nodes.x) - 1
-    for source in range(len(found.x)):
-        node = root - source
-        nodes.x[node], nodes.y[node] = found.x[source], found.y[source]
-        nodes.dx[node], nodes.dy[node] = found.dx[source], found.dy[source]
-        front, back = found.front[source], found.back[source]
-        nodes.front[node] = front - first_leaf if front < 0 else root - front
-        nodes.back[node] = back - first_leaf if back < 0 else root - back

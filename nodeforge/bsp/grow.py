@@ -98,9 +98,8 @@ def grow(
         span = Span(wide(pending.pieces_end[depth - 1]), wide(pending.pieces_end[depth]))
         guards = Span(wide(pending.guards_end[depth - 1]), wide(pending.guards_end[depth]))
         slot, placed = wide(pending.slot[depth]), wide(out.starts[leaves])
-        if max(nodes, placed + 2 * span.last - span.first) >= len(
-            out.pieces.line
-        ) or 2 * guards.last - guards.first > len(work.guards.line):
+        full = max(nodes, placed + 2 * span.last - span.first) >= len(out.pieces.line)
+        if full or 2 * guards.last - guards.first > len(work.guards.line):
             return OUT_OF_ROOM
         partition, hides_first = _plan(work, span, guards, trials)
         if partition.dx == 0 and partition.dy == 0:

@@ -36,21 +36,16 @@ def _settle_tile(
     south = north = pieces.y1[tile.first]
     segs = 0
     for row in rows_of(tile):
-        west, east = (
-            min(west, pieces.x1[row], pieces.x2[row]),
-            max(east, pieces.x1[row], pieces.x2[row]),
-        )
-        south, north = (
-            min(south, pieces.y1[row], pieces.y2[row]),
-            max(north, pieces.y1[row], pieces.y2[row]),
-        )
+        x1, y1, x2, y2 = pieces.x1[row], pieces.y1[row], pieces.x2[row], pieces.y2[row]
+        west, east = min(west, x1, x2), max(east, x1, x2)
+        south, north = min(south, y1, y2), max(north, y1, y2)
         segs += 1 + (pieces.faces[row] == BOTH)
-    x1, x2 = np.float32(west - origin[0]), np.float32(east - origin[0])
-    y1, y2 = np.float32(south - origin[1]), np.float32(north - origin[1])
+    u1, u2 = np.float32(west - origin[0]), np.float32(east - origin[0])
+    v1, v2 = np.float32(south - origin[1]), np.float32(north - origin[1])
     for lane in range(count):
         a, b, c = lanes.a[lane], lanes.b[lane], lanes.c[lane]
-        in_front = min(a * x1, a * x2) + min(b * y1, b * y2) + c > NEAR
-        behind = max(a * x1, a * x2) + max(b * y1, b * y2) + c < -NEAR
+        in_front = min(a * u1, a * u2) + min(b * v1, b * v2) + c > NEAR
+        behind = max(a * u1, a * u2) + max(b * v1, b * v2) + c < -NEAR
         lanes.front[lane] += segs if in_front else 0
         lanes.back[lane] += segs if behind else 0
         near.split[lane] = not (in_front | behind)

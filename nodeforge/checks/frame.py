@@ -119,15 +119,11 @@ def draw_range(
             rim = HEIGHT / 2 - (edge - view.z) * (scale + per_column * column)
             top, bottom = frame.top[column], frame.bottom[column]
             if part:
-                shows, frame.top[column] = (
-                    min(math.ceil(row), bottom) > top,
-                    min(max(top, math.ceil(rim)), bottom),
-                )
+                shows = min(math.ceil(row), bottom) > top
+                frame.top[column] = min(max(top, math.ceil(rim)), bottom)
             else:
-                shows, frame.bottom[column] = (
-                    max(math.floor(row) + 1, top) < bottom,
-                    max(min(bottom, math.floor(rim) + 1), top),
-                )
+                shows = max(math.floor(row) + 1, top) < bottom
+                frame.bottom[column] = max(min(bottom, math.floor(rim) + 1), top)
             if marks and shows:
                 frame.taken[plane, column] = True
 

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 
 from nodeforge.checks import locate
 from nodeforge.checks.blocks import check_blockmap
+from nodeforge.checks.clashes import clash_findings, find_clashes
 from nodeforge.checks.consoles import past_console
-from nodeforge.checks.defects import (
-    clash_findings,
-    find_clashes,
-    open_ends,
-    unclosed_findings,
-    unsound_sectors,
-)
 from nodeforge.checks.engines import engines_for
 from nodeforge.checks.findings import finding
 from nodeforge.checks.grid import grid_of
 from nodeforge.checks.outlines import check_outlines
 from nodeforge.checks.probes import check_probes, probes_of
+from nodeforge.checks.sectors import open_ends, unclosed_findings, unsound_sectors
 from nodeforge.checks.segs import check_segs, count_off_line, measure_fit
 from nodeforge.checks.sight import check_reject
 from nodeforge.checks.structure import check_angles, check_nodes, check_subsectors

@@ -4,10 +4,10 @@ import numpy as np
 
 from nodeforge.checks.findings import Position, findings
 from nodeforge.checks.probes import subsector_sectors
-from nodeforge.formats.read_nodes import StoredTree, following
-from nodeforge.model.arrays import NONE, Flags, Floats, take
+from nodeforge.formats.read_nodes import StoredTree
+from nodeforge.model.arrays import NONE, Flags, Floats, following, take
 from nodeforge.model.level import Level
-from nodeforge.model.tree import Tree
+from nodeforge.model.tree import Tree, subsector_areas
 from nodeforge.reports import Finding
 
 
@@ -20,7 +20,9 @@ def check_outlines(level: Level, stored: StoredTree, unsound: Flags) -> list[Fin
     after = following(tree.starts)
     gaps = (segs.x2 != segs.x1[after]) | (segs.y2 != segs.y1[after])
     slack = 1.0 if stored.format.whole_vertices else 1 / 256
-    areas, perimeters = subsector_areas(tree)
+    x1, y1, x2, y2 = tree.seg_ends().T
+    areas = subsector_areas(tree)
+    perimeters = np.bincount(tree.owners, np.hypot(x2 - x1, y2 - y1), tree.subsector_count)
     found = [
         *findings("fault", "open-outline", gaps, lambda s: about("does not meet the next", s)),
         *findings(
@@ -29,7 +31,7 @@ def check_outlines(level: Level, stored: StoredTree, unsound: Flags) -> list[Fin
             areas < -slack * perimeters,
             lambda leaf: (f"subsector {leaf} runs anticlockwise", None),
         ),
-        *_check_areas(level, tree, areas, slack * perimeters, unsound),
+        *_check_areas(level, tree, areas, slack * perimeters.astype(np.float64), unsound),
     ]
     if "partner" not in (stored.format.seg.names or ()):
         return found
@@ -44,15 +46,6 @@ def check_outlines(level: Level, stored: StoredTree, unsound: Flags) -> list[Fin
         *findings("fault", "bad-partner", broken, lambda s: about("and its partner disagree", s)),
         *findings("warning", "no-partner", lonely, lambda seg: about("has no partner", seg)),
     ]
-
-
-def subsector_areas(tree: Tree) -> tuple[Floats, Floats]:
-    """Return each subsector's clockwise area and its perimeter, in map units."""
-    x1, y1, x2, y2 = tree.seg_ends().T
-    owners = np.repeat(np.arange(tree.subsector_count), np.diff(tree.starts))
-    areas = np.bincount(owners, (x2 - x1) * (y1 + y2) / 2, tree.subsector_count)
-    perimeters = np.bincount(owners, np.hypot(x2 - x1, y2 - y1), tree.subsector_count)
-    return areas.astype(np.float64), perimeters.astype(np.float64)
 
 
 def _check_areas(

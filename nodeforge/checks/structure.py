@@ -80,8 +80,7 @@ def check_subsectors(level: Level, stored: StoredTree) -> list[Finding]:
 
 
 def _mixed(level: Level, tree: Tree) -> Indices:
-    side, lines = tree.segs.side, level.lines
-    owners = np.repeat(np.arange(tree.subsector_count, dtype=np.int32), np.diff(tree.starts))
+    side, lines, owners = tree.segs.side, level.lines, tree.owners
     claims = (side != NONE) & (lines.front != lines.back)[side >> 1]
     differs = level.side_sectors[side] != subsector_sectors(level, tree)[owners]
     return np.unique(owners[claims & differs])

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from nodeforge.checks.findings import finding
+from nodeforge.checks.findings import MAX_OF_A_KIND, finding
+from nodeforge.formats.text import line_and_column
 from nodeforge.formats.udmf.keys import DSDA_KEYS
-from nodeforge.formats.udmf.scanner import BLOCKS, line_and_column, scan
+from nodeforge.formats.udmf.scanner import BLOCKS, scan
 from nodeforge.formats.udmf.textmap import ACCEPTED, TYPE_NAMES, Textmap
 from nodeforge.model.arrays import Buffer
 from nodeforge.reports import Finding
-
-_MAX_FINDINGS = 100
 
 
 def check_keys(text: Buffer) -> list[Finding]:
@@ -36,6 +35,6 @@ def check_keys(text: Buffer) -> list[Finding]:
         owner = f"{BLOCKS[block]} {index}, " if block else ""
         where = line_and_column(textmap.text, position)
         found.append(finding("warning", code, f"{owner}{where}: {key} {complaint}"))
-        if len(found) == _MAX_FINDINGS:
+        if len(found) == MAX_OF_A_KIND:
             break
     return found

@@ -14,6 +14,7 @@ examples:
   nodeforge generate -o huge --lines 1000000 --format udmf --no-build
   nodeforge generate -o copy --manifest corpus/manifest.json
 """
+_PASSED_ON = ("family", "lines", "count", "seed", "format", "fractions", "build", "nodes", "reject")
 
 
 def _names(text: str) -> list[str]:
@@ -43,18 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(parsed: argparse.Namespace) -> int:
     from nodeforge.generator.corpus import generate, regenerate
 
-    names = (
-        "family",
-        "lines",
-        "count",
-        "seed",
-        "format",
-        "fractions",
-        "build",
-        "nodes",
-        "reject",
-        "jobs",
-    )
     with progress_bar(parsed.quiet) as progress:
         if parsed.manifest:
             differences = regenerate(parsed.manifest, parsed.output, jobs=parsed.jobs)
@@ -63,9 +52,8 @@ def run(parsed: argparse.Namespace) -> int:
             if not differences and not parsed.quiet:
                 show("Every file has the hash that the manifest gives.")
             return FAILED if differences else 0
-        manifest = generate(
-            parsed.output, progress=progress, **{n: getattr(parsed, n) for n in names}
-        )
+        choices = {name: getattr(parsed, name) for name in _PASSED_ON}
+        manifest = generate(parsed.output, jobs=parsed.jobs, progress=progress, **choices)
     for each in [] if parsed.quiet else manifest["files"]:
         show(f"{each['file']}: {each['lines']:,} lines, {each['sectors']:,} sectors")
     return 0

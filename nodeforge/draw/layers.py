@@ -7,8 +7,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from nodeforge.bsp.cells import find_cells
 from nodeforge.checks.probes import subsector_sectors
-from nodeforge.formats.read_nodes import following
-from nodeforge.model.arrays import NONE, UNIT, Floats, runs, starts_of, take
+from nodeforge.model.arrays import NONE, UNIT, Floats, following, runs, starts_of, take
 from nodeforge.model.blockmap import Blockmap
 from nodeforge.model.level import Level
 from nodeforge.model.tree import Tree

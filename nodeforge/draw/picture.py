@@ -19,7 +19,7 @@ from nodeforge.formats.read_nodes import read_tree
 from nodeforge.model.arrays import UNIT, Buffer
 from nodeforge.model.level import Level
 from nodeforge.model.limits import reject_size
-from nodeforge.model.reject import as_bytes
+from nodeforge.model.reject import as_bytes, hidden_pairs
 from nodeforge.model.tree import Tree
 from nodeforge.pipeline import steps
 from nodeforge.pipeline.archive import Walk
@@ -102,5 +102,5 @@ def _draw_layer(axes: Any, source: MapLumps, level: Level, show: str, sector: in
     table = as_bytes(source.data("REJECT"))
     if len(table) < reject_size(size) or not table.any():
         table = as_bytes(steps.build_reject(level))
-    bits = sector * size + np.arange(size)
-    return layers.draw_sight(axes, level, tree, sector, table[bits >> 3] >> (bits & 7) & 1 == 0)
+    seen = ~hidden_pairs(table, size, sector, np.arange(size))
+    return layers.draw_sight(axes, level, tree, sector, seen)

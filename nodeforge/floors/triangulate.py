@@ -49,7 +49,7 @@ def _keys(points: Floats) -> Wide:
 
 def _end_keys(lines: Lines) -> Wide:
     """Return a key for the start of every front side, then of every back side."""
-    return np.append((lines.x1 << 32) + lines.y1, (lines.x2 << 32) + lines.y2)
+    return np.append(point_key(lines.x1, lines.y1), point_key(lines.x2, lines.y2))
 
 
 def _find(keys: NDArray[Any], wanted: NDArray[Any]) -> Wide:

@@ -4,18 +4,28 @@ import re
 import zlib
 from collections.abc import Sequence
 
-from nodeforge.formats.maps import MapLumps, end_of_gl, find_maps
+from nodeforge.formats.maps import MapLumps, assemble, end_of_gl, find_maps
 from nodeforge.model.lump import Lump, new_lump
 
 _LONGEST_NAME = 5
 
 
-def gl_marker(source: MapLumps) -> Lump:
+def _gl_marker(source: MapLumps) -> Lump:
     checksum = zlib.adler32(source.data("LINEDEFS"), zlib.adler32(source.data("VERTEXES")))
     text = f"BUILDER=nodeforge\nCHECKSUM=0x{checksum:08x}\n"
     if len(source.name) > _LONGEST_NAME:
         return new_lump("GL_LEVEL", f"LEVEL={source.name}\n{text}".encode("latin-1"))
     return new_lump(f"GL_{source.name}", text.encode())
+
+
+def with_gl_marked(built: MapLumps, apart: bool) -> tuple[MapLumps, list[Lump]]:
+    """Give new GL lumps their marker. If they go `apart`, to a .gwa, return them separately."""
+    own, gl = list(built.own.values()), list(built.gl.values())
+    marker, old = _gl_marker(built), built.gl_marker
+    if apart:
+        return assemble(built, own, None, []), [marker, *gl]
+    same = old and (old.name, bytes(old.data)) == (marker.name, marker.data)
+    return assemble(built, own, old if same else marker, gl), []
 
 
 def gl_groups(lumps: Sequence[Lump]) -> dict[str, range]:
@@ -25,9 +35,8 @@ def gl_groups(lumps: Sequence[Lump]) -> dict[str, range]:
         marker, end = lumps[index], end_of_gl(lumps, index)
         level = re.match(rb"LEVEL=([^\r\n]*)", marker.data) if marker.name == "GL_LEVEL" else None
         if end > index:
-            groups[level[1].decode("latin-1").upper() if level else marker.name[3:]] = range(
-                index, end
-            )
+            name = level[1].decode("latin-1").upper() if level else marker.name[3:]
+            groups[name] = range(index, end)
     return groups
 
 

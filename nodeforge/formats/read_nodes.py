@@ -11,7 +11,17 @@ from nodeforge.errors import LumpError
 from nodeforge.formats.binary import Layout, Records, fixed_column, records
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import NodeFormat, stream_lump
-from nodeforge.model.arrays import NONE, Buffer, Indices, Wide, concatenate, runs, starts_of, take
+from nodeforge.model.arrays import (
+    NONE,
+    Buffer,
+    Indices,
+    Wide,
+    concatenate,
+    following,
+    runs,
+    starts_of,
+    take,
+)
 from nodeforge.model.level import Level, Points
 from nodeforge.model.tree import Boxes, Nodes, Segs, Tree
 
@@ -53,14 +63,6 @@ def read_tree(source: MapLumps, level: Level, layout: NodeFormat) -> StoredTree:
     partners = _partners(tables.segs, order) if layout.closed else None
     tree = Tree(segs, starts, _nodes(tables, layout), partners)
     return StoredTree(layout, tree, tables.nodes["boxes"].astype(np.int32), rows, len(x))
-
-
-def following(starts: Indices) -> Wide:
-    """Return the next seg round each seg's subsector."""
-    after = np.arange(1, starts[-1] + 1)
-    filled = starts[1:] > starts[:-1]
-    after[starts[1:][filled] - 1] = starts[:-1][filled]
-    return after
 
 
 def _whole_records(source: MapLumps, lump: str, magic: bytes, layout: Layout) -> Records:

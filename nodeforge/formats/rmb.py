@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from nodeforge.errors import FileError, MapError
+from nodeforge.formats.text import as_utf8
 from nodeforge.model.level import Level
 from nodeforge.model.rmb import GRAMMAR, Rule
 
@@ -21,8 +22,7 @@ class RmbFile(NamedTuple):
 
 
 def read_rmb(name: str, data: bytes) -> RmbFile:
-    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    text = data.decode("utf-16" if utf16 else "utf-8-sig", "replace").partition("\x1a")[0]
+    text = str(as_utf8(data), "utf-8", "replace").partition("\x1a")[0]
     result = RmbFile([], {})
     rules = result.defaults
     for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):

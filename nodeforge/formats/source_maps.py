@@ -1,6 +1,5 @@
 """Writing a new map's own lumps, in Doom, Hexen or UDMF format."""
 
-import re
 import struct
 from typing import Any, NamedTuple
 
@@ -8,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeforge.errors import LimitError
+from nodeforge.formats.text_rows import Texts, decimals, joined, rows
 from nodeforge.model.arrays import NONE, Wide
 from nodeforge.model.lump import TEN_LUMPS, Lump, new_lump
 
-Names = NDArray[np.bytes_]
 Column = NDArray[Any] | int | bytes
 
 MAX_BINARY = 65535
@@ -20,6 +19,13 @@ THOUSANDTHS = 1000
 _BLOCKING, _TWO_SIDED, _HEXEN_USE = 1, 4, 0x400
 _DOOM_EXIT, _HEXEN_EXIT, _POLYOBJECT_START = 11, 243, 1
 _EMPTY_ACS = b"ACS\0" + struct.pack("<3i", 8, 0, 0)
+_SKILLS = "".join(f"skill{number} = true; " for number in range(1, 6))
+_THING = "thing { x = %; y = %; angle = %; type = %; single = true; " + _SKILLS + "}\n"
+_LINEDEF = "linedef { v1 = %; v2 = %; sidefront = %; % = true; %}\n"
+_SECTOR = (
+    "sector { heightfloor = %; heightceiling = %; lightlevel = %; "
+    'texturefloor = "%"; textureceiling = "%"; }\n'
+)
 
 
 class NewMap(NamedTuple):
@@ -34,9 +40,9 @@ class NewMap(NamedTuple):
     floor: Wide  # by sector
     ceiling: Wide
     light: Wide
-    floor_flat: Names
-    ceiling_flat: Names
-    wall: Names
+    floor_flat: Texts
+    ceiling_flat: Texts
+    wall: Texts
     things: Wide  # rows of x, y, angle and type
 
 
@@ -49,7 +55,7 @@ def source_lumps(new: NewMap, kind: str, name: str) -> list[Lump]:
     return [new_lump(name), *[new_lump(*each) for each in lumps.items()]]
 
 
-def _sidedefs(new: NewMap, share: bool) -> tuple[Wide, Wide, Names, Names]:
+def _sidedefs(new: NewMap, share: bool) -> tuple[Wide, Wide, Texts, Texts]:
     """Return the lines' sidedef numbers, and each sidedef's sector, step and middle texture."""
     sides = np.column_stack([new.front, new.back])
     kinds = (2 * sides + (new.back != NONE)[:, None])[sides != NONE]
@@ -104,72 +110,24 @@ def _hexen_specials(new: NewMap) -> Wide:
 
 def _textmap(new: NewMap) -> bytes:
     sides, sectors, steps, middles = _sidedefs(new, False)
-    specials, two_sided = _hexen_specials(new), new.back != NONE
-    points = [
-        part
-        for axis in (new.x, new.y)
-        for part in (
-            np.where(axis < 0, b"-", b""),
-            np.abs(axis) // THOUSANDTHS,
-            _digits(np.abs(axis) % THOUSANDTHS, 3),
-        )
-    ]
-    action = np.where(
-        specials > 0,
-        _rows("special = %; arg0 = %; playeruse = true; ", specials, new.polyobject),
-        b"",
-    )
-    back = np.where(two_sided, _rows("sideback = %; twosided", sides[:, 1]), b"blocking")
     faces = np.where(
         middles == b"-",
-        _rows('texturetop = "%"; texturebottom = "%"', steps, steps),
-        _rows('texturemiddle = "%"', middles),
+        rows('texturetop = "%"; texturebottom = "%"', steps, steps),
+        rows('texturemiddle = "%"', middles),
     )
-    sector = "heightfloor = %; heightceiling = %; lightlevel = %; "
-    skills = "".join(f"{flag} = true; " for flag in ("single", *[f"skill{n}" for n in range(1, 6)]))
+    looks = new.floor, new.ceiling, new.light, new.floor_flat, new.ceiling_flat
     blocks = (
-        ("thing { x = %; y = %; angle = %; type = %; " + skills, *new.things.T),
-        ("vertex { x = %%.%; y = %%.%; ", *points),
-        (
-            "linedef { v1 = %; v2 = %; sidefront = %; % = true; %",
-            new.v1,
-            new.v2,
-            sides[:, 0],
-            back,
-            action,
-        ),
-        ("sidedef { sector = %; %; ", sectors, faces),
-        ("sector { " + sector + 'texturefloor = "%"; textureceiling = "%"; ', *new[8:13]),
+        rows(_THING, *new.things.T),
+        rows("vertex { x = %; y = %; }\n", decimals(new.x, 3), decimals(new.y, 3)),
+        _linedef_blocks(new, sides),
+        rows("sidedef { sector = %; %; }\n", sectors, faces),
+        rows(_SECTOR, *looks),
     )
-    texts = (
-        _rows(str(form) + "}\n", *columns).tobytes().replace(b"\0", b"")
-        for form, *columns in blocks
-    )
-    return b"".join([b'namespace = "zdoom";\n', *texts])
+    return b"".join([b'namespace = "zdoom";\n', *map(joined, blocks)])
 
 
-def _digits(values: Wide, least: int = 1) -> Names:
-    """Write integers in fixed width, with NUL for the unused places."""
-    width = max(least, len(str(np.abs(values).max(initial=0))))
-    text = np.zeros((len(values), width + 1), np.uint8)
-    text[:, 0], rest = (values < 0) * ord("-"), np.abs(values)
-    for place in range(width):
-        text[:, width - place] = (rest % 10 + ord("0")) * ((rest > 0) | (place < least))
-        rest //= 10
-    return text.view(f"S{width + 1}").ravel()
-
-
-def _rows(form: str, *columns: Any) -> Names:
-    """Fill each % in the form from a column. The NULs that pad the fields are dropped later."""
-    texts = iter(column if column.dtype.kind == "S" else _digits(column) for column in columns)
-    parts = [
-        next(texts) if part == "%" else np.array(part.encode())
-        for part in re.split("(%)", form)
-        if part
-    ]
-    table = np.empty(
-        len(columns[0]), [(f"f{index}", part.dtype) for index, part in enumerate(parts)]
-    )
-    for index, part in enumerate(parts):
-        table[f"f{index}"] = part
-    return table.view(f"S{table.itemsize}")
+def _linedef_blocks(new: NewMap, sides: Wide) -> Texts:
+    specials = _hexen_specials(new)
+    action = rows("special = %; arg0 = %; playeruse = true; ", specials, new.polyobject)
+    back = np.where(new.back != NONE, rows("sideback = %; twosided", sides[:, 1]), b"blocking")
+    return rows(_LINEDEF, new.v1, new.v2, sides[:, 0], back, np.where(specials > 0, action, b""))

@@ -36,11 +36,11 @@ def write_numbered(
     numbering: Numbering,
 ) -> dict[str, bytes]:
     base = numbering.base
-    require_room(level, tree, numbering, layout)
-    vertices = pack_points(numbering.added, layout.vertex)
-    segs = pack_segs(level, tree, numbering, layout)
-    subsectors = pack_subsectors(tree, layout)
-    nodes = pack_nodes(tree, boxes, layout)
+    _require_room(level, tree, numbering, layout)
+    vertices = _pack_points(numbering.added, layout.vertex)
+    segs = _pack_segs(level, tree, numbering, layout)
+    subsectors = _pack_subsectors(tree, layout)
+    nodes = _pack_nodes(tree, boxes, layout)
     if layout.home == "map":
         kept = bytes(source.data("VERTEXES")[: base * layout.vertex.itemsize])
         return {
@@ -62,7 +62,7 @@ def write_numbered(
     return {stream_lump(source, layout): layout.magic + packed}
 
 
-def require_room(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat) -> None:
+def _require_room(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat) -> None:
     """Refuse a tree whose indices would wrap. All ones is kept to mean "none"."""
     added, flag = len(numbering.added.x), layout.new_vertex_flag
     needs = [
@@ -87,7 +87,7 @@ def _most(layout: Layout, name: str) -> int:
     return (1 << 8 * layout[name].itemsize) - 1 if name in (layout.names or ()) else 2**31
 
 
-def pack(layout: Layout, count: int, columns: dict[str, NDArray[Any]]) -> Records:
+def _pack(layout: Layout, count: int, columns: dict[str, NDArray[Any]]) -> Records:
     """Fill the fields that the layout has. -1 becomes all ones."""
     table = np.empty(count, layout)
     for name in layout.names or ():
@@ -95,12 +95,12 @@ def pack(layout: Layout, count: int, columns: dict[str, NDArray[Any]]) -> Record
     return table
 
 
-def pack_points(points: Points, layout: Layout) -> Records:
+def _pack_points(points: Points, layout: Layout) -> Records:
     shift = FRACTION_BITS if layout["x"].itemsize == 2 else 0
-    return pack(layout, len(points.x), {"x": points.x >> shift, "y": points.y >> shift})
+    return _pack(layout, len(points.x), {"x": points.x >> shift, "y": points.y >> shift})
 
 
-def pack_segs(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat) -> Records:
+def _pack_segs(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat) -> Records:
     side = tree.segs.side
     columns: dict[str, NDArray[Any]] = {"line": side >> 1, "side": side & 1}
     for name, vertices in (("v1", numbering.v1), ("v2", numbering.v2)):
@@ -115,22 +115,22 @@ def pack_segs(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat
         columns["angle"], columns["offset"] = angles_and_offsets(level.lines, tree.segs)
         if level.effects:
             columns["angle"] = turned_angles(columns["angle"], *take(level.actions, side >> 1)[:2])
-    return pack(layout.seg, tree.seg_count, columns)
+    return _pack(layout.seg, tree.seg_count, columns)
 
 
-def pack_subsectors(tree: Tree, layout: NodeFormat) -> Records:
+def _pack_subsectors(tree: Tree, layout: NodeFormat) -> Records:
     columns = {"first": tree.starts[:-1], "count": tree.starts[1:] - tree.starts[:-1]}
-    return pack(layout.subsector, tree.subsector_count, columns)
+    return _pack(layout.subsector, tree.subsector_count, columns)
 
 
-def pack_nodes(tree: Tree, boxes: Boxes, layout: NodeFormat) -> Records:
+def _pack_nodes(tree: Tree, boxes: Boxes, layout: NodeFormat) -> Records:
     nodes, shift = tree.nodes, FRACTION_BITS if layout.whole_partitions else 0
     columns: dict[str, NDArray[Any]] = {"boxes": boxes}
     for name, column in zip(("x", "y", "dx", "dy"), nodes[:4], strict=True):
         columns[name] = column >> shift
     for name, child in (("front", nodes.front), ("back", nodes.back)):
         columns[name] = np.where(child < 0, np.int64(layout.leaf_flag - 1) - child, child)
-    table = pack(layout.node, len(nodes.x), columns)
+    table = _pack(layout.node, len(nodes.x), columns)
     if layout.home == "map" and table[:1].tobytes()[:4] in MAGICS:
         _slide_origin(table)
     return table

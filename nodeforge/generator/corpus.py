@@ -1,77 +1,33 @@
-"""A folder of generated maps, and the manifest from which it can be made again."""
+"""Making a folder of generated maps, afresh or again from its manifest."""
 
 import hashlib
 import itertools
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nodeforge.containers.disk import read_file, write_file
+from nodeforge.containers.disk import write_file
 from nodeforge.containers.wad import Wad, write_wad
-from nodeforge.errors import FileError, MapError, UsageError
-from nodeforge.formats.source_maps import MAX_BINARY, source_lumps
+from nodeforge.errors import MapError, UsageError
+from nodeforge.formats.source_maps import source_lumps
+from nodeforge.generator.manifest import (
+    MANIFEST_NAME,
+    MANIFEST_VERSION,
+    Manifest,
+    Recipe,
+    read_manifest,
+)
 from nodeforge.generator.maps import new_map
 from nodeforge.model.crew import Crew, Progress, crew_of
-from nodeforge.options import FAMILIES, MAP_FORMATS, Options
+from nodeforge.options import Options
 from nodeforge.pipeline.wad import build_wad
 from nodeforge.reports import FileReport
 from nodeforge.version import VERSION
 
-MANIFEST_NAME = "manifest.json"
-MANIFEST_VERSION = 1
-MIN_LINES, MAX_LINES = 100, 1_000_000
-
-Manifest = dict[str, Any]
 _FIGURES = ("nodes", "segs", "subsectors", "mean_depth", "visible_pairs")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that decides one file. `nodes` is None for a map that is not built."""
-
-    family: str
-    lines: int
-    seed: int
-    format: str
-    fractions: bool
-    nodes: str | None
-    reject: str
-
-    def __post_init__(self) -> None:
-        for value, choices in ((self.family, FAMILIES), (self.format, MAP_FORMATS)):
-            if value not in choices:
-                raise UsageError(f"there is no {value!r}. Choose from {', '.join(choices)}.")
-        if not (
-            isinstance(self.lines, int)
-            and isinstance(self.seed, int)
-            and MIN_LINES <= self.lines <= MAX_LINES
-        ):
-            raise UsageError(
-                f"lines must be from {MIN_LINES} to {MAX_LINES:,}, and the seed an integer."
-            )
-        if self.format != "udmf" and self.lines > MAX_BINARY:
-            raise UsageError(
-                f"{self.format} format has 16-bit indices, for {MAX_BINARY:,} lines. Use udmf."
-            )
-        if self.format != "udmf" and self.fractions:
-            raise UsageError(
-                f"{self.format} format has whole-unit vertices. Use udmf for fractions."
-            )
-        Options(nodes=self.nodes or "auto", reject=self.reject)
-
-    @property
-    def file_name(self) -> str:
-        marks = [
-            self.format,
-            "fractions" * self.fractions,
-            {None: "bare", "auto": ""}.get(self.nodes, self.nodes),
-        ]
-        return (
-            "-".join([self.family, str(self.lines), f"s{self.seed}", *filter(None, marks)]) + ".wad"
-        )
 
 
 def generate(
@@ -112,48 +68,26 @@ def regenerate(
     manifest: str | os.PathLike[str], folder: str | os.PathLike[str], *, jobs: int | None = None
 ) -> list[str]:
     """Make a manifest's files again. Return a message for each that has other bytes now."""
-    old = _read_manifest(Path(manifest))
+    old = read_manifest(Path(manifest))
     made = _make_all(
         Path(folder), [Recipe(**each["recipe"]) for each in old], crew_of(jobs), Path(manifest)
     )
     new = {each["file"]: each for each in made["files"]}
-    return [
-        f"{each['file']}: "
-        + (
-            "the map is the same, but its built lumps differ."
-            if each["source_sha256"] == fresh["source_sha256"]
-            else "the map differs."
-        )
-        for each in old
-        if (fresh := new[Recipe(**each["recipe"]).file_name])["sha256"] != each["sha256"]
-    ]
-
-
-def _read_manifest(path: Path) -> list[dict[str, Any]]:
-    try:
-        manifest = json.loads(read_file(path))
-        if manifest["nodeforge_manifest"] > MANIFEST_VERSION:
-            raise FileError("it is from a newer nodeforge. Upgrade.")
-        files = list(manifest["files"])
-        if not all(
-            Recipe(**each["recipe"]) and each["file"] and each["sha256"] and each["source_sha256"]
-            for each in files
-        ):
-            raise ValueError
-    except FileError as error:
-        raise FileError(f"{path}: {error}") from None
-    except (ValueError, KeyError, TypeError):
-        raise FileError(
-            f"{path}: this is not a corpus manifest. Name one, or move it away."
-        ) from None
-    return files
+    differences = []
+    for each in old:
+        fresh = new[Recipe(**each["recipe"]).file_name]
+        if fresh["sha256"] != each["sha256"]:
+            same_map = fresh["source_sha256"] == each["source_sha256"]
+            what = "is the same, but its built lumps differ" if same_map else "differs"
+            differences.append(f"{each['file']}: the map {what}.")
+    return differences
 
 
 def _make_all(
     folder: Path, recipes: Sequence[Recipe], crew: Crew, spared: Path | None = None
 ) -> Manifest:
     path = folder / MANIFEST_NAME
-    files = {each["file"]: each for each in _read_manifest(path)} if path.exists() else {}
+    files = {each["file"]: each for each in read_manifest(path)} if path.exists() else {}
     for recipe in Crew(1, crew.progress).each("files", lambda each: each, recipes):
         files[recipe.file_name] = _make(folder, recipe, Crew(crew.jobs))
     manifest = {

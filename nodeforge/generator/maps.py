@@ -11,6 +11,7 @@ from nodeforge.generator import levels, stress
 from nodeforge.generator.dice import Dice, scramble
 from nodeforge.generator.draft import Draft, topped_up
 from nodeforge.model.arrays import NONE
+from nodeforge.model.lookup import point_key
 
 Family = Callable[[int, Dice], Draft]
 
@@ -69,7 +70,7 @@ def _dressed(draft: Draft, dice: Dice, fractions: bool) -> NewMap:
     strokes = draft.strokes
     x, y = np.append(strokes.x1, strokes.x2), np.append(strokes.y1, strokes.y2)
     middle_x, middle_y = ((each.min() + each.max()) // 128 * 64 for each in (x, y))
-    _, first, vertex = np.unique((y << 32) + x, return_index=True, return_inverse=True)
+    _, first, vertex = np.unique(point_key(y, x), return_index=True, return_inverse=True)
     v1, v2 = vertex.reshape(2, -1)
     labels, sector = np.unique(
         np.concatenate([[NONE], strokes.front, strokes.back]), return_inverse=True

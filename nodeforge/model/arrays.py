@@ -47,12 +47,25 @@ def starts_of(counts: NDArray[Any]) -> Indices:
     return starts
 
 
+def owners_of(starts: NDArray[Any]) -> Indices:
+    """Return the run that each row is in."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
 def runs(firsts: NDArray[Any], counts: NDArray[Any]) -> Wide:
     """Return first, first + 1, ... for each run, all joined."""
     counts = counts.astype(np.int64)
     shift = firsts - (np.cumsum(counts) - counts)
     indices: Wide = np.repeat(shift, counts) + np.arange(counts.sum())
     return indices
+
+
+def following(starts: Indices) -> Wide:
+    """Return the next row round each run, as if the runs were closed loops."""
+    after = np.arange(1, starts[-1] + 1)
+    filled = starts[1:] > starts[:-1]
+    after[starts[1:][filled] - 1] = starts[:-1][filled]
+    return after
 
 
 def aligned_rows(rows: int, count: int) -> Indices:

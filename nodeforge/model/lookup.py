@@ -1,11 +1,13 @@
 """A hash table for kernels, keyed by two integers."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from nodeforge.jit import step
 from nodeforge.model.arrays import NONE, Indices, Wide, wide
+
+Key = TypeVar("Key", int, Wide)
 
 
 class Lookup(NamedTuple):
@@ -30,7 +32,8 @@ def empty_lookup(capacity: int) -> Lookup:
 
 
 @step
-def point_key(x: int, y: int) -> int:
+def point_key(x: Key, y: Key) -> Key:
+    """Pack a point into one word that sorts by x and then y. It takes whole columns too."""
     return (x << 32) + y
 
 

@@ -1,6 +1,7 @@
 """Reading the bits of a REJECT lump, and what marks one as made by hand."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import Buffer, Bytes, Flags
@@ -40,6 +41,12 @@ def unpack_seen(data: Buffer, size: int) -> Flags:
 
 def pack_seen(seen: Flags) -> bytes:
     return np.packbits(~seen, axis=None, bitorder="little").tobytes()
+
+
+def hidden_pairs(table: Bytes, size: int, lookers: ArrayLike, targets: ArrayLike) -> Flags:
+    bits = np.asarray(lookers, np.int64) * size + np.asarray(targets)
+    hidden: Flags = table[bits >> 3] >> (bits & 7) & 1 == 1
+    return hidden
 
 
 @step

@@ -7,7 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Fixed, Floats, Indices, Wide, wide
+from nodeforge.model.arrays import (
+    FRACTION_BITS,
+    NONE,
+    UNIT,
+    Fixed,
+    Floats,
+    Indices,
+    Wide,
+    owners_of,
+    wide,
+)
 from nodeforge.model.cached import cached
 from nodeforge.model.geometry import Ray
 
@@ -119,9 +129,22 @@ class Tree:
         return depths
 
     @cached
+    def owners(self) -> Indices:
+        return owners_of(self.starts)
+
+    @cached
     def top_down(self) -> Indices:
         order = np.empty(len(self.nodes.x), np.int32)
         return order[: _breadth_first(self.nodes, order)]
+
+
+def subsector_areas(closed: Tree) -> Floats:
+    """Return each clockwise area in square units, measured from a corner so that slivers count."""
+    segs, first = closed.segs, closed.starts[closed.owners]
+    x, y = segs.x1 / UNIT, segs.y1 / UNIT
+    u, v, dx, dy = x - x[first], y - y[first], segs.x2 / UNIT - x, segs.y2 / UNIT - y
+    doubled = np.bincount(closed.owners, v * dx - u * dy, closed.subsector_count)
+    return doubled.astype(np.float64) / 2
 
 
 @kernel

@@ -9,9 +9,11 @@ from nodeforge.formats.blockmap import read_blockmap
 from nodeforge.model import effects as fx
 from nodeforge.model.arrays import Flags
 from nodeforge.model.limits import reject_size
-from nodeforge.model.reject import as_bytes
+from nodeforge.model.reject import as_bytes, hidden_pairs
 from nodeforge.model.wording import listed
 from nodeforge.pipeline.job import Job
+
+_WITH_ANGLES = ("regular", "deep", "console")
 
 
 def report_effects(job: Job) -> None:
@@ -27,11 +29,7 @@ def report_effects(job: Job) -> None:
         report.warnings.append(
             f"{listed('linedef', edits)}: the special would edit the map, and is not applied."
         )
-    if (turned := level.lines_with(fx.TURNED)).any() and report.nodes not in (
-        "regular",
-        "deep",
-        "console",
-    ):
+    if (turned := level.lines_with(fx.TURNED)).any() and report.nodes not in _WITH_ANGLES:
         report.warnings.append(
             f"{listed('linedef', turned)}: these nodes have no seg angles to change."
         )
@@ -56,9 +54,7 @@ def _honoured_before(job: Job) -> Flags:
         listed_lines = read_blockmap(source.data("BLOCKMAP"), level.line_count).blockmap.lines
         shown[~np.isin(numbers, listed_lines)] |= fx.NO_BLOCKS
     if len(table := as_bytes(source.data("REJECT"))) >= reject_size(level.sector_count):
-        bit = np.maximum(lines.front, 0).astype(np.int64) * level.sector_count + np.maximum(
-            lines.back, 0
-        )
-        shown[(table[bit >> 3] >> (bit & 7) & 1 == 1) & (lines.back >= 0)] |= fx.OPAQUE
+        sectors = np.maximum([lines.front, lines.back], 0)
+        shown[hidden_pairs(table, level.sector_count, *sectors) & (lines.back >= 0)] |= fx.OPAQUE
     flags: Flags = shown & level.effects.optional != 0
     return flags

@@ -33,12 +33,8 @@ def add_nodes(job: Job) -> None:
             _record(job, main, tree)
             if main.name == "regular" and choice == "auto":
                 _try_to_fit_vanilla(job, main)
-    if job.options.gl == "keep" or (
-        job.options.gl == "auto"
-        and choice == "keep"
-        and not job.options.gwa
-        and not job.options.pvs
-    ):
+    asked_for_gl = job.options.gl != "auto" or job.options.gwa or job.options.pvs
+    if job.options.gl == "keep" or (choice == "keep" and not asked_for_gl):
         _keep_second(job)
     else:
         _replace_second(job, main)

@@ -1,13 +1,9 @@
-"""Handing the sight engine its cells, and leaving visible whatever is in doubt."""
+"""Which sectors or subsectors see which, with whatever is in doubt left visible."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.bsp.build import build_tree
-from nodeforge.bsp.close import close_tree
-from nodeforge.bsp.efforts import EFFORTS
 from nodeforge.checks.locate import VANILLA, locate
 from nodeforge.checks.probes import subsector_sectors
 from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, take
@@ -19,19 +15,12 @@ from nodeforge.model.polyobjects import polyobject_lines
 from nodeforge.model.portals import portal_sectors
 from nodeforge.model.tree import Tree
 from nodeforge.model.wording import listed
+from nodeforge.pipeline.cells import Cells, cells_of, two_faced, wall_cells
 from nodeforge.pipeline.trees import Trees
 from nodeforge.sight.bits import BitTable
-from nodeforge.sight.mesh import Mesh, cells_at, has_gaps, mesh_of
+from nodeforge.sight.mesh import cells_at, has_gaps, mesh_of
 from nodeforge.sight.regions import group_sectors
-from nodeforge.sight.visibility import Walls, find_visibility, link, share_rows
-
-_MARGIN = 8 * UNIT
-
-
-class Cells(NamedTuple):
-    tree: Tree
-    mesh: Mesh
-    claims: Indices  # by edge: its sector, NONE for a miniseg, or the sector count for the void
+from nodeforge.sight.visibility import find_visibility, link, share_rows
 
 
 class Sight(NamedTuple):
@@ -47,9 +36,8 @@ def opaque_lines(level: Level) -> Flags:
     """Only a wall that can never open or move blocks sight."""
     one_sided = (level.lines.back == NONE) & (level.lines.front != NONE)
     asked = level.lines_with(OPAQUE) & (level.lines.front != NONE)
-    harmless = polyobject_lines(level) | level.lines_with(
-        NO_FRONT
-    )  # without segs, it stops nothing
+    # A line without segs stops nothing.
+    harmless = polyobject_lines(level) | level.lines_with(NO_FRONT)
     opaque: Flags = (one_sided | asked) & level.has_length & ~harmless
     return opaque
 
@@ -57,9 +45,9 @@ def opaque_lines(level: Level) -> Flags:
 def sector_sight(trees: Trees, opaque: Flags, played: Tree, crew: Crew) -> Sight:
     """`played` is the tree that the engine will use, which places the things in the void."""
     level, count = trees.level, trees.level.sector_count
-    cells = _cells(level, trees.closed, opaque, False)
+    cells = cells_of(level, trees.closed, opaque, False)
     if leaks := has_gaps(cells.mesh) or bool(level.lines_with(NO_SEGS).any()):
-        cells = _two_faced(level, opaque, count)
+        cells = two_faced(level, opaque, count)
     leaders, regions = group_sectors(cells.mesh, cells.claims, count)
     leaders = _joined_across(level, level.lines_with(NO_SEGS), leaders)
     regions = np.append(leaders, np.int32(NONE))[regions]
@@ -68,7 +56,7 @@ def sector_sight(trees: Trees, opaque: Flags, played: Tree, crew: Crew) -> Sight
     doubts = np.zeros(count + 1, np.bool_)
     doubts[cells.claims[cells.mesh.flat[cells.mesh.cell]]] = True
     doubts = _of_leaders(doubts[:-1], leaders)
-    table = find_visibility(cells.mesh, regions, _walls(level, opaque, leaks), doubts, crew)
+    table = find_visibility(cells.mesh, regions, wall_cells(level, opaque, leaks), doubts, crew)
     portals = portal_sectors(level)
     link(table, _of_leaders(portals, leaders))
     table.join(_of_leaders(outside, leaders))
@@ -90,7 +78,7 @@ def subsector_sight(trees: Trees, crew: Crew) -> BitTable:
     mesh = mesh_of(trees.closed, opaque)
     regions = np.arange(len(mesh.area), dtype=np.int32)
     table = find_visibility(
-        mesh, regions, _walls(trees.level, opaque, has_gaps(mesh)), mesh.flat, crew
+        mesh, regions, wall_cells(trees.level, opaque, has_gaps(mesh)), mesh.flat, crew
     )
     link(table, portal_sectors(trees.level)[subsector_sectors(trees.level, trees.closed)])
     return table
@@ -107,42 +95,6 @@ def _of_leaders(flags: Flags, leaders: Indices) -> Flags:
     moved = np.zeros(len(flags), np.bool_)
     moved[leaders[flags]] = True
     return moved
-
-
-def _cells(level: Level, closed: Tree, opaque: Flags, boxed: bool) -> Cells:
-    return Cells(closed, mesh_of(closed, opaque, boxed), level.side_sectors[closed.segs.side])
-
-
-def _two_faced(level: Level, opaque: Flags, void: int) -> Cells:
-    """Give every line both faces, so that cells fill the void that a broken map leaks into."""
-    front, back = level.lines.front, level.lines.back
-    missing = np.where(opaque, void, np.maximum(front, back)).astype(np.int32)
-    front, back = (np.where(each == NONE, missing, each) for each in (front, back))
-    faced = replace(level, lines=level.lines._replace(front=front, back=back), effects=None)
-    return _cells(
-        faced, close_tree(faced, build_tree(faced, None, EFFORTS["fast"]), _MARGIN), opaque, True
-    )
-
-
-def _walls(level: Level, opaque: Flags, leaks: bool) -> Walls | None:
-    if not opaque.any():
-        return None
-    lines = take(level.lines, opaque)
-    one_sector = lines._replace(front=lines.front * 0, back=np.minimum(lines.back, 0))
-    walls, everything = (
-        replace(level, lines=one_sector, effects=None),
-        np.ones(len(lines.v1), np.bool_),
-    )
-    cells = _cells(
-        walls, close_tree(walls, build_tree(walls, None, EFFORTS["fast"])), everything, False
-    )
-    if leaks or has_gaps(cells.mesh):
-        # The other lines stay in the level, without sides, so that the box holds them too.
-        sides = np.where(opaque, 0, NONE).astype(np.int32)
-        cells = _two_faced(
-            replace(level, lines=level.lines._replace(front=sides, back=sides)), opaque, 0
-        )
-    return Walls(lines, cells.mesh, cells.tree.nodes)
 
 
 def _place_things(

@@ -6,6 +6,7 @@ import numpy as np
 
 from nodeforge.model.arrays import NONE, UNIT, Floats, Indices, Wide, concatenate, starts_of, take
 from nodeforge.model.level import Lines
+from nodeforge.model.lookup import point_key
 from nodeforge.sight.mesh import Mesh
 
 
@@ -31,7 +32,7 @@ class Corners(NamedTuple):
 def find_corners(walls: Lines, mesh: Mesh, regions: Indices) -> tuple[Corners, Wedges]:
     """Look for gaps of over a half turn between the walls round each point, whichever way
     those walls face. A free end is a gap of a whole turn."""
-    keys = np.append((walls.x1 << 32) + walls.y1, (walls.x2 << 32) + walls.y2)
+    keys = np.append(point_key(walls.x1, walls.y1), point_key(walls.x2, walls.y2))
     dx, dy = (np.append(run, -run) / UNIT for run in (walls.x2 - walls.x1, walls.y2 - walls.y1))
     share = dy / (np.abs(dx) + np.abs(dy))
     order = np.lexsort((np.where(dx < 0, 2 - share, share), keys))
@@ -58,7 +59,7 @@ def _at_most_quarters(wedges: Wedges) -> Wedges:
 
 
 def _corners_in(mesh: Mesh, regions: Indices, points: Wide, wedges: Wedges) -> Corners:
-    keys = ((mesh.x * UNIT).astype(np.int64) << 32) + (mesh.y * UNIT).astype(np.int64)
+    keys = point_key((mesh.x * UNIT).astype(np.int64), (mesh.y * UNIT).astype(np.int64))
     corner = np.searchsorted(points, keys)
     found = (np.append(points, 0)[corner] == keys) & (corner < len(points))
     edges = np.flatnonzero(found & (regions[mesh.cell] != NONE))

@@ -78,10 +78,8 @@ def mark_grazing(
         while first < rows.stop:  # each pass has more room, and a fan's steps are bounded
             runs, sweep = empty_runs(room, table.size), empty_sweep(room, table.size, table.stride)
             tools = _Tools(beams, relays, runs, sweep)
-            first, room = (
-                _mark_wedges(scene, wedges, first, rows.stop, tools, table.words, doubts),
-                4 * room,
-            )
+            first = _mark_wedges(scene, wedges, first, rows.stop, tools, table.words, doubts)
+            room *= 4
 
     crew.run("sight, 2 of 2", mark, crew.blocks(len(wedges.corner), 128))
 
@@ -131,10 +129,8 @@ def _fan(scene: _Scene, relay: int, wedge: Beam, backward: int, tools: _Tools, c
     apex, top = (0.0, 0.0), 0
     for row in range(corners.starts[corner], corners.starts[corner + 1]):
         edge = wide(corners.edges[row])
-        apex, top = (
-            (mesh.x[edge], mesh.y[edge]),
-            push(beams, top, edge, 0, thread if relay else wedge),
-        )
+        apex = mesh.x[edge], mesh.y[edge]
+        top = push(beams, top, edge, 0, thread if relay else wedge)
     for _ in range(STEPS_PER_EDGE * len(mesh.x)):
         if not top or count == len(tools.runs.target):
             return _OUT_OF_ROOM if top else count

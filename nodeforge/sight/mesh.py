@@ -6,7 +6,7 @@ import numpy as np
 
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, unsigned, wide
-from nodeforge.model.tree import Nodes, Tree
+from nodeforge.model.tree import Nodes, Tree, subsector_areas
 
 WALL, GAP = -1, -2
 _FLAT = 1e-9  # square units
@@ -29,17 +29,14 @@ class Mesh(NamedTuple):
 
 def mesh_of(tree: Tree, opaque: Flags, boxed: bool = False) -> Mesh:
     """`opaque` is by linedef. With `boxed`, the cells fill a box, whose rim counts as wall."""
-    segs, partners, count = tree.segs, tree.seg_partners(), tree.subsector_count
-    cell = np.repeat(np.arange(count, dtype=np.int32), np.diff(tree.starts))
-    x, y = segs.x1 / UNIT, segs.y1 / UNIT
-    first = tree.starts[cell]
-    u, v, dx, dy = x - x[first], y - y[first], segs.x2 / UNIT - x, segs.y2 / UNIT - y
-    area = np.bincount(cell, (v * dx - u * dy) / 2, count).astype(np.float64)
+    segs, partners, cell = tree.segs, tree.seg_partners(), tree.owners
+    x, y, area = segs.x1 / UNIT, segs.y1 / UNIT, subsector_areas(tree)
     blocks = np.append(opaque, False)[segs.side >> 1]
     blocks |= blocks[partners] & (partners != NONE)
     blocks |= (area < _FLAT)[cell] & (partners == NONE)
-    for position, run in ((x, dx), (y, dy)) if boxed else ():
-        blocks |= (run == 0) & ((position == position.min()) | (position == position.max()))
+    if boxed:
+        for start, end in ((segs.x1, segs.x2), (segs.y1, segs.y2)):
+            blocks |= (start == end) & ((start == start.min()) | (start == start.max()))
     beyond = np.where(blocks, WALL, np.where(partners == NONE, GAP, partners)).astype(np.int32)
     return Mesh(x, y, beyond, cell, tree.starts, area)
 

@@ -69,12 +69,8 @@ def read_udmf_level(source: MapLumps) -> Level | None:
     kinds = columns.whole("thing", "angle"), columns.whole("thing", "type")
     namespace = str(columns.strict("", "namespace")[0]).lower()
     known = namespace in HEXEN_SPECIALS | DOOM_SPECIALS
-    portal = (
-        np.append(
-            columns.loose("sector", "portalfloor") + columns.loose("sector", "portalceiling"), 0
-        )
-        != 0
-    )
+    flats = columns.loose("sector", "portalfloor") + columns.loose("sector", "portalceiling")
+    portal = np.append(flats != 0, False)
     gates = columns.loose("linedef", "portal") != 0
     portal[lines.front[gates]] = portal[lines.back[gates]] = True
     shut = columns.loose("sector", "heightfloor") >= columns.loose("sector", "heightceiling")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.errors import MapError
+from nodeforge.formats.text import line_and_column
 from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import Bytes, Floats, Indices, Wide, take, unsigned, wide
 
@@ -79,12 +80,6 @@ def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
             where = line_and_column(text, int(state[_POSITION]))
             raise MapError(f"TEXTMAP {where}: {_FAULTS[state[_FAULT]]}. Mend it in a text editor.")
         yield take(table, slice(filled))
-
-
-def line_and_column(text: Bytes, position: int) -> str:
-    before = text[:position].tobytes()
-    ending = b"\n" if b"\n" in before else b"\r"
-    return f"line {before.count(ending) + 1}, column {position - before.rfind(ending)}"
 
 
 @step

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeforge.errors import MapError, UsageError
+from nodeforge.formats.text import as_utf8, text_bytes
 from nodeforge.formats.udmf.keys import DSDA_KEYS, Value
 from nodeforge.formats.udmf.scanner import (
     ABSENT,
@@ -54,11 +55,8 @@ class Textmap:
     """The text of a UDMF map. Only `namespace`, `count` and `column` are public."""
 
     def __init__(self, text: Buffer) -> None:
-        view = memoryview(text)
-        if bytes(view[:2]) in (b"\xff\xfe", b"\xfe\xff"):
-            view = memoryview(str(view, "utf-16", "replace").encode())
-        self.view = view[3:] if bytes(view[:3]) == b"\xef\xbb\xbf" else view
-        self.text = np.frombuffer(self.view.toreadonly(), np.uint8)
+        self.view = as_utf8(text)
+        self.text = text_bytes(self.view)
         self.counts: Wide | None = None
 
     @cached
