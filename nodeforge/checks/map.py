@@ -96,6 +96,8 @@ class _Inspection:
                 "deliberate",
                 f"{listed('linedef', marked)}: marked to be left out of a lump, or to block sight",
             )
+        if (blind := self.level.sectors.blind).any():
+            yield finding("warning", "deliberate", f"{listed('sector', blind)}: marked to be blind")
         if self.level.namespace == "dsda":
             yield from check_keys(self.source.data("TEXTMAP"))
         elif self.source.format != "udmf" and tuple(self.source.own)[:10] != TEN_LUMPS:

@@ -26,6 +26,7 @@ class _Scene(NamedTuple):
     walls: Lines  # the same, but the lines that do not block have no sides
     grid: LineGrid
     drawn: Wide  # the lines that rays start from
+    blind: Flags  # by sector
 
 
 class _Hunt(NamedTuple):
@@ -50,15 +51,15 @@ def check_reject(level: Level, grid: LineGrid, data: Buffer, rays: int) -> list[
     random = np.random.Generator(np.random.PCG64(size))
     for done in range(0, rays, _BATCH):
         _shoot(
-            _Scene(lines, walls, grid, drawn),
+            _Scene(lines, walls, grid, drawn, level.sectors.blind),
             size,
             random.random((min(_BATCH, rays - done), 5)),
             hunt,
         )
     count = int(hunt.found.used[0])
-    used = np.isin(np.arange(size), level.side_sectors)
-    blind = count == _MAX_PAIRS or count > HAND_MADE_SHARE * met.sum()
-    hand_made = not is_uniform(table, size) and (blind or is_lopsided(table, used))
+    used = np.isin(np.arange(size), level.side_sectors) & ~level.sectors.blind
+    hides_much = count == _MAX_PAIRS or count > HAND_MADE_SHARE * met.sum()
+    hand_made = not is_uniform(table, size) and (hides_much or is_lopsided(table, used))
 
     def describe(row: int) -> tuple[str, Position]:
         x, y, dx, dy = hunt.witnesses[row]
@@ -128,7 +129,7 @@ def _shoot(scene: _Scene, size: int, dice: Floats, hunt: _Hunt) -> None:
                 looker, target = wide(hunt.along[one]), wide(hunt.along[other])
                 pair, row = looker * size + target, wide(hunt.found.used[0])
                 hunt.met[pair if pair < len(hunt.met) else pair % len(hunt.met)] = True
-                wrong = row < _MAX_PAIRS and hides(hunt.table, size, looker, target)
-                if wrong and intern(hunt.found, looker, target, row) == row:
+                wrong = not scene.blind[looker] and hides(hunt.table, size, looker, target)
+                if wrong and row < _MAX_PAIRS and intern(hunt.found, looker, target, row) == row:
                     for column in range(4):
                         hunt.witnesses[row, column] = trace[column]

@@ -9,6 +9,7 @@ from nodeforge.formats.effects import read_effects
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.references import resolve_lines
 from nodeforge.model.arrays import FRACTION_BITS, NONE, Buffer, Indices, Wide
+from nodeforge.model.effects import DOOM64_BLIND_SECTOR
 from nodeforge.model.level import Actions, Level, Points, Sectors, Things
 
 Layout = np.dtype[np.void]
@@ -76,7 +77,7 @@ MAP_FORMATS = {
             back=_u16(14),
         ),
         _NUMBERED_SIDEDEF,
-        _layout(24, **_HEIGHTS),
+        _layout(24, **_HEIGHTS, special=_u16(18)),
         _layout(14, x=_i16(0), y=_i16(2), angle=_i16(6), type=_u16(8)),
     ),
 }
@@ -146,7 +147,8 @@ def read_binary_level(source: MapLumps) -> Level | None:
     x, y = fixed_column(table, "x"), fixed_column(table, "y")
     things = Things(x, y, _column(table, "angle"), _column(table, "type"))
     shut, hexen = sectors["floor"] >= sectors["ceiling"], source.format == "hexen"
-    rows = Sectors(shut, _column(sectors, "tag"), np.zeros(len(sectors), np.bool_))
+    blind = _column(sectors, "special") == DOOM64_BLIND_SECTOR
+    rows = Sectors(shut, _column(sectors, "tag"), np.zeros_like(shut), blind)
     effects = read_effects(linedefs, sidedefs, actions)
     return Level(
         vertices, lines, rows, len(sidedefs), actions, things, hexen, warnings, [], effects

@@ -1,4 +1,4 @@
-"""Build-time effects: marks on a linedef that ask a node builder for something unusual."""
+"""Build-time effects: marks in a map that ask a node builder for something unusual."""
 
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ HEXEN_SPECIAL, BY_HEXEN_ARGUMENT = 108, (NO_BLOCKS, UNSPLIT, NO_BACK, NO_FRONT, 
 NO_SEG_TEXTURE = b"BSPNOSEG"
 SCROLL_SPECIAL = 48  # with a tag above 1, some builders add lines to speed it up
 DOOM64_NO_BLOCKS, DOOM64_MAYBE_NO_BLOCKS = 1 << 28, 3 << 7
+DOOM64_BLIND_SECTOR = 666
 
 
 class Effects(NamedTuple):

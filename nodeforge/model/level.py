@@ -49,6 +49,7 @@ class Sectors(NamedTuple):
     shut: Flags  # the ceiling is down on the floor, as a closed door's is
     tag: Indices
     portal: Flags  # a UDMF key puts a portal on it or on one of its lines
+    blind: Flags  # marked to see nothing
 
 
 class Things(NamedTuple):
@@ -111,9 +112,8 @@ class Level:
         zeros, nothing = np.zeros(len(ends), np.int32), np.zeros(0, np.int32)
         things = Things(nothing.astype(np.int64), nothing.astype(np.int64), nothing, nothing)
         actions = Actions(zeros, zeros, zeros, zeros)
-        plain = Sectors(
-            np.zeros(count, np.bool_), np.zeros(count, np.int32), np.zeros(count, np.bool_)
-        )
+        never = np.zeros(count, np.bool_)
+        plain = Sectors(never, np.zeros(count, np.int32), never, never)
         sidedefs = int((sides != NONE).sum())
         return cls(points, table, plain, sidedefs, actions, things)
 

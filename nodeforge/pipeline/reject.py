@@ -37,6 +37,7 @@ def add_reject(job: Job) -> None:
             )
         else:
             job.report.notices += sight.notices
+            sight.table.rows[job.level.sectors.blind] = 0
             job.report.visible_pairs = sight.table.count()
             _put(job, sight.table.into_reject().data, "full")
 
@@ -50,5 +51,6 @@ def _is_hand_made(job: Job, sight: Sight) -> bool:
     if is_uniform(old, job.level.sector_count):
         return False
     used = np.isin(np.arange(len(sight.sure)), sight.regions[sight.regions != NONE])
+    used &= ~job.level.sectors.blind
     hidden, visible = count_hidden(sight.table.words, old, sight.sure & used)
     return (hidden > HAND_MADE_SHARE * visible or is_lopsided(old, used)) and job.unedited

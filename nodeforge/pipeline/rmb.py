@@ -67,4 +67,5 @@ def _computed(job: Job) -> Flags:
             for each in (gates, free)
         )
         seen &= (with_gates | ~without)[np.ix_(sight.leaders, sight.leaders)]
+    seen[level.sectors.blind] = False
     return seen

@@ -102,3 +102,15 @@ def test_an_effect_that_would_edit_the_map_is_reported():
 )
 def test_check_names_the_engines_that_can_load_a_map(kind, options, engines):
     assert " ".join(checked(built(corridor().lumps(kind), **options)).engines) == engines
+
+
+@pytest.mark.parametrize("rules", [None, "LENGTH 9"])
+def test_a_doom64_sector_with_special_666_is_blind(rules):
+    lumps = corridor().lumps("doom64")
+    sectors = bytearray(dict(lumps)["SECTORS"])
+    struct.pack_into("<H", sectors, 2 * 24 + 18, 666)
+    lumps, _ = rebuild(replaced(lumps, SECTORS=bytes(sectors)), rules=rules)
+    assert picture(lumps) == "..... ..... ##### ..... ....."
+    assert not faults(lumps)
+    assert {"deliberate", "reject-hand-made"} & set(codes(lumps)) == {"deliberate"}
+    assert rebuild(lumps)[1].reject == "full"

@@ -77,7 +77,7 @@ def read_udmf_level(source: MapLumps) -> Level | None:
     return Level(
         vertices,
         lines,
-        Sectors(shut, columns.whole("sector", "id"), portal[:-1]),
+        Sectors(shut, columns.whole("sector", "id"), portal[:-1], np.zeros_like(shut)),
         len(side_sectors),
         Actions(*[columns.whole("linedef", key) for key in ("special", "id", "arg0", "arg1")]),
         Things(*to_fixed(places, "thing"), *kinds),
