@@ -1,15 +1,23 @@
 """The TEXTMAP scanner: from bytes to a table of assignments, a batch at a time."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from nodeforge.errors import MapError
+from nodeforge.formats.scanning import (
+    DIGIT,
+    LOWER_CASE,
+    byte_at,
+    decimal_at,
+    digits_at,
+    opens_comment,
+    skip_blank,
+)
 from nodeforge.formats.text import line_and_column
 from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Bytes, Floats, Indices, Wide, take, unsigned, wide
+from nodeforge.model.arrays import Bytes, Floats, Indices, Wide, take, unsigned
 
 BLOCKS = ("", "vertex", "linedef", "sidedef", "sector", "thing")
 """Numbered by position. The first is the file's top level; unknown blocks come after the last."""
@@ -17,13 +25,9 @@ BLOCKS = ("", "vertex", "linedef", "sidedef", "sector", "thing")
 ABSENT, INTEGER, FLOAT, BOOLEAN, STRING, KEYWORD = range(6)
 
 _BATCH = 1 << 13
-_MAX_DIGITS = 1 << 56
-_POWERS = np.array([float(10**power) for power in range(309)])
 _IS_NAME = np.array([chr(c).isalnum() or chr(c) == "_" for c in range(128)] + [False] * 128)
-_DIGIT = np.array(["0123456789abcdef".find(chr(c).lower()[0]) % 256 for c in range(256)], np.uint8)
-_SLASH, _STAR, _NEWLINE, _QUOTE, _BACKSLASH, _OPEN, _CLOSE, _EQUALS, _SEMICOLON = b'/*\n"\\{}=;'
-_PLUS, _MINUS, _POINT, _ZERO, _X, _E = b"+-.0xe"
-_LOWER_CASE = 0x20
+_QUOTE, _BACKSLASH, _OPEN, _CLOSE, _EQUALS, _SEMICOLON, _SLASH = b'"\\{}=;/'
+_PLUS, _MINUS, _ZERO, _X = b"+-0x"
 
 _FAULTS = (
     "",
@@ -56,7 +60,7 @@ def name_hash(name: str) -> int:
     """Return the number that the scanner gives a key, whatever its case."""
     digest = 0
     for code in name.encode():
-        digest = (digest * 0x100000001B3 + (code | _LOWER_CASE)) % 2**64
+        digest = (digest * 0x100000001B3 + (code | LOWER_CASE)) % 2**64
     return digest - 2**64 * (digest >= 2**63)
 
 
@@ -83,87 +87,37 @@ def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
 
 
 @step
-def _at(text: Bytes, position: int) -> int:
-    return wide(text[unsigned(position)]) if position < len(text) else 0
-
-
-@step
-def _skip_blank(text: Bytes, position: int) -> int:
-    """Pass white space and comments, but stop at a comment that never ends."""
-    while position < len(text):
-        code, end = _at(text, position), position + 1
-        if code == _SLASH and _at(text, end) == _SLASH:
-            while end < len(text) and _at(text, end) != _NEWLINE:
-                end += 1
-        elif code == _SLASH and _at(text, end) == _STAR:
-            end += 3
-            while _at(text, end - 2) != _STAR or _at(text, end - 1) != _SLASH:
-                end += 1
-                if end > len(text):
-                    return position
-        elif code > 32:
-            break
-        position = end
-    return position
-
-
-@step
 def _name(text: Bytes, position: int) -> tuple[int, int]:
     digest = 0
-    while _IS_NAME[unsigned(_at(text, position))]:
-        digest = digest * 0x100000001B3 + (_at(text, position) | _LOWER_CASE)
+    while _IS_NAME[unsigned(byte_at(text, position))]:
+        digest = digest * 0x100000001B3 + (byte_at(text, position) | LOWER_CASE)
         position += 1
     return position, digest
 
 
 @step
-def _digits(text: Bytes, position: int, base: int, total: int) -> tuple[int, int, int]:
-    """Return the end, the total with these digits added, and how many did not fit."""
-    dropped = 0
-    while _DIGIT[_at(text, position)] < base:
-        if total < _MAX_DIGITS:
-            total = total * base + wide(_DIGIT[_at(text, position)])
-        else:
-            dropped += 1
-        position += 1
-    return position, total, dropped
-
-
-@step
 def _number(text: Bytes, start: int) -> tuple[int, int, float]:
     """Return the end, the kind and the value, of a number without a sign."""
-    zero = _at(text, start) == _ZERO
-    if zero and _at(text, start + 1) | _LOWER_CASE == _X:
-        end, total, _ = _digits(text, start + 2, 16, 0)
+    zero = byte_at(text, start) == _ZERO
+    if zero and byte_at(text, start + 1) | LOWER_CASE == _X:
+        end, total, _ = digits_at(text, start + 2, 16, 0)
         return end, INTEGER if end > start + 2 else ABSENT, float(total)
-    end, total, power = _digits(text, start, 10, 0)
-    kind = INTEGER if end > start else ABSENT
-    if _at(text, end) == _POINT:
-        point = end
-        end, total, dropped = _digits(text, point + 1, 10, total)
-        kind, power = FLOAT if end > start + 1 else ABSENT, power - (end - point - 1 - dropped)
-    if kind != ABSENT and _at(text, end) | _LOWER_CASE == _E:
-        sign = _at(text, end + 1)
-        first = end + 1 + (sign in (_PLUS, _MINUS))
-        end, exponent, _ = _digits(text, first, 10, 0)
-        kind = FLOAT if end > first else ABSENT
-        power += -exponent if sign == _MINUS else exponent
-    if kind == INTEGER and zero and end > start + 1:
-        octal_end, octal, _ = _digits(text, start, 8, 0)
-        total = octal if octal_end == end else total
-    scale = _POWERS[abs(power)] if abs(power) < len(_POWERS) else math.inf
-    return end, kind, total * scale if power > 0 and total else total / scale
+    end, whole, value = decimal_at(text, start)
+    if whole and zero and end > start + 1:
+        octal_end, octal, _ = digits_at(text, start, 8, 0)
+        value = float(octal) if octal_end == end else value
+    return end, ABSENT if end == start else INTEGER if whole else FLOAT, value
 
 
 @step
 def _value(text: Bytes, start: int) -> tuple[int, int, float]:
-    code = _at(text, start)
+    code = byte_at(text, start)
     if code == _QUOTE:
         end = start + 1
-        while end < len(text) and _at(text, end) != _QUOTE:
-            end += 2 if _at(text, end) == _BACKSLASH else 1
+        while end < len(text) and byte_at(text, end) != _QUOTE:
+            end += 2 if byte_at(text, end) == _BACKSLASH else 1
         return end + 1, STRING, float(start)
-    if _IS_NAME[code] and _DIGIT[code] > 9:
+    if _IS_NAME[code] and DIGIT[code] > 9:
         end, digest = _name(text, start)
         if digest in (_TRUE, _FALSE):
             return end, BOOLEAN, 1.0 if digest == _TRUE else 0.0
@@ -174,8 +128,10 @@ def _value(text: Bytes, start: int) -> tuple[int, int, float]:
 
 @step
 def _fail(text: Bytes, state: Wide, position: int, fault: int) -> int:
-    comment = _at(text, position) == _SLASH and _at(text, position + 1) == _STAR
-    state[_POSITION], state[_FAULT] = position, _OPEN_COMMENT if comment else fault
+    state[_POSITION], state[_FAULT] = (
+        position,
+        _OPEN_COMMENT if opens_comment(text, position) else fault,
+    )
     return 0
 
 
@@ -184,17 +140,17 @@ def _scan(text: Bytes, state: Wide, counts: Wide, out: Assignments) -> int:
     """Fill `out` from where the last call stopped, and return the number of rows."""
     position, block, row = state[_POSITION], state[_BLOCK], 0
     while row < len(out.key):  # each pass moves on through the text
-        start = _skip_blank(text, position)
+        start = skip_blank(text, position)
         if start >= len(text):
             return _fail(text, state, len(text), _OPEN_BLOCK) if block else row
-        if block and _at(text, start) == _CLOSE:
+        if block and byte_at(text, start) == _CLOSE:
             position, block = start + 1, 0
             continue
         position, key = _name(text, start)
-        if position == start or _DIGIT[_at(text, start)] <= 9:
+        if position == start or DIGIT[byte_at(text, start)] <= 9:
             return _fail(text, state, start, _NO_NAME)
-        position = _skip_blank(text, position)
-        if _at(text, position) == _OPEN:
+        position = skip_blank(text, position)
+        if byte_at(text, position) == _OPEN:
             if block:
                 return _fail(text, state, start, _NESTED)
             position, block = position + 1, 1
@@ -202,16 +158,16 @@ def _scan(text: Bytes, state: Wide, counts: Wide, out: Assignments) -> int:
                 block += 1
             counts[block] += 1
             continue
-        if _at(text, position) != _EQUALS:
+        if byte_at(text, position) != _EQUALS:
             return _fail(text, state, position, _NO_SIGN)
-        position = _skip_blank(text, position + 1)
+        position = skip_blank(text, position + 1)
         end, kind, value = _value(text, position)
         if kind == ABSENT or end > len(text):
             return _fail(text, state, position, _NO_VALUE if kind == ABSENT else _OPEN_STRING)
-        position = _skip_blank(text, end)
-        if _at(text, position) != _SEMICOLON:
+        position = skip_blank(text, end)
+        if byte_at(text, position) != _SEMICOLON:
             return _fail(
-                text, state, position if _at(text, position) == _SLASH else end, _NO_SEMICOLON
+                text, state, position if byte_at(text, position) == _SLASH else end, _NO_SEMICOLON
             )
         out.block[row], out.index_in[row], out.key[row] = block, counts[block] - 1, key
         out.position[row], out.kind[row], out.value[row] = start, kind, value
