@@ -101,7 +101,7 @@ def _cache_folder(package: str) -> Path | None:
     numba notices a change to a kernel's own file only, and would keep an old callee.
     """
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for pattern in ("jit.py", "model/*.py", f"{package}/**/*.py"):
+    for pattern in ("jit.py", "model/**/*.py", f"{package}/**/*.py"):
         for source in sorted(_PACKAGE.glob(pattern)):
             digest.update(source.read_bytes())
     folder = cache_root() / f"{package}-{digest.hexdigest()[:16]}"

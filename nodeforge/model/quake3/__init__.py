@@ -1,0 +1,1 @@
+"""The tables and geometry that the stages of the Quake 3 compiler share."""

@@ -1,0 +1,59 @@
+"""A brush map as its author wrote it."""
+
+from typing import NamedTuple
+
+from nodeforge.model.arrays import Flags, Floats, Indices, Wide
+
+Entity = dict[str, str]
+"""Keys and values in Latin-1, which keeps every byte."""
+
+
+class Sides(NamedTuple):
+    """One row per brush side, brush after brush."""
+
+    brush: Indices
+    shader: Indices
+    detail: Flags
+    normal: Floats  # outward; zero if the side's three points are in line
+    distance: Floats
+    texture: Floats  # 2 x 4: s and t from (x, y, z, 1)
+    in_pixels: Flags  # s and t have yet to be divided by the image's size
+
+
+class Owners(NamedTuple):
+    """Where each brush or patch is in the file, counted as editors count."""
+
+    entity: Indices
+    number: Indices
+
+
+class Patches(NamedTuple):
+    owners: Owners
+    shader: Indices
+    width: Indices
+    height: Indices
+    starts: Indices
+    points: Floats  # row after row of each grid
+    texture: Floats
+
+
+class BrushMap(NamedTuple):
+    entities: list[Entity]
+    shaders: list[str]
+    brushes: Owners
+    sides: Sides
+    patches: Patches
+
+
+class Shaders(NamedTuple):
+    """What the game says of each shader that a map names."""
+
+    contents: Wide
+    surface: Wide
+    traits: Wide
+    size: Floats  # of its image, in pixels
+
+
+def value_of(entity: Entity, key: str) -> str:
+    """Keys match in any case, as they do in the engine."""
+    return entity.get(key) or next((v for k, v in entity.items() if k.lower() == key), "")

@@ -1,0 +1,95 @@
+"""Points and planes in space: one at a time for kernels, and whole columns for numpy."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.jit import step
+from nodeforge.model.arrays import Floats, unsigned
+
+Vector = tuple[float, float, float]
+
+
+class Plane(NamedTuple):
+    normal: Vector
+    distance: float
+
+
+class Planes(NamedTuple):
+    """Opposite planes are rows 2n and 2n + 1. Every value is one that a .bsp can store."""
+
+    normal: Floats
+    distance: Floats
+
+
+@step
+def point_at(points: Floats, row: int) -> Vector:
+    row = unsigned(row)
+    return points[row, 0], points[row, 1], points[row, 2]
+
+
+@step
+def put_point(points: Floats, row: int, point: Vector) -> None:
+    row = unsigned(row)
+    points[row, 0], points[row, 1], points[row, 2] = point
+
+
+@step
+def plane_at(planes: Planes, row: int) -> Plane:
+    return Plane(point_at(planes.normal, row), planes.distance[row])
+
+
+@step
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@step
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@step
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@step
+def scaled(a: Vector, factor: float) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@step
+def moved(start: Vector, way: Vector, amount: float) -> Vector:
+    return start[0] + way[0] * amount, start[1] + way[1] * amount, start[2] + way[2] * amount
+
+
+@step
+def unit(a: Vector) -> Vector:
+    return scaled(a, 1.0 / math.sqrt(dot(a, a)))
+
+
+@step
+def height(plane: Plane, point: Vector) -> float:
+    return dot(plane.normal, point) - plane.distance
+
+
+@step
+def flipped(plane: Plane) -> Plane:
+    return Plane(scaled(plane.normal, -1.0), -plane.distance)
+
+
+def dots(a: Floats, b: Floats) -> Floats:
+    """Unlike a matrix product, this adds in the same order on every processor."""
+    return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2]
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.sqrt(dots(vectors, vectors))
+
+
+def units(vectors: Floats) -> Floats:
+    """A vector of no length stays zero."""
+    size = lengths(vectors)[:, None]
+    return vectors / np.where(size > 1e-9, size, np.inf)
