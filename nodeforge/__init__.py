@@ -1,4 +1,4 @@
-"""A node builder for Doom maps. The names in `__all__` are the whole public API."""
+"""A node builder for Doom and Quake 3 maps. The names in `__all__` are the whole public API."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -13,12 +13,14 @@ from nodeforge.reports import (
     Finding,
     MapCheck,
     MapReport,
+    Quake3Report,
 )
 from nodeforge.version import VERSION
 
 if TYPE_CHECKING:
     from nodeforge.batch.build import build
     from nodeforge.batch.check import check
+    from nodeforge.batch.quake3 import compile_quake3
     from nodeforge.formats.udmf.textmap import Textmap
     from nodeforge.generator.corpus import generate, regenerate
     from nodeforge.model.blockmap import Blockmap
@@ -42,6 +44,7 @@ __all__ = [
     "MapReport",
     "NodeforgeError",
     "Options",
+    "Quake3Report",
     "Textmap",
     "Tree",
     "UsageError",
@@ -50,6 +53,7 @@ __all__ = [
     "build_reject",
     "build_tree",
     "check",
+    "compile_quake3",
     "generate",
     "regenerate",
 ]
@@ -65,6 +69,7 @@ _LAZY = {
     "build_reject": "pipeline.steps",
     "build_tree": "pipeline.steps",
     "check": "batch.check",
+    "compile_quake3": "batch.quake3",
     "generate": "generator.corpus",
     "regenerate": "generator.corpus",
 }

@@ -12,6 +12,9 @@ DEFAULT_RAYS = 50_000
 DEFAULT_VIEWPOINTS = 250
 """From how many places `check` estimates vanilla's visplanes and drawsegs."""
 
+VIS_LEVELS = ("none", "fast", "full")
+"""How much visibility a Quake 3 map may be given."""
+
 _GL_STREAMS = ("xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3")
 _GL_LUMPS = ("v1", "v2", "v3", "v4", "v5")
 FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks")

@@ -1,4 +1,4 @@
-"""What `build` and `check` tell their callers."""
+"""What `build`, `compile_quake3` and `check` tell their callers."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -61,6 +61,29 @@ class BuildReport:
     @property
     def ok(self) -> bool:
         return all(each.ok for each in self.files)
+
+
+@dataclass(kw_only=True)
+class Quake3Report:
+    """What became of one brush map. `cause` is set if it failed."""
+
+    path: str
+    output: str
+    cause: str = ""
+    leak: list[tuple[float, float, float]] = field(default_factory=list)  # from the outside in
+    brushes: int = 0
+    surfaces: int = 0
+    leaves: int = 0
+    clusters: int = 0
+    portals: int = 0
+    areas: int = 0
+    visible_share: float = 1.0  # of the clusters, from the mean cluster
+    warnings: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+
+    @property
+    def ok(self) -> bool:
+        return not self.cause
 
 
 @dataclass(frozen=True, kw_only=True)

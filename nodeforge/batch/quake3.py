@@ -1,0 +1,79 @@
+"""Compiling a Quake 3 map, from file to files."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+from nodeforge.batch.plan import AnyPath, Inputs, as_paths
+from nodeforge.containers.disk import read_file, write_file
+from nodeforge.containers.game import game_folders
+from nodeforge.errors import MapError, UsageError, cause_of
+from nodeforge.formats.quake3.ibsp import visible_share, write_ibsp
+from nodeforge.formats.quake3.side_files import write_lin
+from nodeforge.model.crew import Crew, Progress, crew_of
+from nodeforge.options import VIS_LEVELS
+from nodeforge.pipeline.quake3.stages import finish, survey
+from nodeforge.reports import Quake3Report
+
+
+def compile_quake3(
+    source: AnyPath,
+    output: AnyPath,
+    *,
+    game: Inputs | None = None,
+    vis: str = "full",
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Quake3Report:
+    """Write a .bsp, with its .prt and .srf. A map that fails leaves them as they were."""
+    if vis not in VIS_LEVELS:
+        raise UsageError(f"vis cannot be {vis!r}. Choose from: {', '.join(VIS_LEVELS)}.")
+    path, crew, start = Path(source), crew_of(jobs, progress), time.perf_counter()
+    folders, target = (
+        game_folders(path, None if game is None else as_paths(game)),
+        _target(path, output),
+    )
+    report = Quake3Report(path=str(path), output=str(target))
+    try:
+        _compile(path, target, folders, vis, crew, report)
+    except Exception as error:
+        report.cause = cause_of(error)
+    report.seconds = time.perf_counter() - start
+    return report
+
+
+def _target(source: Path, output: AnyPath) -> Path:
+    into_folder = os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))
+    target = Path(output, f"{source.stem}.bsp") if into_folder else Path(output)
+    if target.suffix.lower() != ".bsp":
+        raise UsageError("the output's name must end in .bsp, or be that of a folder.")
+    written = (target, *map(target.with_suffix, (".prt", ".srf", ".lin")))
+    if os.path.realpath(source) in map(os.path.realpath, written):
+        raise UsageError(f"the output would overwrite {source}. Name another.")
+    return target
+
+
+def _compile(
+    path: Path, target: Path, folders: list[Path], vis: str, crew: Crew, report: Quake3Report
+) -> None:
+    scene, layout = survey(read_file(path), folders, report.warnings)
+    trail = target.with_suffix(".lin")
+    if layout.world.leak:
+        write_file(trail, write_lin(layout.world.leak.trail))
+        report.leak = [(x, y, z) for x, y, z in layout.world.leak.trail.tolist()]
+        raise MapError(f"{layout.leak}. Follow {trail} in your editor, and close the gap.")
+    bsp, side_files = finish(scene, layout, vis, crew)
+    write_file(target, write_ibsp(bsp))
+    for suffix, chunks in side_files.items():
+        write_file(target.with_suffix(suffix), chunks)
+    with contextlib.suppress(OSError):
+        trail.unlink()  # editors would go on showing the leak that it tells of
+    report.brushes, report.surfaces, report.leaves = (
+        len(bsp.brushes),
+        len(bsp.surfaces),
+        len(bsp.leaves),
+    )
+    report.clusters, report.portals = layout.cluster_count, len(layout.portals.plane)
+    report.areas = int(layout.area.max()) + 1
+    report.visible_share = visible_share(bsp)

@@ -1,0 +1,1 @@
+"""The Quake 3 compiler: from brushes to a tree, its portals and its surfaces."""

@@ -1,0 +1,55 @@
+"""Areas: the parts of the map that areaportal brushes shut off from each other."""
+
+import numpy as np
+
+from nodeforge.brushes.descend import Pairs, spread
+from nodeforge.brushes.portals import Cells
+from nodeforge.brushes.score import ON_PLANE
+from nodeforge.brushes.solids import Solids, contain
+from nodeforge.model.arrays import NONE, Flags, Indices, runs, starts_of, take
+from nodeforge.model.components import components
+
+_ON_BRUSH = 1e-3
+
+
+def leaves_inside(cells: Cells, solids: Solids) -> Flags:
+    """A leaf that no face of a brush crosses is inside it if its centre is."""
+    pairs = spread(cells.space, solids.corners(), cells.boxes)
+    points = cells.centres.take(pairs.leaf, axis=0)
+    inside = np.zeros(cells.outside + 1, np.bool_)
+    inside[pairs.leaf[contain(cells.space.planes, solids, pairs.item, points, _ON_BRUSH)]] = True
+    return inside
+
+
+def portals_on(cells: Cells, solids: Solids, faces: Flags) -> Pairs:
+    """Pair each brush with the portals that lie on the given faces of it."""
+    rows, plane = np.flatnonzero(faces), cells.portals.plane
+    if not len(rows):
+        return Pairs(*np.empty((2, 0), np.int32))
+    order = np.argsort(plane, kind="stable")
+    starts = starts_of(np.bincount(plane, minlength=len(cells.space.planes.distance)))
+    even = solids.plane[rows] & ~1
+    counts = np.diff(starts)[even]
+    brushes = (np.searchsorted(solids.starts, rows, "right") - 1).astype(np.int32)
+    pairs = Pairs(np.repeat(brushes, counts), order[runs(starts[even], counts)].astype(np.int32))
+    middles = cells.middles.take(pairs.leaf, axis=0)
+    return take(pairs, contain(cells.space.planes, solids, pairs.item, middles, ON_PLANE))
+
+
+def find_areas(cells: Cells, ways: Flags, shut: Indices, doorways: Flags) -> Indices:
+    """Name each leaf's area by a leaf in it. `doorways` are the leaves within areaportal brushes.
+
+    A door must touch two areas and no more, so the inside of such a brush joins a neighbour.
+    """
+    front, back, through = cells.portals.front, cells.portals.back, ways.copy()
+    through[shut] = False
+    groups = components(len(doorways), front[through], back[through])
+    proper = np.bincount(groups, ~doorways, len(groups)) > 0
+    shut = shut[ways[shut]]
+    one, other = (
+        groups[np.append(front[shut], back[shut])],
+        groups[np.append(back[shut], front[shut])],
+    )
+    joins, joined = ~proper[one] & proper[other], np.full(len(groups), NONE, np.int32)
+    np.maximum.at(joined, one[joins], other[joins])
+    return np.where(joined[groups] == NONE, groups, joined[groups])

@@ -1,0 +1,1 @@
+"""One Quake 3 map, from its text to the lumps of a .bsp."""

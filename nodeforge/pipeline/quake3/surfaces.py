@@ -1,0 +1,163 @@
+"""What the engine draws: the lumps of surfaces, vertices and indices, and each leaf's share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.brushes.descend import Pairs, sift, spread
+from nodeforge.brushes.fans import make_fans
+from nodeforge.brushes.patches import detail_boxes, longest_curves, patch_normals, patch_tiles
+from nodeforge.brushes.score import ON_PLANE
+from nodeforge.brushes.seams import mend_seams
+from nodeforge.brushes.solids import boxes
+from nodeforge.brushes.world import World
+from nodeforge.formats.quake3 import ibsp
+from nodeforge.formats.quake3.ibsp import Lump, lump
+from nodeforge.model.arrays import NONE, Floats, Indices, concatenate, owners_of, runs, starts_of
+from nodeforge.model.quake3.flags import GLOBAL_TEXTURE, NO_DRAW
+from nodeforge.model.quake3.polygons import Polygons, join, pick
+from nodeforge.model.quake3.vectors import dots
+from nodeforge.pipeline.quake3.scene import Scene
+
+# The engine shows a vertex colour of 64 as full brightness. A slant tells walls apart.
+_MEAN_SHADE, _SLANT = 50, np.array([5.0, 2.5, 12.0])
+
+
+class Surfaces(NamedTuple):
+    """Model after model."""
+
+    records: Lump
+    vertices: Lump
+    indices: Lump
+    model: Indices
+    box: Floats
+    curve: Floats  # the length of a patch's longest
+    leaves: Pairs
+
+
+def make_surfaces(scene: Scene, world: World) -> Surfaces:
+    flat, curved = _of_faces(scene, world), _of_patches(scene, world)
+    curved.records["vertices"][:, 0] += len(flat.vertices)
+    leaves = concatenate(
+        [flat.leaves, curved.leaves._replace(item=curved.leaves.item + len(flat.model))]
+    )
+    model = np.append(flat.model, curved.model)
+    order = np.argsort(model, kind="stable")
+    return Surfaces(
+        np.concatenate([flat.records, curved.records])[order],
+        np.concatenate([flat.vertices, curved.vertices]),
+        flat.indices,
+        model[order],
+        np.concatenate([flat.box, curved.box])[order],
+        np.append(flat.curve, curved.curve)[order],
+        leaves._replace(item=np.argsort(order).astype(np.int32)[leaves.item]),
+    )
+
+
+def spans(starts: Indices) -> Indices:
+    return np.column_stack([starts[:-1], np.diff(starts)])
+
+
+def _vertices(points: Floats, texture: Floats, normals: Floats) -> Lump:
+    vertices = lump("vertices", len(points), point=points, texture=texture, normal=normals)
+    grey = (_MEAN_SHADE + dots(normals, _SLANT)).astype("<u4")
+    vertices["colour"] = (grey * 0x010101 | 0xFF000000).astype("<u4").view(np.uint8).reshape(-1, 4)
+    return vertices
+
+
+def _drawn_faces(scene: Scene, world: World) -> tuple[Polygons, Indices, Indices]:
+    """Return the polygons, their faces and their models. A submodel may be seen from any side."""
+    drawn = scene.shaders.surface[scene.face_shaders] & NO_DRAW == 0
+    models = scene.solid_models[owners_of(scene.solids.starts)]
+    seen, moving = drawn[world.exposed.source], np.flatnonzero(drawn & (models > 0))
+    faces = np.append(world.exposed.source[seen], moving)
+    return (
+        join(pick(world.exposed.polygons, seen), pick(scene.solids.faces, moving)),
+        faces,
+        models[faces],
+    )
+
+
+def _of_faces(scene: Scene, world: World) -> Surfaces:
+    polygons, faces, models = _drawn_faces(scene, world)
+    mended, gained = mend_seams(polygons, models)
+    fans = make_fans(mended, gained > 0)
+    face, fan, count = faces[fans.polygon], owners_of(fans.starts), len(fans.polygon)
+    normals = scene.planes.planes.normal[scene.solids.plane[face]]
+    records = lump(
+        "surfaces",
+        count,
+        shader=scene.face_shaders[face],
+        fog=NONE,
+        type=ibsp.PLANAR,
+        vertices=spans(fans.starts),
+        indices=spans(starts_of(3 * (np.diff(fans.starts) - 2))),
+        lightmap=ibsp.VERTEX_LIT,
+        normal=normals,
+    )
+    shapes = Polygons(fans.points, fans.starts)
+    vertices = _vertices(fans.points, _texture(scene, face, shapes), normals.take(fan, axis=0))
+    fixed = np.flatnonzero(models == 0)
+    pieces = sift(
+        world.cells.space, pick(polygons, fixed), scene.solids.plane[faces[fixed]], ON_PLANE
+    )
+    firsts = starts_of(np.bincount(fans.polygon, minlength=len(faces)))
+    counts = np.diff(firsts)[pieces.source]
+    leaves = Pairs(
+        runs(firsts[pieces.source], counts).astype(np.int32), np.repeat(pieces.leaf, counts)
+    )
+    return Surfaces(
+        records,
+        vertices,
+        fans.indices,
+        models[fans.polygon],
+        boxes(shapes),
+        np.zeros(count),
+        leaves,
+    )
+
+
+def _texture(scene: Scene, faces: Indices, shapes: Polygons) -> Floats:
+    """Whole repeats are taken off, so that an image that is clamped still shows."""
+    sides, side, shader = scene.source.sides, scene.solids.side[faces], scene.face_shaders[faces]
+    matrix = (
+        sides.texture[side]
+        / np.where(sides.in_pixels[side, None], scene.shaders.size[shader], 1)[..., None]
+    )
+    owner = owners_of(shapes.starts)
+    each = matrix.take(owner, axis=0)
+    texture: Floats = dots(each, shapes.points[:, None]) + each[..., 3]
+    if len(faces):
+        repeats = np.floor(np.minimum.reduceat(texture, shapes.starts[:-1]) + 0.01)
+        texture -= (repeats * (scene.shaders.traits[shader, None] & GLOBAL_TEXTURE == 0)).take(
+            owner, axis=0
+        )
+    return texture
+
+
+def _of_patches(scene: Scene, world: World) -> Surfaces:
+    """The engine collides with patches through these lists, so those not drawn are kept too."""
+    patches = scene.source.patches
+    records = lump(
+        "surfaces",
+        len(patches.shader),
+        shader=patches.shader,
+        fog=NONE,
+        type=ibsp.PATCH,
+        vertices=spans(patches.starts),
+        lightmap=ibsp.VERTEX_LIT,
+        box=detail_boxes(patches),
+        grid=np.column_stack([patches.width, patches.height]),
+    )
+    model, (owner, tiles) = scene.model_of[patches.owners.entity], patch_tiles(patches)
+    fixed = model[owner] == 0
+    pairs = spread(world.cells.space, pick(tiles, fixed), world.cells.boxes)
+    return Surfaces(
+        records,
+        _vertices(patches.points, patches.texture, patch_normals(patches)),
+        np.zeros(0, np.int32),
+        model,
+        boxes(Polygons(patches.points, patches.starts)),
+        longest_curves(patches),
+        pairs._replace(item=owner[fixed][pairs.item]),
+    )
