@@ -7,7 +7,6 @@ from pathlib import Path
 from nodeforge.batch.plan import Inputs, Task, plan_tasks
 from nodeforge.checks.map import check_map
 from nodeforge.containers.disk import read_companion, read_file, read_start
-from nodeforge.containers.kinds import kind_of
 from nodeforge.errors import cause_of
 from nodeforge.formats.maps import MapLumps
 from nodeforge.model.arrays import Buffer
@@ -32,7 +31,9 @@ def check(
     crew, plan = crew_of(jobs, progress), plan_tasks(inputs, None)
     judge = functools.partial(check_map, rays=rays, viewpoints=viewpoints)
     outer, inner = (crew, Crew()) if len(plan.tasks) > 1 else (Crew(), crew)
-    results = outer.each("files", lambda task: _check_file(task, maps, judge, inner), plan.tasks)
+    results = outer.each(
+        "files", lambda task: _check_file(task, maps, judge, rays, inner), plan.tasks
+    )
     unread = [
         FileCheck(path=each.path, cause=each.cause) for each in plan.passed_over if each.cause
     ]
@@ -40,7 +41,7 @@ def check(
 
 
 def _check_file(
-    task: Task, maps: str | None, judge: Callable[[MapLumps], MapCheck], crew: Crew
+    task: Task, maps: str | None, judge: Callable[[MapLumps], MapCheck], rays: int, crew: Crew
 ) -> list[FileCheck]:
     files, source = [], Path(task.source)
 
@@ -49,9 +50,17 @@ def _check_file(
         results = crew.each("maps", judge, chosen)
         files.append(FileCheck(path=path, maps=list(results)))
 
-    walk = Walk(visit)
+    def visit_bsp(path: str, data: Buffer) -> None:
+        from nodeforge.checks.quake3.bsp import check_bsp  # Doom maps should not wait for it
+
+        name = Path(path).stem
+        files.append(
+            FileCheck(path=path, maps=[check_bsp(name, data, rays)] if selects(maps, name) else [])
+        )
+
+    walk = Walk(visit, visit_bsp=visit_bsp)
     try:
-        if not task.mirrored or kind_of(read_start(source), source.name):
+        if not task.mirrored or walk.wants(read_start(source), source.name):
             walk.file(task.source, read_file(source), Context(gwa=read_companion(source, ".gwa")))
     except Exception as error:
         walk.failures.append((task.source, cause_of(error)))

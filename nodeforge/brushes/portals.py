@@ -10,7 +10,7 @@ from nodeforge.brushes.room import Pieces, add_piece, filled_pieces
 from nodeforge.brushes.solids import boxes, shape_brushes, whole_plane
 from nodeforge.jit import kernel
 from nodeforge.model.arrays import NONE, Flags, Floats, Indices, following, owners_of, wide
-from nodeforge.model.quake3.polygons import centres, join, means, pick, trim
+from nodeforge.model.quake3.polygons import centres, join, means, pick, reversed_where, trim
 from nodeforge.model.quake3.space import Nodes, Portals
 from nodeforge.model.quake3.vectors import lengths, plane_at
 
@@ -52,6 +52,17 @@ def find_cells(planes: PlaneSet, nodes: Nodes, box: Floats) -> Cells:
 def pick_portals(portals: Portals, which: Flags) -> Portals:
     polygons, plane, front, back = portals
     return Portals(pick(polygons, which), plane[which], front[which], back[which])
+
+
+def walls_of(cells: Cells, is_open: Flags) -> Portals:
+    """Return the portals that have an open leaf on one side only, turned to face it."""
+    portals = cells.portals
+    walls = pick_portals(
+        portals, cells.passable & (is_open[portals.front] != is_open[portals.back])
+    )
+    turned = is_open[walls.back]
+    front, back = np.where(turned, [walls.back, walls.front], [walls.front, walls.back])
+    return Portals(reversed_where(walls.polygons, turned), walls.plane ^ turned, front, back)
 
 
 def _joined(one: Portals, other: Portals) -> Portals:

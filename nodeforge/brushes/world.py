@@ -45,6 +45,7 @@ def build_world(planes: PlaneSet, structure: Structure, origins: Floats) -> Worl
     first = _cells(planes, structure, pick(solids.faces, rows), rows)
     clear = ~leaves_inside(first, solids.pick(structure.opaque)) & np.isfinite(first.boxes[:, 0, 0])
     inside, leak = flood(first, clear, origins)
+    inside[first.outside] = False
     exposed = exposed_parts(first.space, inside, solids.faces, solids.plane)
     kept = structure.splits[exposed.source]
     if leak or not kept.any():

@@ -15,6 +15,7 @@ Look for faults in built maps. Faults give exit status 1; warnings do not.
 examples:
   nodeforge check playable.wad
   nodeforge check megawad.wad --maps MAP07 --json
+  nodeforge check arena.bsp
 """
 _SHOWN_OF_A_KIND = 3
 
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print every finding and figure")
     parser.add_argument("--maps", metavar="NAMES", help="only these, such as MAP01,MAP05-MAP09")
     parser.add_argument(
-        "--rays", type=int, default=DEFAULT_RAYS, metavar="N", help="to try each REJECT with"
+        "--rays", type=int, default=DEFAULT_RAYS, metavar="N", help="to try visibility with"
     )
     parser.add_argument(
         "--viewpoints",

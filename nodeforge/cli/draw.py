@@ -5,6 +5,7 @@ import importlib.util
 from pathlib import Path
 
 from nodeforge.cli.console import progress_bar
+from nodeforge.cli.quake3 import add_game_argument
 from nodeforge.errors import UsageError
 
 HELP = "draw a map's tree, blockmap, sight or findings"
@@ -15,6 +16,7 @@ examples:
   nodeforge draw playable.wad --map MAP01 -o tree.png
   nodeforge draw playable.wad --sector 3 -o sight.svg
   nodeforge draw playable.wad --show findings -o findings.png
+  nodeforge draw arena.map --game baseq3 -o leak.png
 """
 
 
@@ -25,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--map", metavar="NAME", help="default: the first")
     add("--show", choices=("tree", "blockmap", "sight", "findings"), help="default: tree")
     add("--sector", type=int, metavar="N", help="show what this sector can see")
+    add_game_argument(parser)
 
 
 def run(parsed: argparse.Namespace) -> int:
@@ -32,9 +35,16 @@ def run(parsed: argparse.Namespace) -> int:
         raise UsageError("the picture's name must end in .png or .svg.")
     if not importlib.util.find_spec("matplotlib"):
         raise UsageError('draw needs matplotlib. Run pip install ".[draw]".')
+    from nodeforge.containers.game import game_folders
     from nodeforge.draw.picture import draw
+    from nodeforge.draw.quake3 import draw_quake3, is_quake3
 
     show = parsed.show or ("tree" if parsed.sector is None else "sight")
     with progress_bar(quiet=False):
-        draw(parsed.input, parsed.map, parsed.output, show, parsed.sector or 0)
+        if not is_quake3(parsed.input):
+            draw(parsed.input, parsed.map, parsed.output, show, parsed.sector or 0)
+        elif show == "tree":
+            draw_quake3(parsed.input, game_folders(parsed.input, parsed.game), parsed.output)
+        else:
+            raise UsageError("a Quake 3 map has only its tree to show. Drop --show and --sector.")
     return 0

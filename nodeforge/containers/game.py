@@ -70,15 +70,15 @@ class Game(contextlib.ExitStack):
                 yield data
 
 
-def game_folders(source: Path, named: Sequence[Path] | None) -> list[Path]:
+def game_folders(source: Path, named: Sequence[str | Path] | None) -> list[Path]:
     """With none named, a map in GAME/maps belongs to GAME."""
     if named is None:
-        folder = Path(os.path.abspath(source)).parent
-        return [folder.parent] if folder.name.lower() == "maps" else []
+        above = Path(os.path.abspath(source)).parent
+        return [above.parent] if above.name.lower() == "maps" else []
     for folder in named:
-        if not folder.is_dir():
+        if not os.path.isdir(folder):
             raise UsageError(f"{folder} is not a folder. Name the game's, such as baseq3.")
-    return list(named)
+    return list(map(Path, named))
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from nodeforge.bsp.cells import find_cells
 from nodeforge.checks.probes import subsector_sectors
+from nodeforge.draw.sheet import AMBER, BLUE, FLOOR, GREY, INK, RED, SEEN
 from nodeforge.model.arrays import NONE, UNIT, Floats, following, runs, starts_of, take
 from nodeforge.model.blockmap import Blockmap
 from nodeforge.model.level import Level
@@ -14,8 +15,6 @@ from nodeforge.model.tree import Tree
 from nodeforge.model.wording import counted
 from nodeforge.reports import Finding
 
-_INK, _GREY, _BLUE, _RED, _AMBER = "#1d2330", "#7c8698", "#3b74c9", "#d92d33", "#e08a00"
-_FLOOR, _SEEN = "#eceff4", "#a8d5ba"
 _PASTELS = np.array(["#dbe9f6", "#fde9cf", "#dff0d8", "#efe0f3", "#fdf6c9", "#d8f0ef", "#f9dfe1"])
 _LABELLED = 12
 
@@ -28,7 +27,7 @@ def weight_for(level: Level) -> float:
 def draw_lines(axes: Any, level: Level) -> None:
     ends = (np.column_stack(level.lines[:4]) / UNIT).reshape(-1, 2, 2)
     wall, weight = level.lines.back == NONE, weight_for(level)
-    for rows, colour, width in ((~wall, _GREY, 0.7), (wall, _INK, 1.3)):
+    for rows, colour, width in ((~wall, GREY, 0.7), (wall, INK, 1.3)):
         axes.add_collection(
             LineCollection(list(ends[rows]), colors=colour, linewidths=width * weight, zorder=3)
         )
@@ -55,7 +54,7 @@ def draw_tree(axes: Any, level: Level, tree: Tree) -> str:
     partitions, weight = _fill_subsectors(axes, level, tree, colours), weight_for(level)
     axes.add_collection(
         LineCollection(
-            list(partitions), colors=_BLUE, linewidths=0.5 * weight, alpha=0.7, label="partition"
+            list(partitions), colors=BLUE, linewidths=0.5 * weight, alpha=0.7, label="partition"
         )
     )
     segs = take(tree.segs, tree.segs.side != NONE)
@@ -65,7 +64,7 @@ def draw_tree(axes: Any, level: Level, tree: Tree) -> str:
         segs.x1[cut] / UNIT,
         segs.y1[cut] / UNIT,
         10 * weight**2,
-        _RED,
+        RED,
         linewidths=0,
         zorder=4,
         label="split",
@@ -96,19 +95,19 @@ def draw_sight(axes: Any, level: Level, tree: Tree, sector: int, seen: Any) -> s
         axes,
         level,
         tree,
-        np.where(sectors == sector, _AMBER, np.where(seen[sectors], _SEEN, _FLOOR)),
+        np.where(sectors == sector, AMBER, np.where(seen[sectors], SEEN, FLOOR)),
     )
-    for colour, label in ((_AMBER, f"sector {sector}"), (_SEEN, "may be seen"), (_FLOOR, "hidden")):
+    for colour, label in ((AMBER, f"sector {sector}"), (SEEN, "may be seen"), (FLOOR, "hidden")):
         axes.scatter([], [], 80, colour, marker="s", label=label)
     return f"sector {sector} sees {seen.sum():,} of {counted(len(seen), 'sector')}"
 
 
 def draw_findings(axes: Any, level: Level, tree: Tree, findings: list[Finding]) -> str:
-    _fill_subsectors(axes, level, tree, _FLOOR)
+    _fill_subsectors(axes, level, tree, FLOOR)
     kinds = dict.fromkeys((each.severity, each.code) for each in findings if each.at)
     for index, (severity, code) in enumerate(list(kinds)[:_LABELLED]):
         x, y = np.array([each.at for each in findings if each.at and each.code == code]).T
-        colour, marker = _RED if severity == "fault" else _AMBER, "osD^vP"[index % 6]
+        colour, marker = RED if severity == "fault" else AMBER, "osD^vP"[index % 6]
         axes.scatter(
             x,
             y,

@@ -1,15 +1,14 @@
 """Drawing one map to a file."""
 
-import io
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from nodeforge.checks.map import check_map
-from nodeforge.containers.disk import read_companion, read_file, write_file
+from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.draw import layers
+from nodeforge.draw.sheet import new_axes, save
 from nodeforge.errors import FileError, LumpError, MapError, UsageError
 from nodeforge.formats.blockmap import read_blockmap
 from nodeforge.formats.levels import read_level
@@ -26,8 +25,6 @@ from nodeforge.pipeline.archive import Walk
 from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.wad import maps_in, named_by
 
-_INCHES = 11
-
 
 def draw(path: Path, name: str | None, output: Path, show: str, sector: int) -> None:
     """Draw the map's own lumps, or freshly built ones where it has none that can be used."""
@@ -36,26 +33,12 @@ def draw(path: Path, name: str | None, output: Path, show: str, sector: int) -> 
         level = read_level(source)
         if level is None:
             raise MapError("it has no linedefs to draw. Name another map.")
-        west, south, east, north = (edge / UNIT for edge in level.bounds)
-        shape = min(max((north - south + 1) / (east - west + 1), 0.3), 1.4)
-        figure = Figure(figsize=(_INCHES, _INCHES * shape * 0.9 + 1), layout="constrained")
-        axes = figure.subplots()
+        axes = new_axes(*(edge / UNIT for edge in level.bounds))
         caption = _draw_layer(axes, source, level, show, sector)
     except MapError as error:
         raise MapError(f"{path}: {source.name}: {error}") from None
     layers.draw_lines(axes, level)
-    margin = max(east - west, north - south) / 50 + 8
-    axes.set(xlim=(west - margin, east + margin), ylim=(south - margin, north + margin), aspect=1)
-    axes.set_title(f"{ascii(source.name)[1:-1]}: {caption}", loc="left", parse_math=False)
-    axes.tick_params(colors="#7c8698", labelsize=8)
-    axes.spines[:].set_visible(False)
-    if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(
-        picture, format=output.suffix[1:].lower(), dpi=130 if level.line_count < 3000 else 240
-    )
-    write_file(output, [picture.getvalue()])
+    save(axes, source.name, caption, level.line_count >= 3000, output)
 
 
 def _find_map(path: Path, name: str | None) -> MapLumps:

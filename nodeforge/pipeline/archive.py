@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from nodeforge.containers.kinds import kind_of
+from nodeforge.containers.kinds import IBSP_START, claims_bsp, kind_of
 from nodeforge.containers.unzip import first_bytes, unpack
 from nodeforge.containers.zip import Member, read_zip, write_zip
 from nodeforge.errors import FileError
@@ -25,11 +25,19 @@ class Walk:
 
     visit: Callable[[str, Buffer, Context], Chunks]
     use_rmb: bool = False
+    visit_bsp: Callable[[str, Buffer], None] | None = None  # for each compiled Quake 3 map
     failures: list[tuple[str, str]] = field(default_factory=list)
     unpacked: int = 0
 
+    def wants(self, start: bytes, name: str) -> bool:
+        """Tell whether a file that was found, not named, is worth reading."""
+        return bool(kind_of(start, name) or (self.visit_bsp and start == IBSP_START))
+
     def file(self, path: str, data: Buffer, context: Context, depth: int = 0) -> Chunks:
         kind = kind_of(data, path)
+        if self.visit_bsp and not kind and claims_bsp(data, path):
+            self.visit_bsp(path, data)
+            return None
         if kind in ("7z", "rar"):
             raise FileError(f"{kind} archives cannot be opened. Repack it as a zip.")
         if kind != "zip":
@@ -43,7 +51,7 @@ class Walk:
         for index, member in enumerate(archive.members):
             inner = f"{path}/{member.name}"
             try:
-                if kind_of(first_bytes(member), member.name):
+                if self.wants(first_bytes(member), member.name):
                     around = self._context(_key(member), by_name, context, demos)
                     if chunks := self.file(inner, self._unpack(member), around, depth + 1):
                         replaced[index] = b"".join(chunks)

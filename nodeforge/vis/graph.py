@@ -10,7 +10,7 @@ from nodeforge.model.quake3.polygons import Polygons, join, pick, reversed_where
 from nodeforge.model.quake3.space import Portals
 from nodeforge.model.quake3.vectors import Planes
 
-GRAZING = 0.01
+GRAZING = 0.002
 """A view that is no wider than this, in map units, is no view."""
 
 

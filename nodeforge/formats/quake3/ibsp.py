@@ -101,8 +101,8 @@ def write_ibsp(bsp: Ibsp) -> list[Buffer]:
 
 
 def read_ibsp(data: Buffer) -> Ibsp:
-    if len(data) < _HEADER.size:
-        raise FileError("its header is cut short. Compile it again.")
+    if len(data) < _HEADER.size or bytes(data[:4]) != MAGIC:
+        raise FileError("it does not start with a whole IBSP header. Compile it again.")
     _, version, *places = _HEADER.unpack_from(data)
     if version != VERSION:
         raise FileError(f"it is IBSP {version}, of another game. Name a Quake 3 map (IBSP 46).")

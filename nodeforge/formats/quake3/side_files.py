@@ -5,9 +5,10 @@ import numpy as np
 from nodeforge.formats.quake3.ibsp import Ibsp
 from nodeforge.formats.quake3.tokens import NUMBER, tokenize
 from nodeforge.formats.text_rows import Texts, decimals, joined, rows
-from nodeforge.model.arrays import Buffer, Flags, Floats, Indices, owners_of
+from nodeforge.model.arrays import Buffer, Flags, Floats, Indices, following, owners_of
 from nodeforge.model.quake3.polygons import Polygons
 from nodeforge.model.quake3.space import Portals
+from nodeforge.model.quake3.vectors import lengths
 
 _PLACES = 4
 _AXES = np.array([b"0 0 0", b"0 0 1", b"1 0 0", b"0 1 0", b"0 -1 0", b"-1 0 0", b"0 0 -1"])
@@ -20,12 +21,26 @@ def _texts(values: Floats) -> Texts:
     return texts
 
 
+def _broad_corner_first(polygons: Polygons) -> Polygons:
+    """Readers take a polygon's plane from its first three corners, so those must be well apart."""
+    (points, starts), owner, after = (
+        polygons,
+        owners_of(polygons.starts),
+        following(polygons.starts),
+    )
+    edges = points.take(after, axis=0) - points
+    best = np.lexsort((-lengths(np.cross(edges, edges.take(after, axis=0))), owner))[starts[:-1]]
+    first = starts[owner]
+    rows = first + (np.arange(len(owner)) + best[owner] - 2 * first) % np.diff(starts)[owner]
+    return Polygons(points.take(rows, axis=0), starts)
+
+
 def _lines(heads: Texts, polygons: Polygons) -> bytes:
     """Write a line for each polygon: its head, then its corners."""
-    starts = polygons.starts
+    points, starts = _broad_corner_first(polygons)
     before, after = np.zeros(starts[-1], heads.dtype), np.zeros(starts[-1], "S1")
     before[starts[:-1]], after[starts[1:] - 1] = heads, b"\n"
-    return joined(rows("%(% % % ) %", before, *_texts(polygons.points).T, after))
+    return joined(rows("%(% % % ) %", before, *_texts(points).T, after))
 
 
 def write_prt(clusters: int, portals: Portals, hint: Flags, walls: Portals) -> list[Buffer]:

@@ -6,18 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.brushes.areas import find_areas, leaves_inside, portals_on
-from nodeforge.brushes.descend import Pairs
-from nodeforge.brushes.portals import pick_portals
+from nodeforge.brushes.portals import pick_portals, walls_of
 from nodeforge.brushes.solids import Solids
 from nodeforge.brushes.tree import MAX_BLOCKS, block_lines
 from nodeforge.brushes.world import Structure, World, bounds_of, build_world
 from nodeforge.errors import LimitError, MapError
 from nodeforge.model.arrays import NONE, Flags, Floats, Indices, Wide, owners_of
 from nodeforge.model.quake3 import flags
-from nodeforge.model.quake3.polygons import reversed_where
 from nodeforge.model.quake3.source import Entity, value_of
 from nodeforge.model.quake3.space import Portals
-from nodeforge.pipeline.quake3.scene import Scene
+from nodeforge.pipeline.quake3.scene import Scene, about_brushes
 
 _BLOCK_SIZE, _PRIORITY = 1024, 1000
 
@@ -40,37 +38,45 @@ def lay_out(scene: Scene, warnings: list[str]) -> Layout:
     count = int((scene.solid_models == 0).sum())
     solids, traits = scene.solids.pick(np.arange(count)), scene.traits[:count]
     own = scene.shaders.traits[scene.face_shaders[: len(solids.side)]]
+    own *= _is_structural(traits)[owners_of(solids.starts)]  # a detail face marks nothing
     structure = _structure(solids, traits, own, _block_size(scene.entities[0], solids, warnings))
     seeds, origins = _origins(scene)
     world = build_world(scene.planes, structure, origins)
     if not world.open.any():
         raise MapError("no entity stands in open space. Put a player's start inside the map.")
-    cells, structural = world.cells, _is_structural(traits)
+    cells, portals = world.cells, world.cells.portals
+    cluster = np.where(world.open, np.cumsum(world.open) - 1, NONE).astype(np.int32)
+    ways, hint = world.open[portals.front] & world.open[portals.back], np.zeros_like(cells.passable)
+    area = _areas(scene, world, solids, own & flags.AREAPORTAL != 0, warnings)
+    ways[portals_on(cells, solids, own & flags.ANTIPORTAL != 0).leaf] = False
+    hint[portals_on(cells, solids, own & flags.HINT != 0).leaf] = True
+    between, walls = (
+        each._replace(front=cluster[each.front], back=cluster[each.back])
+        for each in (pick_portals(portals, ways), walls_of(cells, world.open))
+    )
+    leak = _leak_message(scene, int(seeds[world.leak.origin])) if world.leak else ""
+    return Layout(world, leak, cluster[:-1], area[:-1], between, hint[ways], walls)
 
-    def marked(trait: int) -> Pairs:
-        return portals_on(cells, solids, structural[owners_of(solids.starts)] & (own & trait != 0))
 
-    front, back = cells.portals.front, cells.portals.back
-    is_open = world.open & (np.arange(len(world.open)) != cells.outside)
-    cluster = np.where(is_open, np.cumsum(is_open, dtype=np.int32) - 1, NONE).astype(np.int32)
-    ways, doors = cells.passable & is_open[front] & is_open[back], marked(flags.AREAPORTAL)
-    gates = structural & (traits & flags.AREAPORTAL != 0)
+def _areas(
+    scene: Scene, world: World, solids: Solids, shutters: Flags, warnings: list[str]
+) -> Indices:
+    """`shutters` are the faces of areaportals."""
+    cells, front, back = world.cells, world.cells.portals.front, world.cells.portals.back
+    ways, doors = (
+        cells.passable & world.open[front] & world.open[back],
+        portals_on(cells, solids, shutters),
+    )
+    gates = np.unique(owners_of(solids.starts)[shutters])
     area = _numbered(
-        find_areas(cells, ways, doors.leaf, leaves_inside(cells, solids.pick(gates))), is_open
+        find_areas(cells, ways, doors.leaf, leaves_inside(cells, solids.pick(gates))), world.open
     )
     parting = doors.item[(ways & (area[front] != area[back]))[doors.leaf]]
-    for brush in scene.brush[np.setdiff1d(np.flatnonzero(gates), parting)].tolist():
-        entity, number = (column[brush] for column in scene.source.brushes)
-        warnings.append(f"entity {entity}, brush {number}: this areaportal parts no two areas.")
-    ways[marked(flags.ANTIPORTAL).leaf] = False
-    hint = np.zeros(len(ways), np.bool_)
-    hint[marked(flags.HINT).leaf] = True
-    between = cells.portals._replace(front=cluster[front], back=cluster[back])
-    walls = _facing_in(pick_portals(between, cells.passable & (is_open[front] != is_open[back])))
-    leak = _leak_message(scene, int(seeds[world.leak.origin])) if world.leak else ""
-    return Layout(
-        world, leak, cluster[:-1], area[:-1], pick_portals(between, ways), hint[ways], walls
+    idle = np.isin(
+        np.arange(len(scene.source.brushes.entity)), scene.brush[np.setdiff1d(gates, parting)]
     )
+    warnings += about_brushes(scene.source.brushes, idle, "this areaportal parts no two areas.")
+    return area
 
 
 def _is_structural(traits: Wide) -> Flags:
@@ -145,9 +151,3 @@ def _numbered(groups: Indices, is_open: Flags) -> Indices:
             "Remove some areaportals or sealed rooms."
         )
     return area
-
-
-def _facing_in(walls: Portals) -> Portals:
-    turned = walls.front == NONE
-    inner, outer = np.maximum(walls.front, walls.back), np.minimum(walls.front, walls.back)
-    return Portals(reversed_where(walls.polygons, turned), walls.plane ^ turned, inner, outer)

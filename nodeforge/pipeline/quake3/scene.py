@@ -41,19 +41,23 @@ def set_scene(source: BrushMap, shaders: Shaders, warnings: list[str]) -> Scene:
         traits, sides.brush, shaders.traits[sides.shader] | sides.detail * flags.DETAIL
     )
     models, marker = model_of[source.brushes.entity], traits & flags.ORIGIN != 0
-    warnings += _about(
-        source.brushes, marker & (models == 0), "an origin brush in the world has no use"
+    warnings += about_brushes(
+        source.brushes,
+        marker & (models == 0),
+        "an origin brush in the world has no use, and is left out.",
     )
     origins = _origins(source, marker & (models > 0))
     source, planes = _moved(source, origins), PlaneSet()
     solids = _shaped(planes, source.sides, len(traits))
     sound = _is_sound(solids)
-    warnings += _about(source.brushes, ~sound, "its sides do not enclose a volume within the world")
+    warnings += about_brushes(
+        source.brushes, ~sound, "its sides enclose nothing, so it is left out."
+    )
     kept = np.flatnonzero(sound & ~marker).astype(np.int32)
     kept = kept[np.argsort(models[kept], kind="stable")]
     flat = np.bincount(sides.brush, ~sides.normal.any(axis=1), len(traits)) > 0
-    warnings += _about(
-        source.brushes, flat & sound, "a side has its three points in line", "That side"
+    warnings += about_brushes(
+        source.brushes, flat & sound, "a side whose points are in line is left out."
     )
     entities = _entities(source.entities, model_of, origins)
     return Scene(source, shaders, planes, solids.pick(kept), kept, traits[kept], model_of, entities)
@@ -125,10 +129,10 @@ def _entities(
     return changed
 
 
-def _about(brushes: Owners, which: Flags, fault: str, lost: str = "It") -> list[str]:
+def about_brushes(brushes: Owners, which: Flags, fault: str) -> list[str]:
     rows = np.flatnonzero(which)
     named = [
-        f"entity {brushes.entity[row]}, brush {brushes.number[row]}: {fault}. {lost} is left out."
+        f"entity {brushes.entity[row]}, brush {brushes.number[row]}: {fault}"
         for row in rows[:_NAMED]
     ]
     return named + [f"{len(rows) - _NAMED:,} more brushes are like those."] * (len(rows) > _NAMED)

@@ -1,0 +1,1 @@
+"""Judging a Quake 3 .bsp, whoever compiled it."""
