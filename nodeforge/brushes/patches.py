@@ -22,17 +22,33 @@ def _grid(patches: Patches) -> tuple[Indices, Wide, Wide]:
 
 
 def patch_normals(patches: Patches) -> Floats:
-    """Take the mean of the cells of the grid that meet at each point."""
-    (patch, rows, columns), points = _grid(patches), patches.points
-    first = np.flatnonzero((rows > 0) & (columns > 0))
+    """Take the mean of the cells of the grid that meet at each point.
+
+    The cells of a cap may all be flat. It then has area only between its curves.
+    """
+    patch, rows, columns = _grid(patches)
+    first, curved = np.flatnonzero((rows > 0) & (columns > 0)), patches.points.copy()
     below = first + patches.width[patch[first]]
-    cells = units(np.cross(points[below] - points[first + 1], points[first] - points[below + 1]))
-    normals = units(
-        means(
-            np.concatenate([first, first + 1, below, below + 1]), np.tile(cells, (4, 1)), len(patch)
+    for odd, stride in (
+        (columns % 2 == 1, np.ones_like(patch)),
+        (rows % 2 == 1, patches.width[patch]),
+    ):
+        middle = np.flatnonzero(odd)
+        curved[middle] = (
+            curved[middle - stride[odd]] + 2 * curved[middle] + curved[middle + stride[odd]]
+        ) / 4
+    corners = np.concatenate([first, first + 1, below, below + 1])
+
+    def at_points(points: Floats) -> Floats:
+        cells = units(
+            np.cross(points[below] - points[first + 1], points[first] - points[below + 1])
         )
+        return units(means(corners, np.tile(cells, (4, 1)), len(patch)))
+
+    normals, whole = (
+        at_points(patches.points),
+        units(means(patch, at_points(curved), len(patches.width))),
     )
-    whole = units(means(patch, normals, len(patches.width)))
     return np.where(lengths(normals)[:, None] > 0, normals, whole[patch])
 
 

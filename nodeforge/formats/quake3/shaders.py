@@ -1,13 +1,16 @@
 """What the compiler needs from shader scripts."""
 
+import itertools
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from nodeforge.formats.quake3.tokens import CLOSE, OPEN, tokenize, words
-from nodeforge.model.arrays import Buffer
-from nodeforge.model.quake3.flags import PARMS, SOLID
+from nodeforge.formats.quake3.tokens import CLOSE, OPEN, Tokens, tokenize, words
+from nodeforge.model.arrays import Buffer, Floats, Wide, runs
+from nodeforge.model.quake3.flags import MISTY, PARMS, SOLID
+
+_LONGEST = 12  # words in a directive
 
 
 @dataclass
@@ -19,6 +22,7 @@ class Shader:
     traits: int = 0
     image: str = ""
     size: tuple[int, int] | None = None
+    projection: Floats = field(default_factory=lambda: np.zeros((2, 4)))
 
     def apply(self, name: str) -> None:
         if parm := PARMS.get(name):
@@ -40,27 +44,34 @@ def read_script(data: Buffer, wanted: Collection[str]) -> Iterator[tuple[str, Sh
     depth = np.cumsum(np.where(opening, 1, -1))
     depth -= np.minimum.accumulate(np.minimum(depth, 0))
     firsts = np.flatnonzero(opening & (depth == 1))
-    ends = np.append(braces[1:], len(tokens.kind) - 1)
+    sizes = np.diff(braces, append=len(tokens.kind) - 1) - 1
     lasts = np.append(firsts, len(braces))[1:].tolist()
     names = words(tokens, braces[firsts] - 1)
     for name, first, last in zip(names, firsts.tolist(), lasts, strict=True):
         if name.lower() in wanted:
             outside_stages = first + np.flatnonzero(depth[first:last] == 1)
-            spans = (slice(braces[each] + 1, ends[each]) for each in outside_stages)
-            yield name.lower(), _shader([w.lower() for span in spans for w in words(tokens, span)])
+            rows = runs(braces[outside_stages] + 1, sizes[outside_stages])
+            yield name.lower(), _shader(tokens, rows)
 
 
-def _shader(said: list[str]) -> Shader:
-    shader = Shader()
-    for word, value, other in zip(said, [*said[1:], ""], [*said[2:], "", ""], strict=False):
+def _shader(tokens: Tokens, rows: Wide) -> Shader:
+    shader, said = Shader(), [word.lower() for word in words(tokens, rows)]
+    numbers = np.append(tokens.value[rows], np.zeros(_LONGEST))
+    for index, (word, value) in enumerate(itertools.pairwise([*said, ""])):
         if word == "surfaceparm":
             shader.apply(value)
         elif word == "skyparms":
             shader.apply("sky")
+        elif word == "fogparms":
+            shader.traits |= MISTY
         elif word == "qer_editorimage":
             shader.image = value
-        elif word == "q3map_texturesize" and (value + other).isdecimal() and other:
-            shader.size = int(value[:9]), int(other[:9])
+        elif word == "q3map_texturesize":
+            shader.size = int(numbers[index + 1]), int(numbers[index + 2])
+        elif word == "q3map_tcgen" and value in ("vector", "ivector"):
+            axes = numbers[index + 2 : index + _LONGEST].reshape(2, 5)[:, 1:4]  # ( x y z ) twice
+            inverse = 1 / np.where(np.abs(axes) > 1e-9, axes, np.inf)
+            shader.projection[:, :3] = axes if value == "vector" else inverse
         elif word.startswith("q3map_"):
             shader.apply(word.removeprefix("q3map_"))
     return shader

@@ -9,6 +9,7 @@ _AXES = np.array([[[1, 0, 0], [0, -1, 0]], [[0, 1, 0], [0, 0, -1]], [[1, 0, 0], 
 """For a normal that is nearest to z, x and y, which is the order that breaks ties."""
 
 _TERMS = 12
+_NOISE = 1e-6  # a floor that slopes less than this is level
 
 
 def old_texture(normals: Floats, numbers: Floats) -> Floats:
@@ -28,7 +29,7 @@ def valve_texture(_: Floats, numbers: Floats) -> Floats:
 
 def matrix_texture(normals: Floats, numbers: Floats) -> Floats:
     """`numbers` are a 2 x 3 matrix over axes that lie in the side."""
-    across = units(np.cross([0.0, 0.0, 1.0], normals))
+    across = units(np.cross([0.0, 0.0, 1.0], normals * (np.abs(normals) >= _NOISE)))
     across[~across.any(axis=1), 1] = 1
     down, rows = np.cross(across, normals), numbers.reshape(-1, 2, 3)
     axes = rows[..., :1] * across[:, None] + rows[..., 1:2] * down[:, None]

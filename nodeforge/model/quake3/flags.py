@@ -8,7 +8,7 @@ NO_DRAW = 0x80
 
 # Traits, which only the compiler reads.
 TRANSLUCENT, DETAIL, STRUCTURAL, HINT, SKIP, ORIGIN = (1 << bit for bit in range(6))
-AREAPORTAL, ANTIPORTAL, GLOBAL_TEXTURE = (1 << bit for bit in range(6, 9))
+AREAPORTAL, ANTIPORTAL, GLOBAL_TEXTURE, MISTY = (1 << bit for bit in range(6, 10))
 
 MAX_COORDINATE = 131072
 MAX_MODELS = MAX_AREAS = 256

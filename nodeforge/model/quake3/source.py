@@ -52,6 +52,7 @@ class Shaders(NamedTuple):
     surface: Wide
     traits: Wide
     size: Floats  # of its image, in pixels
+    projection: Floats  # 2 x 4, like a side's texture, which it replaces unless it is zero
 
 
 def value_of(entity: Entity, key: str) -> str:

@@ -29,7 +29,7 @@ def make_lumps(scene: Scene, layout: Layout, surfaces: Surfaces) -> Ibsp:
         take(surfaces.leaves, layout.world.open[surfaces.leaves.leaf]), count
     )
     brush_shader, brush_boxes, nodes = _brush_shaders(scene), boxes(corners), cells.space.nodes
-    foggy = np.flatnonzero((shaders.contents[brush_shader] & flags.FOG != 0) & (models == 0))
+    foggy = np.flatnonzero((shaders.traits[brush_shader] & flags.MISTY != 0) & (models == 0))
     fogs = lump(
         "fogs",
         len(foggy),
@@ -122,7 +122,7 @@ def _fog_sides(scene: Scene, layout: Layout, hulls: Hulls, foggy: Wide) -> list[
         )
     surface: Flags = np.zeros(len(scene.solids.plane), np.bool_)
     surface[layout.world.exposed.source] = True
-    surface &= scene.shaders.contents[scene.face_shaders] & flags.FOG != 0
+    surface &= scene.shaders.traits[scene.face_shaders] & flags.MISTY != 0
     sides = []
     for brush in foggy.tolist():
         _, plane, face = (each[hulls.starts[brush] : hulls.starts[brush + 1]] for each in hulls)

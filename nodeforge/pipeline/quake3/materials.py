@@ -34,7 +34,8 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Sh
         )
     flags = np.array([(s.contents, s.surface, s.traits) for s in shaders], np.int64).reshape(-1, 3)
     pixels = np.array([size or _DEFAULT_SIZE for size in sizes], float).reshape(-1, 2)
-    return Shaders(flags[:, 0], flags[:, 1], flags[:, 2], np.maximum(pixels, 1))
+    projections = np.array([shader.projection for shader in shaders]).reshape(-1, 2, 4)
+    return Shaders(flags[:, 0], flags[:, 1], flags[:, 2], np.maximum(pixels, 1), projections)
 
 
 def _scripted(wanted: set[str], game: Game) -> dict[str, Shader]:

@@ -124,7 +124,8 @@ def _texture(scene: Scene, faces: Indices, shapes: Polygons) -> Floats:
         sides.texture[side]
         / np.where(sides.in_pixels[side, None], scene.shaders.size[shader], 1)[..., None]
     )
-    owner = owners_of(shapes.starts)
+    projected, owner = scene.shaders.projection[shader].any(axis=(1, 2)), owners_of(shapes.starts)
+    matrix[projected] = scene.shaders.projection[shader[projected]]
     each = matrix.take(owner, axis=0)
     texture: Floats = dots(each, shapes.points[:, None]) + each[..., 3]
     if len(faces):
