@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from nodeforge.batch.plan import AnyPath, Inputs, as_paths
-from nodeforge.containers.disk import read_file, write_file
+from nodeforge.containers.disk import read_file, write_file, write_files
 from nodeforge.containers.game import game_folders
 from nodeforge.errors import MapError, UsageError, cause_of
 from nodeforge.formats.quake3.ibsp import visible_share, write_ibsp
@@ -64,9 +64,8 @@ def _compile(
         report.leak = [(x, y, z) for x, y, z in layout.world.leak.trail.tolist()]
         raise MapError(f"{layout.leak}. Follow {trail} in your editor, and close the gap.")
     bsp, side_files = finish(scene, layout, vis, crew)
-    write_file(target, write_ibsp(bsp))
-    for suffix, chunks in side_files.items():
-        write_file(target.with_suffix(suffix), chunks)
+    beside = {target.with_suffix(suffix): chunks for suffix, chunks in side_files.items()}
+    write_files({target: write_ibsp(bsp), **beside})
     with contextlib.suppress(OSError):
         trail.unlink()  # editors would go on showing the leak that it tells of
     report.brushes, report.surfaces, report.leaves = (

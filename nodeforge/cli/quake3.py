@@ -2,7 +2,7 @@
 
 import argparse
 
-from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say
+from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say, show
 from nodeforge.options import VIS_LEVELS
 
 HELP = "compile a Quake 3 brush map"
@@ -53,5 +53,6 @@ def run(parsed: argparse.Namespace) -> int:
     if not parsed.quiet:
         counts = {"surface": report.surfaces, "cluster": report.clusters, "portal": report.portals}
         made = ", ".join(counted(count, noun) for noun, count in counts.items())
-        say(report.output, f"{made}, {report.visible_share:.0%} visible, in {report.seconds:.2f} s")
+        seen = f"{report.visible_share:.0%} visible"
+        show(f"{report.output}: {made}, {seen}, in {report.seconds:.2f} s")
     return 0

@@ -6,7 +6,7 @@ import io
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -59,6 +59,16 @@ def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
     with replacing(path) as file:
         file.writelines(chunks)
     return True
+
+
+def write_files(files: Mapping[Path, Sequence[Buffer]]) -> None:
+    """Replace files that belong together, none of them until all are written."""
+    with contextlib.ExitStack() as renames:
+        for path, chunks in files.items():
+            if not _holds(path, chunks):
+                file = renames.enter_context(replacing(path))
+                file.writelines(chunks)
+                file.flush()
 
 
 def file_digest(path: Path) -> str:

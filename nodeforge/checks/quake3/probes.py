@@ -29,7 +29,7 @@ _POINTS = 8  # tried in each brush
 _DEPTH = 0.5  # compilers round off slivers, so a point must be this deep in a brush
 _THROUGH = 1.0  # and a ray must stay this long in a cluster
 _MAX_PAIRS = 1 << 14
-_MAX_SIDES = 1 << 10
+_MAX_SIDES = 1 << 8  # a brush with more is not tried
 
 
 class _World(NamedTuple):

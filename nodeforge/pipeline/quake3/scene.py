@@ -37,6 +37,7 @@ class Scene(NamedTuple):
 def set_scene(source: BrushMap, shaders: Shaders, warnings: list[str]) -> Scene:
     model_of, traits = _models(source), np.zeros(len(source.brushes.entity), np.int64)
     sides = source.sides
+    _limit_sides(source)
     np.bitwise_or.at(
         traits, sides.brush, shaders.traits[sides.shader] | sides.detail * flags.DETAIL
     )
@@ -76,6 +77,13 @@ def _models(source: BrushMap) -> Indices:
             "Merge some, or make them func_group."
         )
     return np.where(world, 0, np.where(shaped, numbers, NONE)).astype(np.int32)
+
+
+def _limit_sides(source: BrushMap) -> None:
+    for row in np.flatnonzero(np.bincount(source.sides.brush) > flags.MAX_SIDES)[:1].tolist():
+        raise LimitError(
+            f"{_named(source.brushes, row)} has over {flags.MAX_SIDES:,} sides. Split it."
+        )
 
 
 def _shaped(planes: PlaneSet, sides: Sides, brushes: int, wanted: Flags | None = None) -> Solids:
@@ -129,10 +137,11 @@ def _entities(
     return changed
 
 
+def _named(brushes: Owners, row: int) -> str:
+    return f"entity {brushes.entity[row]}, brush {brushes.number[row]}"
+
+
 def about_brushes(brushes: Owners, which: Flags, fault: str) -> list[str]:
     rows = np.flatnonzero(which)
-    named = [
-        f"entity {brushes.entity[row]}, brush {brushes.number[row]}: {fault}"
-        for row in rows[:_NAMED]
-    ]
+    named = [f"{_named(brushes, row)}: {fault}" for row in rows[:_NAMED].tolist()]
     return named + [f"{len(rows) - _NAMED:,} more brushes are like those."] * (len(rows) > _NAMED)
