@@ -11,7 +11,7 @@ from nodeforge.model.quake3.polygons import Polygons, span
 from nodeforge.model.quake3.vectors import Planes, point_at
 
 ON_PLANE = 0.1
-"""A face that is no farther than this from a plane is on it, and a corner does not cross it."""
+"""A face that lies along a plane, and no farther than this from it, is on it."""
 
 _GAIN = 5  # for each face on the plane, against each that it splits, and for being axial
 _LANES = 16

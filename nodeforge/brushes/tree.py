@@ -11,9 +11,11 @@ from nodeforge.jit import kernel, step
 from nodeforge.model.arrays import NONE, Floats, Indices, runs, starts_of, take, wide
 from nodeforge.model.quake3.polygons import Polygons, front_part, reach, span
 from nodeforge.model.quake3.space import Nodes
-from nodeforge.model.quake3.vectors import Planes, plane_at
+from nodeforge.model.quake3.vectors import Planes, dot, plane_at, point_at
 
 MAX_BLOCKS = 1 << 14
+
+_PARALLEL = 0.999
 
 # A task's columns. Its grid lines are a first and a last row for each axis.
 _FIRST, _LAST, _PARENT, _IN_FRONT, _GRID, _COLUMNS = 0, 1, 2, 3, 4, 10
@@ -31,6 +33,7 @@ class _Work(NamedTuple):
     fronts: Indices
     tasks: Indices
     nodes: Nodes
+    sliver: float
 
 
 def block_lines(box: Floats, sizes: Floats) -> tuple[Floats, Floats]:
@@ -46,8 +49,8 @@ def block_grid(planes: PlaneSet, box: Floats, sizes: Floats) -> Grid:
     return Grid(planes.add(np.eye(3)[axes], runs(first, counts) * sizes[axes]), starts_of(counts))
 
 
-def grow_tree(planes: Planes, faces: Faces, grid: Grid) -> Nodes:
-    """There must be at least one face."""
+def grow_tree(planes: Planes, faces: Faces, grid: Grid, sliver: float) -> Nodes:
+    """There must be a face. One that crosses a plane by no more than `sliver` is not split."""
     count, (points, starts) = len(faces.plane), faces.polygons
 
     def make(room: int) -> _Work:
@@ -61,7 +64,7 @@ def grow_tree(planes: Planes, faces: Faces, grid: Grid) -> Nodes:
         )
         tasks, nodes = np.empty((room, _COLUMNS), np.int32), Nodes(*np.empty((3, room), np.int32))
         tasks[0] = 0, count, NONE, 0, *np.repeat(grid.starts, 2)[1:-1]
-        return _Work(pool, np.array([count], np.int32), pending, fronts, tasks, nodes)
+        return _Work(pool, np.array([count], np.int32), pending, fronts, tasks, nodes, sliver)
 
     work, nodes = filled(
         8 * count, make, lambda out: _grow(planes, grid, empty_lanes(len(planes.distance)), out)
@@ -74,7 +77,7 @@ def _cut_face(planes: Planes, work: _Work, face: int, plane: int) -> int:
     """Add the part of a face that is in front of the plane, and return its row."""
     (points, starts), row = work.faces.polygons, wide(work.used[0])
     polygon, free = points[span(work.faces.polygons, face)], points[starts[row] :]
-    starts[row + 1] = starts[row] + front_part(polygon, plane_at(planes, plane), ON_PLANE, free)
+    starts[row + 1] = starts[row] + front_part(polygon, plane_at(planes, plane), work.sliver, free)
     work.faces.plane[row], work.faces.priority[row] = (
         work.faces.plane[face],
         work.faces.priority[face],
@@ -95,13 +98,18 @@ def _divide(planes: Planes, work: _Work, first: int, last: int, plane: int) -> t
         if work.faces.plane[face] == plane:
             continue
         low, high = reach(polygon, plane_at(planes, plane))
-        if low < -ON_PLANE and high > ON_PLANE:
+        facing = dot(
+            point_at(planes.normal, plane), point_at(planes.normal, work.faces.plane[face])
+        )
+        if max(-low, high) <= ON_PLANE and abs(facing) > _PARALLEL:
+            continue
+        if low < -work.sliver and high > work.sliver:
             front, back = (
                 _cut_face(planes, work, face, plane),
                 _cut_face(planes, work, face, plane ^ 1),
             )
         work.pending[backs], work.fronts[fronts] = back, front
-        backs, fronts = backs + (low < -ON_PLANE), fronts + (high > ON_PLANE)
+        backs, fronts = backs + (low < -work.sliver), fronts + (high > work.sliver)
     for index in range(fronts):  # no face is in two tasks, so they fit
         work.pending[backs + index] = work.fronts[index]
     return backs, backs + fronts

@@ -11,11 +11,15 @@ from nodeforge.brushes.flood import Leak, flood
 from nodeforge.brushes.planes import PlaneSet
 from nodeforge.brushes.portals import Cells, find_cells
 from nodeforge.brushes.room import Pieces
-from nodeforge.brushes.score import Faces
+from nodeforge.brushes.score import ON_PLANE, Faces
 from nodeforge.brushes.solids import Solids
 from nodeforge.brushes.tree import block_grid, grow_tree
 from nodeforge.model.arrays import Flags, Floats, Indices
 from nodeforge.model.quake3.polygons import Polygons, pick
+
+# A strip of a face that is lost over a plane leaves a hole, which at a shallow angle is many times
+# wider than the strip. The first tree would leak through it, so that one loses next to nothing.
+_FINE = 0.002
 
 
 class Structure(NamedTuple):
@@ -42,7 +46,7 @@ def bounds_of(points: Floats) -> Floats:
 def build_world(planes: PlaneSet, structure: Structure, origins: Floats) -> World:
     """If it leaks, or no entity is inside, this is the first tree."""
     solids, rows = structure.solids, np.flatnonzero(structure.splits).astype(np.int32)
-    first = _cells(planes, structure, pick(solids.faces, rows), rows)
+    first = _cells(planes, structure, pick(solids.faces, rows), rows, _FINE)
     clear = ~leaves_inside(first, solids.pick(structure.opaque)) & np.isfinite(first.boxes[:, 0, 0])
     inside, leak = flood(first, clear, origins)
     inside[first.outside] = False
@@ -50,16 +54,18 @@ def build_world(planes: PlaneSet, structure: Structure, origins: Floats) -> Worl
     kept = structure.splits[exposed.source]
     if leak or not kept.any():
         return World(first, inside, exposed, leak)
-    second = _cells(planes, structure, pick(exposed.polygons, kept), exposed.source[kept])
+    second = _cells(planes, structure, pick(exposed.polygons, kept), exposed.source[kept], ON_PLANE)
     reached, _ = flood(second, _mostly_in(second, first, inside), origins)
     return World(second, reached, exposed, None)
 
 
-def _cells(planes: PlaneSet, structure: Structure, polygons: Polygons, rows: Indices) -> Cells:
+def _cells(
+    planes: PlaneSet, structure: Structure, polygons: Polygons, rows: Indices, sliver: float
+) -> Cells:
     box = bounds_of(polygons.points)
     grid = block_grid(planes, box, structure.block_size)
     faces = Faces(polygons, structure.solids.plane[rows], structure.priority[rows])
-    return find_cells(planes, grow_tree(planes.planes, faces, grid), box)
+    return find_cells(planes, grow_tree(planes.planes, faces, grid, sliver), box)
 
 
 def _mostly_in(cells: Cells, first: Cells, inside: Flags) -> Flags:

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from tests.support.brushes import (
     compiled,
     entity,
     from_plan,
+    numbers,
     patch,
     random_map,
     room,
@@ -231,3 +233,22 @@ def test_bevels_make_a_moving_box_stop_where_the_brush_is():
 def test_the_tree_is_true_to_random_brushes(seed):
     text = random_map(seed)
     assert_true_to(Brushes(text.encode(), GAME), compiled(text).bsp, 4000)
+
+
+@pytest.mark.parametrize("degrees", [10.5, 10.625, 72.125, 72.375])
+def test_a_corner_that_barely_crosses_the_block_grid_is_no_leak(degrees):
+    """The walls meet edge to edge. At these angles one ends under 0.1 beyond a line of the grid."""
+    cosine, sine = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    turn = np.array([(cosine, -sine, 0), (sine, cosine, 0), (0, 0, 1)])
+    low, high = np.array((40, 40, 0)), np.array((256, 256, 128))
+    walls = "".join(
+        box(low - 16 * axis, np.where(axis, low, high))
+        + box(np.where(axis, high, low), high + 16 * axis)
+        for axis in np.eye(3)
+    )
+    walls = re.sub(
+        r"\( (.*?) \)", lambda p: f"( {numbers(turn @ np.array(p[1].split(), float))} )", walls
+    )
+    assert compiled(
+        entity("worldspawn", walls, _blocksize=32) + start(*turn @ (low + high) / 2)
+    ).report.ok

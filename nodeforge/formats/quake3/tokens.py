@@ -46,9 +46,10 @@ def tokenize(data: Buffer) -> Tokens:
 
 
 def words(tokens: Tokens, rows: NDArray[Any] | slice) -> list[str]:
-    text = tokens.text.data
-    spans = zip(tokens.start[rows].tolist(), tokens.end[rows].tolist(), strict=True)
-    return [str(text[start:end], "latin-1") for start, end in spans]
+    starts, ends = tokens.start[rows].tolist(), tokens.end[rows].tolist()
+    first = min(starts, default=0)
+    text = str(tokens.text.data[first : max(ends, default=0)], "latin-1")
+    return [text[start - first : end - first] for start, end in zip(starts, ends, strict=True)]
 
 
 def place_of(tokens: Tokens, row: int) -> str:
