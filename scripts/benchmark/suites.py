@@ -21,6 +21,7 @@ from benchmark.measure import (
     quality,
     run_once,
 )
+from benchmark.quake3 import bsp_stage, visibility
 from benchmark.stages import stages
 from nodeforge.formats.levels import read_level
 from nodeforge.options import CHOICES
@@ -164,4 +165,6 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "cores": cores,
     "stages": stages,
     "start-up": start_up,
+    "quake3": bsp_stage,
+    "quake3-vis": visibility,
 }
