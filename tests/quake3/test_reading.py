@@ -84,8 +84,8 @@ def test_a_map_is_the_same_however_it_is_saved(saved):
     assert compiled(saved).files[".bsp"] == compiled(ARENA).files[".bsp"]
 
 
-def test_entities_keep_their_bytes():
-    text = room(message="caf\xe9 // {x} \\").encode("latin-1")
+def test_entities_keep_their_bytes_but_for_a_nul_which_would_end_them_all():
+    text = room(message="caf\xe9\0 // {x} \\").encode("latin-1")
     assert b'"message" "caf\xe9 // {x} \\"' in compiled(text).bsp.entities.tobytes()
 
 
@@ -219,7 +219,7 @@ def test_a_mod_beats_its_base_and_a_loose_file_beats_a_later_pk3_which_beats_an_
     mod = write_game(tmp_path / "mod", {"broken.pk3": b"PK"}, z=images(4, "a"))
     shaders, warnings = look_up([mod, base], *(f"textures/{name}" for name in "ABcde"))
     assert shaders.size[:, 0].tolist() == [4, 3, 2, 1, 64]
-    assert "broken.pk3 is not a sound zip" in warnings[0] and warnings[1].endswith(": textures/e.")
+    assert "broken.pk3 is not a sound zip" in warnings[0] and ": textures/e. " in warnings[1]
 
 
 @pytest.mark.parametrize(

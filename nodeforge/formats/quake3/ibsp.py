@@ -117,7 +117,7 @@ def read_ibsp(data: Buffer) -> Ibsp:
 def entities_lump(entities: Sequence[Entity]) -> Lump:
     blocks = ("".join(f'"{key}" "{value}"\n' for key, value in each.items()) for each in entities)
     text = "".join(f"{{\n{block}}}\n" for block in blocks)
-    return np.frombuffer(text.encode("latin-1") + b"\0", np.uint8)
+    return np.frombuffer(text.encode("latin-1").replace(b"\0", b"") + b"\0", np.uint8)
 
 
 def read_entities(bsp: Ibsp) -> list[Entity]:

@@ -30,7 +30,7 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Sh
         more = f" and {len(unknown) - SHOWN} more" if len(unknown) > SHOWN else ""
         warnings.append(
             f"the game has no script or image for {counted(len(unknown), 'shader')}, taken as "
-            f"solid and 64 x 64: {', '.join(unknown[:SHOWN])}{more}."
+            f"solid and 64 x 64: {', '.join(unknown[:SHOWN])}{more}. Check --game."
         )
     flags = np.array([(s.contents, s.surface, s.traits) for s in shaders], np.int64).reshape(-1, 3)
     pixels = np.array([size or _DEFAULT_SIZE for size in sizes], float).reshape(-1, 2)
