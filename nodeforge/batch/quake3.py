@@ -30,10 +30,8 @@ def compile_quake3(
     if vis not in VIS_LEVELS:
         raise UsageError(f"vis cannot be {vis!r}. Choose from: {', '.join(VIS_LEVELS)}.")
     path, crew, start = Path(source), crew_of(jobs, progress), time.perf_counter()
-    folders, target = (
-        game_folders(path, None if game is None else as_paths(game)),
-        _target(path, output),
-    )
+    folders = game_folders(path, None if game is None else as_paths(game))
+    target = _target(path, output)
     report = Quake3Report(path=str(path), output=str(target))
     try:
         _compile(path, target, folders, vis, crew, report)
@@ -68,11 +66,9 @@ def _compile(
     write_files({target: write_ibsp(bsp), **beside})
     with contextlib.suppress(OSError):
         trail.unlink()  # editors would go on showing the leak that it tells of
-    report.brushes, report.surfaces, report.leaves = (
-        len(bsp.brushes),
-        len(bsp.surfaces),
-        len(bsp.leaves),
-    )
+    report.brushes = len(bsp.brushes)
+    report.surfaces = len(bsp.surfaces)
+    report.leaves = len(bsp.leaves)
     report.clusters, report.portals = layout.cluster_count, len(layout.portals.plane)
     report.areas = int(layout.area.max()) + 1
     report.visible_share = visible_share(bsp)

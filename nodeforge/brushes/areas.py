@@ -1,8 +1,10 @@
 """Areas: the parts of the map that areaportal brushes shut off from each other."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nodeforge.brushes.descend import Pairs, spread
+from nodeforge.brushes.descend import spread
 from nodeforge.brushes.portals import Cells
 from nodeforge.brushes.score import ON_PLANE
 from nodeforge.brushes.solids import Solids, contain
@@ -10,6 +12,11 @@ from nodeforge.model.arrays import NONE, Flags, Indices, runs, starts_of, take
 from nodeforge.model.components import components
 
 _ON_BRUSH = 1e-3
+
+
+class Covers(NamedTuple):
+    brush: Indices
+    portal: Indices
 
 
 def leaves_inside(cells: Cells, solids: Solids) -> Flags:
@@ -21,19 +28,19 @@ def leaves_inside(cells: Cells, solids: Solids) -> Flags:
     return inside
 
 
-def portals_on(cells: Cells, solids: Solids, faces: Flags) -> Pairs:
+def portals_on(cells: Cells, solids: Solids, faces: Flags) -> Covers:
     """Pair each brush with the portals that lie on the given faces of it."""
     rows, plane = np.flatnonzero(faces), cells.portals.plane
     if not len(rows):
-        return Pairs(*np.empty((2, 0), np.int32))
+        return Covers(*np.empty((2, 0), np.int32))
     order = np.argsort(plane, kind="stable")
     starts = starts_of(np.bincount(plane, minlength=len(cells.space.planes.distance)))
     even = solids.plane[rows] & ~1
     counts = np.diff(starts)[even]
     brushes = (np.searchsorted(solids.starts, rows, "right") - 1).astype(np.int32)
-    pairs = Pairs(np.repeat(brushes, counts), order[runs(starts[even], counts)].astype(np.int32))
-    middles = cells.middles.take(pairs.leaf, axis=0)
-    return take(pairs, contain(cells.space.planes, solids, pairs.item, middles, ON_PLANE))
+    pairs = Covers(np.repeat(brushes, counts), order[runs(starts[even], counts)].astype(np.int32))
+    middles = cells.middles.take(pairs.portal, axis=0)
+    return take(pairs, contain(cells.space.planes, solids, pairs.brush, middles, ON_PLANE))
 
 
 def find_areas(cells: Cells, ways: Flags, shut: Indices, doorways: Flags) -> Indices:
@@ -46,10 +53,8 @@ def find_areas(cells: Cells, ways: Flags, shut: Indices, doorways: Flags) -> Ind
     groups = components(len(doorways), front[through], back[through])
     proper = np.bincount(groups, ~doorways, len(groups)) > 0
     shut = shut[ways[shut]]
-    one, other = (
-        groups[np.append(front[shut], back[shut])],
-        groups[np.append(back[shut], front[shut])],
-    )
+    one = groups[np.append(front[shut], back[shut])]
+    other = groups[np.append(back[shut], front[shut])]
     joins, joined = ~proper[one] & proper[other], np.full(len(groups), NONE, np.int32)
     np.maximum.at(joined, one[joins], other[joins])
     return np.where(joined[groups] == NONE, groups, joined[groups])

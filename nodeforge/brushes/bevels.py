@@ -125,10 +125,8 @@ def _bevel(planes: Planes, solids: Solids, bent: Flags, out: _Found) -> int:
         for face in faces:
             polygon = solids.faces.points[span(solids.faces, face)]
             for corner in range(len(polygon) if bent[brush] else 0):
-                start, end = (
-                    point_at(polygon, corner),
-                    point_at(polygon, (corner + 1) % len(polygon)),
-                )
+                start = point_at(polygon, corner)
+                end = point_at(polygon, (corner + 1) % len(polygon))
                 count = _edge_bevels(corners, start, end, out.planes, first, count)
         if count == FULL:
             return FULL

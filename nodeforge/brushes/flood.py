@@ -34,10 +34,8 @@ def _leak(cells: Cells, ways: Wide, homes: Indices, origins: Floats) -> Leak:
     front, back, count = cells.portals.front[ways], cells.portals.back[ways], cells.outside + 1
     near, far = np.append(front, back), np.append(back, front)
     order = np.argsort(near, kind="stable")
-    starts, occupied = (
-        starts_of(np.bincount(near, minlength=count)),
-        np.isin(np.arange(count), homes),
-    )
+    starts = starts_of(np.bincount(near, minlength=count))
+    occupied = np.isin(np.arange(count), homes)
     came_by, queue = np.full((2, count), NONE, np.int32)
     home = leaf = _search(starts, far[order], occupied, came_by, queue)
     trail = []

@@ -45,10 +45,8 @@ def patch_normals(patches: Patches) -> Floats:
         )
         return units(means(corners, np.tile(cells, (4, 1)), len(patch)))
 
-    normals, whole = (
-        at_points(patches.points),
-        units(means(patch, at_points(curved), len(patches.width))),
-    )
+    normals = at_points(patches.points)
+    whole = units(means(patch, at_points(curved), len(patches.width)))
     return np.where(lengths(normals)[:, None] > 0, normals, whole[patch])
 
 

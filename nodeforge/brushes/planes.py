@@ -28,10 +28,8 @@ class PlaneSet:
         """Return the row of each plane."""
         used, room = len(self._links), 2 * len(distances)
         planes = concatenate([self.planes, Planes(np.empty((room, 3)), np.empty(room))])
-        links, rows = (
-            np.append(self._links, np.empty(room, np.int32)),
-            np.empty(room // 2, np.int32),
-        )
+        links = np.append(self._links, np.empty(room, np.int32))
+        rows = np.empty(room // 2, np.int32)
         used = _add(planes, self._heads, links, used, _storable(normals, distances), rows)
         self.planes, self._links = take(planes, slice(used)), links[:used]
         return rows

@@ -53,10 +53,8 @@ def _list_candidates(planes: Planes, faces: Faces, rows: Indices, lanes: Lanes) 
         if lanes.lane_of[plane] == NONE:
             lanes.lane_of[plane], lanes.plane[count] = count, plane
             lanes.x[count], lanes.y[count], lanes.z[count] = point_at(planes.normal, plane)
-            lanes.distance[count], lanes.priority[count] = (
-                planes.distance[plane],
-                faces.priority[face],
-            )
+            lanes.distance[count] = planes.distance[plane]
+            lanes.priority[count] = faces.priority[face]
             lanes.on[count] = lanes.splits[count] = lanes.reached[count] = 0
             count += 1
         lane = lanes.lane_of[plane]

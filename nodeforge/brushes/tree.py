@@ -15,7 +15,7 @@ from nodeforge.model.quake3.vectors import Planes, dot, plane_at, point_at
 
 MAX_BLOCKS = 1 << 14
 
-_PARALLEL = 0.999
+_PARALLEL = 0.999  # the cosine within which a face lies along a plane
 
 # A task's columns. Its grid lines are a first and a last row for each axis.
 _FIRST, _LAST, _PARENT, _IN_FRONT, _GRID, _COLUMNS = 0, 1, 2, 3, 4, 10
@@ -57,11 +57,9 @@ def grow_tree(planes: Planes, faces: Faces, grid: Grid, sliver: float) -> Nodes:
         ends, plane, priority, pending, fronts = np.empty((5, room), np.int32)
         pool = Faces(Polygons(np.empty((len(points) + 5 * room, 3)), ends), plane, priority)
         pool.polygons.points[: len(points)], ends[: count + 1] = points, starts
-        plane[:count], priority[:count], pending[:count] = (
-            faces.plane & ~1,
-            faces.priority,
-            np.arange(count),
-        )
+        plane[:count] = faces.plane & ~1
+        priority[:count] = faces.priority
+        pending[:count] = np.arange(count)
         tasks, nodes = np.empty((room, _COLUMNS), np.int32), Nodes(*np.empty((3, room), np.int32))
         tasks[0] = 0, count, NONE, 0, *np.repeat(grid.starts, 2)[1:-1]
         return _Work(pool, np.array([count], np.int32), pending, fronts, tasks, nodes, sliver)
@@ -78,10 +76,8 @@ def _cut_face(planes: Planes, work: _Work, face: int, plane: int) -> int:
     (points, starts), row = work.faces.polygons, wide(work.used[0])
     polygon, free = points[span(work.faces.polygons, face)], points[starts[row] :]
     starts[row + 1] = starts[row] + front_part(polygon, plane_at(planes, plane), work.sliver, free)
-    work.faces.plane[row], work.faces.priority[row] = (
-        work.faces.plane[face],
-        work.faces.priority[face],
-    )
+    work.faces.plane[row] = work.faces.plane[face]
+    work.faces.priority[row] = work.faces.priority[face]
     work.used[0] += 1
     return row
 
@@ -104,10 +100,8 @@ def _divide(planes: Planes, work: _Work, first: int, last: int, plane: int) -> t
         if max(-low, high) <= ON_PLANE and abs(facing) > _PARALLEL:
             continue
         if low < -work.sliver and high > work.sliver:
-            front, back = (
-                _cut_face(planes, work, face, plane),
-                _cut_face(planes, work, face, plane ^ 1),
-            )
+            front = _cut_face(planes, work, face, plane)
+            back = _cut_face(planes, work, face, plane ^ 1)
         work.pending[backs], work.fronts[fronts] = back, front
         backs, fronts = backs + (low < -work.sliver), fronts + (high > work.sliver)
     for index in range(fronts):  # no face is in two tasks, so they fit

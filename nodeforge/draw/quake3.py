@@ -55,13 +55,15 @@ def draw_quake3(path: Path, folders: Sequence[Path], output: Path) -> None:
             raise MapError("every leaf is solid, so there is nothing to draw. Compile it again.")
     except (FileError, MapError) as error:
         raise type(error)(f"{path}: {error}") from None
+    _draw(view, path.stem, output)
+
+
+def _draw(view: _View, name: str, output: Path) -> None:
     cells, is_open = view.cells, view.open
     ways = pick_portals(cells.portals, is_open[cells.portals.front] & is_open[cells.portals.back])
     walls = walls_of(cells, is_open)
-    shown = np.vstack(
-        [walls.polygons.points, view.trail, np.zeros((int(not len(walls.plane)), 3))]
-    )[:, :2]
-    axes = new_axes(*shown.min(axis=0), *shown.max(axis=0))
+    shown = np.vstack([walls.polygons.points, ways.polygons.points, view.trail])[:, :2]
+    axes = new_axes(*shown.min(axis=0), *shown.max(axis=0)) if len(shown) else new_axes(0, 0, 1, 1)
     weight = float(np.clip(25 / (len(ways.plane) + 1) ** 0.5, 0.25, 1.2))
     rise = cells.space.planes.normal[walls.plane, 2]
     _draw_floors(axes, pick(walls.polygons, rise > 0.05), see_through=bool(view.leak))
@@ -71,15 +73,13 @@ def draw_quake3(path: Path, folders: Sequence[Path], output: Path) -> None:
         axes.plot(*view.trail.T[:2], color=RED, linewidth=2.2, marker=".", zorder=5, label="leak")
         axes.plot(*view.trail[-1, :2], "*", color=RED, markersize=16, zorder=6, label="entity")
     counts = f"{is_open.sum():,} open leaves, {counted(len(ways.plane), 'portal')}"
-    save(axes, path.stem, view.leak or counts, len(ways.plane) > 3000, output)
+    save(axes, name, view.leak or counts, len(ways.plane) > 3000, output)
 
 
 def _compiled(data: bytes, folders: Sequence[Path]) -> _View:
     _, layout = survey(data, folders, [])
-    world = layout.world
-    return _View(
-        world.cells, world.open, world.leak.trail if world.leak else np.zeros((0, 3)), layout.leak
-    )
+    trail = layout.world.leak.trail if layout.world.leak else np.zeros((0, 3))
+    return _View(layout.world.cells, layout.world.open, trail, layout.leak)
 
 
 def _stored(path: Path, data: bytes) -> _View:
@@ -87,10 +87,8 @@ def _stored(path: Path, data: bytes) -> _View:
     bsp, planes = read_ibsp(data), PlaneSet()
     for fault in unsafe(bsp):
         raise MapError(f"{fault.message}. Compile it again.")
-    stored, children = (
-        bsp.planes[bsp.nodes["plane"]],
-        np.array([bsp.nodes["front"], bsp.nodes["back"]]),
-    )
+    stored = bsp.planes[bsp.nodes["plane"]]
+    children = np.array([bsp.nodes["front"], bsp.nodes["back"]])
     is_open = np.append(bsp.leaves["cluster"][~children[children < 0]] >= 0, False)
     children[children < 0] = ~np.arange(len(is_open) - 1)
     nodes = Nodes(
@@ -98,12 +96,8 @@ def _stored(path: Path, data: bytes) -> _View:
     )
     box = np.sort(bsp.nodes["box"][0].astype(float), axis=0).clip(-MAX_COORDINATE, MAX_COORDINATE)
     trail = read_lin(read_companion(path, ".lin") or b"")
-    return _View(
-        find_cells(planes, nodes, box),
-        is_open,
-        trail,
-        f"it leaks, says {path.stem}.lin" * bool(len(trail)),
-    )
+    leak = f"it leaks, says {path.stem}.lin" if len(trail) else ""
+    return _View(find_cells(planes, nodes, box), is_open, trail, leak)
 
 
 def _draw_floors(axes: Any, floors: Polygons, see_through: bool) -> None:

@@ -22,7 +22,7 @@ _DARK, _WHOLE = 0, -1
 
 
 class Light(NamedTuple):
-    """One thread's scratch tables. The first five have a row for each window."""
+    """One thread's scratch tables. The first seven have a row for each window."""
 
     corners: Indices  # how many its lit patch has, or _DARK or _WHOLE
     patch: Floats
@@ -81,10 +81,8 @@ def _sort_windows(windows: Windows, sets: Wide, source: int, light: Light) -> in
 @step
 def _fence(windows: Windows, source: int, window: int, light: Light) -> int:
     """Find the planes round the light that has passed a window. Return their count, or 0."""
-    origin, plane = (
-        plane_at(windows.planes, windows.plane[source]),
-        plane_at(windows.planes, windows.plane[window]),
-    )
+    origin = plane_at(windows.planes, windows.plane[source])
+    plane = plane_at(windows.planes, windows.plane[window])
     put_point(light.fences.normal, 0, origin.normal)
     light.fences.distance[0] = origin.distance
     if window == source:
@@ -100,6 +98,17 @@ def _fence(windows: Windows, source: int, window: int, light: Light) -> int:
         return 0
     count = add_fences(lit, plane.normal, behind, -1.0, light.fences, 1)
     return add_fences(behind, origin.normal, lit, 1.0, light.fences, count)
+
+
+@step
+def _fenced_part(windows: Windows, window: int, fences: int, light: Light) -> int:
+    """Put the part of a window that is within the fences in `light.piece`. Return its count."""
+    corners = copy_points(windows.polygons.points[span(windows.polygons, window)], light.piece)
+    for fence in range(fences):
+        corners = trim(light.piece, corners, plane_at(light.fences, fence), GRAZING)
+        if not corners:
+            break
+    return corners
 
 
 @step
@@ -142,15 +151,7 @@ def _pass_on(
             continue
         if fences < 0:
             fences = _fence(windows, source, window, light)
-        corners = (
-            copy_points(windows.polygons.points[span(windows.polygons, onward)], light.piece)
-            if fences
-            else 0
-        )
-        for fence in range(fences):
-            corners = trim(light.piece, corners, plane_at(light.fences, fence), GRAZING)
-            if not corners:
-                break
+        corners = _fenced_part(windows, onward, fences, light) if fences else 0
         if corners:
             grown = _hand_on(sets, window, onward, light.corners[onward] == _DARK, light)
             if light.corners[onward] != _WHOLE:

@@ -85,10 +85,8 @@ def probes(brushes):
     one, other = (
         np.concatenate(ends) for ends in zip(*wander(brushes, 500, 2, random), strict=True)
     )
-    walls, rooms = (
-        (other + random.normal(size=other.shape) * 8).round(),
-        ((one + other) / 2).round(),
-    )
+    walls = (other + random.normal(size=other.shape) * 8).round()
+    rooms = ((one + other) / 2).round()
     return walls[depth(brushes.solid, walls) > 2][:PROBES], rooms[depth(brushes.all, rooms) < -30][
         :PROBES
     ]

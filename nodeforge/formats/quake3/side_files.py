@@ -23,11 +23,9 @@ def _texts(values: Floats) -> Texts:
 
 def _broad_corner_first(polygons: Polygons) -> Polygons:
     """Readers take a polygon's plane from its first three corners, so those must be well apart."""
-    (points, starts), owner, after = (
-        polygons,
-        owners_of(polygons.starts),
-        following(polygons.starts),
-    )
+    (points, starts) = polygons
+    owner = owners_of(polygons.starts)
+    after = following(polygons.starts)
     edges = points.take(after, axis=0) - points
     best = np.lexsort((-lengths(np.cross(edges, edges.take(after, axis=0))), owner))[starts[:-1]]
     first = starts[owner]

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from nodeforge.brushes.bevels import Hulls, bevelled
+from nodeforge.brushes.bevels import bevelled
 from nodeforge.brushes.descend import Pairs, node_boxes, spread
 from nodeforge.brushes.solids import boxes
-from nodeforge.errors import LimitError
 from nodeforge.formats.quake3.ibsp import Ibsp, Lump, entities_lump, lump, visibility_lump
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, Wide, starts_of, take
+from nodeforge.model.arrays import NONE, Floats, Indices, starts_of, take
 from nodeforge.model.quake3 import flags
 from nodeforge.model.quake3.polygons import Polygons
 from nodeforge.model.quake3.source import Entity
+from nodeforge.pipeline.quake3.fog import fog_lump, fogged
 from nodeforge.pipeline.quake3.layout import Layout
 from nodeforge.pipeline.quake3.scene import Scene
 from nodeforge.pipeline.quake3.surfaces import Surfaces, spans
@@ -18,53 +18,46 @@ from nodeforge.pipeline.quake3.surfaces import Surfaces, spans
 
 def make_lumps(scene: Scene, layout: Layout, surfaces: Surfaces) -> Ibsp:
     """The visibility lump is left empty."""
-    hulls, cells, shaders = bevelled(scene.planes, scene.solids), layout.world.cells, scene.shaders
+    hulls, shaders = bevelled(scene.planes, scene.solids), scene.shaders
     names = np.array([name.encode("latin-1") for name in scene.source.shaders], "S64")
-    corners, models, count = scene.solids.corners(), scene.solid_models, len(layout.cluster)
-    fixed = Polygons(corners.points, corners.starts[: (models == 0).sum() + 1])
-    brush_starts, leaf_brushes = _by_leaf(
-        spread(cells.space, fixed, _unbounded(cells.boxes)), count
-    )
-    surface_starts, leaf_surfaces = _by_leaf(
-        take(surfaces.leaves, layout.world.open[surfaces.leaves.leaf]), count
-    )
-    brush_shader, brush_boxes, nodes = _brush_shaders(scene), boxes(corners), cells.space.nodes
-    foggy = np.flatnonzero((shaders.traits[brush_shader] & flags.MISTY != 0) & (models == 0))
-    fogs = lump(
-        "fogs",
-        len(foggy),
-        name=names[brush_shader[foggy]],
-        brush=foggy,
-        side=_fog_sides(scene, layout, hulls, foggy),
-    )
-    planes = scene.planes.planes
+    brush_shader, brush_boxes = _brush_shaders(scene), boxes(scene.solids.corners())
+    fogs, planes = fog_lump(scene, layout.world, hulls, brush_shader, names), scene.planes.planes
     return Ibsp(
         entities_lump(_kept_entities(scene)),
         lump("shaders", len(names), name=names, surface=shaders.surface, contents=shaders.contents),
         lump("planes", len(planes.distance), **planes._asdict()),
-        lump("nodes", count - 1, **nodes._asdict(), box=_whole(node_boxes(nodes, cells.boxes))),
-        lump(
-            "leaves",
-            count,
-            cluster=layout.cluster,
-            area=layout.area,
-            box=_whole(cells.boxes[:-1]),
-            surfaces=spans(surface_starts),
-            brushes=spans(brush_starts),
-        ),
-        leaf_surfaces,
-        leaf_brushes,
+        *_tree_lumps(scene, layout, surfaces),
         _models(scene, brush_boxes, surfaces),
-        lump("brushes", len(models), sides=spans(hulls.starts), shader=brush_shader),
+        lump("brushes", len(brush_shader), sides=spans(hulls.starts), shader=brush_shader),
         lump("sides", len(hulls.plane), plane=hulls.plane, shader=scene.face_shaders[hulls.face]),
         surfaces.vertices,
         surfaces.indices,
         fogs,
-        _fogged(surfaces, brush_boxes[foggy]),
+        fogged(surfaces, brush_boxes[fogs["brush"]]),
         lump("lightmaps", 0),
         lump("light_grid", 0),
         visibility_lump(None),
     )
+
+
+def _tree_lumps(scene: Scene, layout: Layout, surfaces: Surfaces) -> tuple[Lump, Lump, Lump, Lump]:
+    """Return the nodes, the leaves, and the leaves' lists of surfaces and of brushes."""
+    cells, corners, count = layout.world.cells, scene.solids.corners(), len(layout.cluster)
+    fixed = Polygons(corners.points, corners.starts[: (scene.solid_models == 0).sum() + 1])
+    brush_starts, brushes = _by_leaf(spread(cells.space, fixed, _unbounded(cells.boxes)), count)
+    seen = take(surfaces.leaves, layout.world.open[surfaces.leaves.leaf])
+    surface_starts, drawn = _by_leaf(seen, count)
+    leaves = lump(
+        "leaves",
+        count,
+        cluster=layout.cluster,
+        area=layout.area,
+        box=_whole(cells.boxes[:-1]),
+        surfaces=spans(surface_starts),
+        brushes=spans(brush_starts),
+    )
+    box = _whole(node_boxes(cells.space.nodes, cells.boxes))
+    return lump("nodes", count - 1, **cells.space.nodes._asdict(), box=box), leaves, drawn, brushes
 
 
 def _kept_entities(scene: Scene) -> list[Entity]:
@@ -112,31 +105,3 @@ def _models(scene: Scene, brush_boxes: Floats, surfaces: Surfaces) -> Lump:
     box = np.stack([np.minimum(*extents)[:, 0], np.maximum(*extents)[:, 1]], axis=1)
     box[np.isinf(box)] = 0
     return lump("models", count, box=box, surfaces=spans(drawn), brushes=spans(brushes))
-
-
-def _fog_sides(scene: Scene, layout: Layout, hulls: Hulls, foggy: Wide) -> list[int]:
-    """Return the side that each fog is seen through: the exposed one that most faces up."""
-    if len(foggy) > flags.MAX_FOGS:
-        raise LimitError(
-            f"it has {len(foggy)} fog brushes, and the engine allows {flags.MAX_FOGS}. Merge some."
-        )
-    surface: Flags = np.zeros(len(scene.solids.plane), np.bool_)
-    surface[layout.world.exposed.source] = True
-    surface &= scene.shaders.traits[scene.face_shaders] & flags.MISTY != 0
-    sides = []
-    for brush in foggy.tolist():
-        _, plane, face = (each[hulls.starts[brush] : hulls.starts[brush + 1]] for each in hulls)
-        own = surface[face] & (scene.solids.plane[face] == plane)
-        upward = np.where(own, scene.planes.planes.normal[plane, 2], -2)
-        sides.append(int(upward.argmax()) if own.any() else NONE)
-    return sides
-
-
-def _fogged(surfaces: Surfaces, fog_boxes: Floats) -> Lump:
-    """A surface is in a fog that it reaches into, or that it lies against."""
-    records, low, high = surfaces.records.copy(), surfaces.box[:, 0], surfaces.box[:, 1]
-    for fog, (least, most) in enumerate(fog_boxes):
-        shared = np.minimum(high, most) - np.maximum(low, least)
-        within = (shared > -0.1).all(axis=1) & ((shared > 0.1).sum(axis=1) >= 2)
-        records["fog"][within & (surfaces.model == 0)] = fog
-    return records

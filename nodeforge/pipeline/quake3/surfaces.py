@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.brushes.descend import Pairs, sift, spread
-from nodeforge.brushes.fans import make_fans
+from nodeforge.brushes.fans import Fans, make_fans
 from nodeforge.brushes.patches import detail_boxes, longest_curves, patch_normals, patch_tiles
 from nodeforge.brushes.score import ON_PLANE
 from nodeforge.brushes.seams import mend_seams
@@ -71,11 +71,8 @@ def _drawn_faces(scene: Scene, world: World) -> tuple[Polygons, Indices, Indices
     models = scene.solid_models[owners_of(scene.solids.starts)]
     seen, moving = drawn[world.exposed.source], np.flatnonzero(drawn & (models > 0))
     faces = np.append(world.exposed.source[seen], moving)
-    return (
-        join(pick(world.exposed.polygons, seen), pick(scene.solids.faces, moving)),
-        faces,
-        models[faces],
-    )
+    polygons = join(pick(world.exposed.polygons, seen), pick(scene.solids.faces, moving))
+    return polygons, faces, models[faces]
 
 
 def _of_faces(scene: Scene, world: World) -> Surfaces:
@@ -97,42 +94,34 @@ def _of_faces(scene: Scene, world: World) -> Surfaces:
     )
     shapes = Polygons(fans.points, fans.starts)
     vertices = _vertices(fans.points, _texture(scene, face, shapes), normals.take(fan, axis=0))
-    fixed = np.flatnonzero(models == 0)
-    pieces = sift(
-        world.cells.space, pick(polygons, fixed), scene.solids.plane[faces[fixed]], ON_PLANE
-    )
-    firsts = starts_of(np.bincount(fans.polygon, minlength=len(faces)))
+    fixed = np.flatnonzero(models == 0)  # these come first
+    leaves = _leaves(world, pick(polygons, fixed), scene.solids.plane[faces[fixed]], fans)
+    model, curves = models[fans.polygon], np.zeros(count)
+    return Surfaces(records, vertices, fans.indices, model, boxes(shapes), curves, leaves)
+
+
+def _leaves(world: World, polygons: Polygons, planes: Indices, fans: Fans) -> Pairs:
+    """Each of a polygon's fans is listed in every leaf that the polygon touches."""
+    pieces = sift(world.cells.space, polygons, planes, ON_PLANE)
+    firsts = starts_of(np.bincount(fans.polygon, minlength=len(planes)))
     counts = np.diff(firsts)[pieces.source]
-    leaves = Pairs(
-        runs(firsts[pieces.source], counts).astype(np.int32), np.repeat(pieces.leaf, counts)
-    )
-    return Surfaces(
-        records,
-        vertices,
-        fans.indices,
-        models[fans.polygon],
-        boxes(shapes),
-        np.zeros(count),
-        leaves,
-    )
+    listed = runs(firsts[pieces.source], counts).astype(np.int32)
+    return Pairs(listed, np.repeat(pieces.leaf, counts))
 
 
 def _texture(scene: Scene, faces: Indices, shapes: Polygons) -> Floats:
     """Whole repeats are taken off, so that an image that is clamped still shows."""
     sides, side, shader = scene.source.sides, scene.solids.side[faces], scene.face_shaders[faces]
-    matrix = (
-        sides.texture[side]
-        / np.where(sides.in_pixels[side, None], scene.shaders.size[shader], 1)[..., None]
-    )
+    sizes = np.where(sides.in_pixels[side, None], scene.shaders.size[shader], 1)
+    matrix = sides.texture[side] / sizes[..., None]
     projected, owner = scene.shaders.projection[shader].any(axis=(1, 2)), owners_of(shapes.starts)
     matrix[projected] = scene.shaders.projection[shader[projected]]
     each = matrix.take(owner, axis=0)
     texture: Floats = dots(each, shapes.points[:, None]) + each[..., 3]
     if len(faces):
         repeats = np.floor(np.minimum.reduceat(texture, shapes.starts[:-1]) + 0.01)
-        texture -= (repeats * (scene.shaders.traits[shader, None] & GLOBAL_TEXTURE == 0)).take(
-            owner, axis=0
-        )
+        repeats[scene.shaders.traits[shader] & GLOBAL_TEXTURE != 0] = 0
+        texture -= repeats.take(owner, axis=0)
     return texture
 
 
