@@ -10,7 +10,13 @@ import numpy as np
 import pytest
 
 from nodeforge.checks.quake3.bsp import check_bsp
-from nodeforge.formats.quake3.ibsp import entities_lump, read_entities, write_ibsp
+from nodeforge.formats.quake3.ibsp import (
+    entities_lump,
+    read_entities,
+    read_ibsp,
+    visible_share,
+    write_ibsp,
+)
 from tests.support.brush_oracle import Brushes, assert_true_to, depth, wander
 from tests.support.brushes import GAME, compiled
 from tests.support.installed import corpus, missing
@@ -119,3 +125,26 @@ def test_the_probes_find_nothing_once_the_leaves_lose_their_brushes(tmp_path):
         result.bsp._replace(leaves=leaves, entities=entities_lump([brushes.entities[0], *items])),
         tmp_path,
     )
+
+
+def test_the_oracle_notices_one_cluster_hidden_from_another():
+    result, brushes = real("arena")
+    visibility = result.bsp.visibility.copy()
+    visibility[8] &= 1
+    with pytest.raises(AssertionError):
+        assert_true_to(brushes, result.bsp._replace(visibility=visibility), 2500)
+
+
+@pytest.mark.skipif(not shutil.which("q3map2"), reason="q3map2 is not on PATH")
+def test_q3map2_can_add_its_own_visibility_and_light(tmp_path):
+    result, brushes = real("arena")
+    for suffix in (".bsp", ".prt", ".srf"):
+        (tmp_path / f"m{suffix}").write_bytes(result.files[suffix])
+    paths = ["-fs_basepath", GAME.parent, "-fs_basegame", GAME.name, "-fs_homepath", tmp_path]
+    for stage in ("-vis", "-light"):
+        words = ["q3map2", "-game", "quake3", *paths, stage, tmp_path / "m.bsp"]
+        subprocess.run(words, check=True, capture_output=True, timeout=120)
+    lit = read_ibsp((tmp_path / "m.bsp").read_bytes())
+    assert lit.lightmaps["pixels"].max() > 30 and (lit.surfaces["lightmap"] >= 0).mean() > 0.8
+    assert visible_share(lit) == pytest.approx(result.report.visible_share, abs=0.02)
+    assert_true_to(brushes, lit, 2500)
