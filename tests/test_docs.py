@@ -36,6 +36,8 @@ def test_the_commands_of_a_page_run(page, tmp_path, monkeypatch):
     Path("idgames").mkdir()
     for name in ("mymap.wad", "megawad.wad", "playable.wad", "idgames/a.wad"):
         nodeforge.build(ROOT / "data/sample.wad", name)
+    shutil.copytree(ROOT / "data/quake3", "baseq3")
+    shutil.copy("baseq3/maps/arena.map", "arena.map")
     for line in re.findall(r"(?m)^    (nodeforge\b[^#\n]*)", (ROOT / page).read_text()):
         name, *arguments = line.split()
         assert (zdbsp if name == "nodeforge-zdbsp" else main).main(arguments) == 0, line

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -144,3 +146,13 @@ def test_draw_shows_floors_portals_and_a_leak(tmp_path, arena, name):
     counts = f"{report.clusters} open leaves, {report.portals} portals"
     assert ("#d92d33" in picture, counts in picture) == (name == "leak.map", name != "leak.map")
     assert "#3b74c9" in picture and "height of floor" in picture
+
+
+def test_building_and_checking_a_doom_map_import_none_of_the_compiler(tmp_path):
+    code = (
+        "import sys, nodeforge; nodeforge.build(*sys.argv[1:]); nodeforge.check(sys.argv[2]);"
+        "print(*sys.modules)"
+    )
+    words = [sys.executable, "-c", code, GAME.parent / "sample.wad", tmp_path / "a.wad"]
+    parts = set(subprocess.check_output(words, text=True).replace(".", " ").split())
+    assert "blockmap" in parts and not parts & {"quake3", "brushes", "vis"}
