@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 import nodeforge
-from nodeforge.checks.outlines import subsector_areas
+from nodeforge.model.tree import subsector_areas
 from tests.support.random_maps import fractional_maps, sound_maps, wild_maps
 from tests.support.sketch import Sketch, drawn
 from tests.support.wads import built, codes, faults, stored
@@ -18,7 +18,7 @@ def test_an_l_is_closed_by_one_pair_of_minisegs():
     tree = nodeforge.build_tree(room.level(), closed=True)
     one, other = np.flatnonzero(tree.seg_lines()[:, 0] == -1)
     assert tree.seg_partners()[[one, other]].tolist() == [other, one]
-    assert subsector_areas(tree)[0].sum() == 64 * 32 + 128 * 32
+    assert subsector_areas(tree).sum() == 64 * 32 + 128 * 32
 
 
 @given(sound_maps | fractional_maps)
@@ -39,5 +39,5 @@ def test_a_tiny_fractional_triangle_beside_a_wall_that_all_but_meets_its_corner(
     ends = tree.seg_ends()
     assert (ends[:, :2] != ends[:, 2:]).any(axis=1).all()
     inside = level.side_sectors[tree.segs.side[tree.starts[:-1]]] == 1
-    assert subsector_areas(tree)[0][inside].sum() == pytest.approx(2.1875, abs=1e-3)
+    assert subsector_areas(tree)[inside].sum() == pytest.approx(2.1875, abs=1e-3)
     assert not faults(lumps)
