@@ -18,7 +18,7 @@ from nodeforge.pipeline.wad import maps_in
 
 _STAGES = {
     "read_level": "reading maps",
-    "_clash_warnings": "looking for crossing lines",
+    "clash_warnings": "looking for crossing lines",
     "add_nodes": "tree, rounding and node lumps",
     "add_blockmap": "BLOCKMAP",
     "add_reject": "REJECT",
