@@ -60,13 +60,15 @@ def as_paths(inputs: Inputs) -> list[Path]:
     return paths
 
 
+def names_folder(output: AnyPath) -> bool:
+    return os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))
+
+
 def plan_tasks(inputs: Inputs, output: AnyPath | None, ignored: Iterable[AnyPath] = ()) -> Plan:
     """With no output, each file is its own target."""
     paths, plan = as_paths(inputs), Plan()
     folder = None if output is None else Path(output)
-    into_folder = output is not None and (
-        os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))
-    )
+    into_folder = output is not None and names_folder(output)
     if folder and (len(paths) > 1 or paths[0].is_dir()) and folder.is_file():
         raise UsageError(f"{folder} is a file, but these inputs need a folder as output.")
     names = [os.path.basename(os.path.abspath(path)) for path in paths]

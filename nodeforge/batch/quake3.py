@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from nodeforge.batch.plan import AnyPath, Inputs, as_paths
+from nodeforge.batch.plan import AnyPath, Inputs, as_paths, names_folder
 from nodeforge.containers.disk import read_file, write_file, write_files
 from nodeforge.containers.game import game_folders
 from nodeforge.errors import MapError, UsageError, cause_of
@@ -42,8 +42,7 @@ def compile_quake3(
 
 
 def _target(source: Path, output: AnyPath) -> Path:
-    into_folder = os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))
-    target = Path(output, f"{source.stem}.bsp") if into_folder else Path(output)
+    target = Path(output, f"{source.stem}.bsp") if names_folder(output) else Path(output)
     if target.suffix.lower() != ".bsp":
         raise UsageError("the output's name must end in .bsp, or be that of a folder.")
     written = (target, *map(target.with_suffix, (".prt", ".srf", ".lin")))

@@ -8,7 +8,7 @@ from nodeforge.brushes.descend import spread
 from nodeforge.brushes.portals import Cells
 from nodeforge.brushes.score import ON_PLANE
 from nodeforge.brushes.solids import Solids, contain
-from nodeforge.model.arrays import NONE, Flags, Indices, runs, starts_of, take
+from nodeforge.model.arrays import NONE, Flags, Indices, owners_of, runs, starts_of, take
 from nodeforge.model.components import components
 
 _ON_BRUSH = 1e-3
@@ -37,7 +37,7 @@ def portals_on(cells: Cells, solids: Solids, faces: Flags) -> Covers:
     starts = starts_of(np.bincount(plane, minlength=len(cells.space.planes.distance)))
     even = solids.plane[rows] & ~1
     counts = np.diff(starts)[even]
-    brushes = (np.searchsorted(solids.starts, rows, "right") - 1).astype(np.int32)
+    brushes = owners_of(solids.starts)[rows]
     pairs = Covers(np.repeat(brushes, counts), order[runs(starts[even], counts)].astype(np.int32))
     middles = cells.middles.take(pairs.portal, axis=0)
     return take(pairs, contain(cells.space.planes, solids, pairs.brush, middles, ON_PLANE))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from nodeforge.brushes.room import Pieces, add_piece, filled_pieces
 from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, runs, starts_of, wide
+from nodeforge.model.arrays import Flags, Floats, Indices, runs, starts_of, wide
 from nodeforge.model.quake3.flags import MAX_COORDINATE
 from nodeforge.model.quake3.polygons import Polygons, pick, trim
 from nodeforge.model.quake3.vectors import (
@@ -47,7 +47,7 @@ class Solids(NamedTuple):
 
 
 def shape_brushes(planes: Planes, starts: Indices, plane: Indices, side: Indices) -> Solids:
-    """A side that does not touch its brush, or whose plane is NONE, gets no face."""
+    """A side that does not touch its brush gets no face."""
     work = np.empty((4 * int(np.diff(starts).max(initial=0)) + 16, 3))
     faces = filled_pieces(2 * len(plane), lambda out: _shape(planes, starts, plane, work, out))
     counts = np.bincount(faces.leaf, minlength=len(starts) - 1)
@@ -87,14 +87,10 @@ def _shape(planes: Planes, starts: Indices, plane: Indices, work: Floats, out: P
     count = 0
     for brush in range(len(starts) - 1):
         for side in range(starts[brush], starts[brush + 1]):
-            corners = 0 if plane[side] == NONE else whole_plane(plane_at(planes, plane[side]), work)
+            corners = whole_plane(plane_at(planes, plane[side]), work)
             for other in range(starts[brush], starts[brush + 1]):
                 # Of two sides on one plane, the first trims the second away.
-                if (
-                    corners
-                    and plane[other] != NONE
-                    and (other < side or plane[other] != plane[side])
-                ):
+                if corners and (other < side or plane[other] != plane[side]):
                     corners = trim(
                         work, corners, flipped(plane_at(planes, plane[other])), _ON_PLANE
                     )

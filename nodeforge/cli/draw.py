@@ -1,12 +1,13 @@
 """`nodeforge draw`."""
 
 import argparse
+import contextlib
 import importlib.util
 from pathlib import Path
 
 from nodeforge.cli.console import progress_bar
 from nodeforge.cli.quake3 import add_game_argument
-from nodeforge.errors import UsageError
+from nodeforge.errors import FileError, UsageError
 
 HELP = "draw a map's tree, blockmap, sight or findings"
 EXAMPLES = """\
@@ -35,16 +36,29 @@ def run(parsed: argparse.Namespace) -> int:
         raise UsageError("the picture's name must end in .png or .svg.")
     if not importlib.util.find_spec("matplotlib"):
         raise UsageError('draw needs matplotlib. Run pip install ".[draw]".')
-    from nodeforge.containers.game import game_folders
-    from nodeforge.draw.picture import draw
-    from nodeforge.draw.quake3 import draw_quake3, is_quake3
-
     show = parsed.show or ("tree" if parsed.sector is None else "sight")
     with progress_bar(quiet=False):
-        if not is_quake3(parsed.input):
+        if not _is_quake3(parsed.input):
+            from nodeforge.draw.picture import draw
+
             draw(parsed.input, parsed.map, parsed.output, show, parsed.sector or 0)
         elif show == "tree":
+            from nodeforge.containers.game import game_folders
+            from nodeforge.draw.quake3 import draw_quake3
+
             draw_quake3(parsed.input, game_folders(parsed.input, parsed.game), parsed.output)
         else:
             raise UsageError("a Quake 3 map has only its tree to show. Drop --show and --sector.")
     return 0
+
+
+def _is_quake3(path: Path) -> bool:
+    """A .map has no signature, so its name must do."""
+    from nodeforge.containers.disk import read_start
+    from nodeforge.containers.kinds import claims_bsp, kind_of
+
+    start = b""
+    with contextlib.suppress(FileError):
+        start = read_start(path)
+    named = claims_bsp(start, path.name) or path.suffix.lower() == ".map"
+    return named and not kind_of(start, "")

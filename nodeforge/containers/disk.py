@@ -54,21 +54,18 @@ def read_companion(path: Path, suffix: str) -> bytes | None:
 
 def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
     """Replace a file in one step. Return False if it already held these bytes."""
-    if _holds(path, chunks):
-        return False
-    with replacing(path) as file:
-        file.writelines(chunks)
-    return True
+    return write_files({path: chunks})
 
 
-def write_files(files: Mapping[Path, Sequence[Buffer]]) -> None:
-    """Replace files that belong together, none of them until all are written."""
+def write_files(files: Mapping[Path, Sequence[Buffer]]) -> bool:
+    """Replace files that belong together, none until all are written. Tell if any changed."""
+    changed = [path for path, chunks in files.items() if not _holds(path, chunks)]
     with contextlib.ExitStack() as renames:
-        for path, chunks in files.items():
-            if not _holds(path, chunks):
-                file = renames.enter_context(replacing(path))
-                file.writelines(chunks)
-                file.flush()
+        for path in changed:
+            file = renames.enter_context(replacing(path))
+            file.writelines(files[path])
+            file.flush()
+    return bool(changed)
 
 
 def file_digest(path: Path) -> str:

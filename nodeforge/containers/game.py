@@ -1,4 +1,7 @@
-"""A Quake 3 game's files, loose in its folders or in their pk3s, by names in any case."""
+"""A Quake 3 game's files, loose in its folders or in their pk3s, by names in any case.
+
+This uses `zipfile`, since `read_zip` would load each pk3 whole to reach a few headers.
+"""
 
 import contextlib
 import functools

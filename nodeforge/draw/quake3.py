@@ -1,6 +1,5 @@
 """A Quake 3 map from above: its leaves, its portals, and the trail of a leak."""
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +11,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from nodeforge.brushes.planes import PlaneSet
 from nodeforge.brushes.portals import Cells, find_cells, pick_portals, walls_of
 from nodeforge.checks.quake3.structure import unsafe
-from nodeforge.containers.disk import read_companion, read_file, read_start
-from nodeforge.containers.kinds import claims_bsp, kind_of
+from nodeforge.containers.disk import read_companion, read_file
+from nodeforge.containers.kinds import claims_bsp
 from nodeforge.draw.sheet import BLUE, INK, RED, new_axes, save
 from nodeforge.errors import FileError, MapError
 from nodeforge.formats.quake3.ibsp import read_ibsp
@@ -35,15 +34,6 @@ class _View(NamedTuple):
     open: Flags
     trail: Floats
     leak: str
-
-
-def is_quake3(path: Path) -> bool:
-    """A .map has no signature, so its name must do."""
-    start = b""
-    with contextlib.suppress(FileError):
-        start = read_start(path)
-    named = claims_bsp(start, path.name) or path.suffix.lower() == ".map"
-    return named and not kind_of(start, "")
 
 
 def draw_quake3(path: Path, folders: Sequence[Path], output: Path) -> None:

@@ -1,5 +1,6 @@
 """Naming records and places in messages."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,18 @@ from numpy.typing import NDArray
 
 from nodeforge.model.arrays import UNIT
 
-SHOWN = 8
+_SHOWN = 8
 
 
 def listed(noun: str, which: NDArray[Any]) -> str:
     """Name records by flag or index: "linedefs 3, 7", folded when there are many."""
     indices = np.flatnonzero(which) if which.dtype == np.bool_ else which
-    names = ", ".join(map(str, indices[:SHOWN].tolist()))
-    more = f" and {len(indices) - SHOWN} more" if len(indices) > SHOWN else ""
-    return f"{noun}{'s' if len(indices) != 1 else ''} {names}{more}"
+    return f"{noun}{'s' if len(indices) != 1 else ''} {folded(indices)}"
+
+
+def folded(items: Sequence[str] | NDArray[Any]) -> str:
+    more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
+    return ", ".join(map(str, items[:_SHOWN])) + more
 
 
 def counted(count: int, noun: str) -> str:

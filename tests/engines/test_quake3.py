@@ -108,9 +108,8 @@ def test_the_server_loads_a_map_and_finds_the_probes_that_are_in_walls(name, tmp
         for kind, points in (("holdable_teleporter", buried), ("item_flight", free))
         for point in points
     ]
-    own = [each for each in read_entities(bsp) if not each["classname"].startswith("func_")]
     assert len(serve(bsp, tmp_path)) == BURIED.get(name.rpartition("/")[2], 0)
-    bsp = bsp._replace(entities=entities_lump([own[0], *items]))
+    bsp = bsp._replace(entities=entities_lump([read_entities(bsp)[0], *items]))
     assert serve(bsp, tmp_path) == ["holdable_teleporter"] * PROBES
 
 

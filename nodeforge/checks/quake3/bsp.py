@@ -35,7 +35,6 @@ def check_bsp(name: str, data: Buffer, rays: int) -> MapCheck:
 
 def _severity_of_hiding(bsp: Ibsp) -> Severity:
     """An antiportal or a far plane asks for things in plain view to be hidden."""
-    far = any(
-        value_of(read_entities(bsp)[0], key) for key in ("_farplanedist", "fogclip", "distancecull")
-    )
+    world = read_entities(bsp)[0]
+    far = any(value_of(world, key) for key in ("_farplanedist", "fogclip", "distancecull"))
     return "warning" if far or b"antiportal" in bsp.shaders["name"].tobytes().lower() else "fault"

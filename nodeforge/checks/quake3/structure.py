@@ -117,7 +117,7 @@ def _brushes(bsp: Ibsp) -> Iterator[Finding]:
 def _surfaces(bsp: Ibsp) -> Iterator[Finding]:
     kind = bsp.surfaces["type"]
     grid = bsp.surfaces["grid"]
-    (_, vertices) = bsp.surfaces["vertices"].T
+    vertices = bsp.surfaces["vertices"][:, 1]
     first, indices = bsp.surfaces["indices"].T
     meshed, fog = (kind == ibsp.PLANAR) | (kind == ibsp.SOUP), bsp.surfaces["fog"]
     large = (vertices > flags.MAX_SURFACE_VERTICES) | (indices > flags.MAX_SURFACE_INDICES)

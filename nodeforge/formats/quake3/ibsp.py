@@ -125,10 +125,8 @@ def read_entities(bsp: Ibsp) -> list[Entity]:
     return [dict(_PAIR.findall(block)) for block in blocks]
 
 
-def visibility_lump(rows: Bytes | None) -> Lump:
-    """`rows` has a bit for each pair of clusters. With none, everything is visible."""
-    if rows is None:
-        return np.zeros(0, np.uint8)
+def visibility_lump(rows: Bytes) -> Lump:
+    """`rows` has a bit for each pair of clusters."""
     return np.concatenate([np.array(rows.shape, _INT).view(np.uint8), rows.ravel()])
 
 

@@ -23,7 +23,7 @@ def _texts(values: Floats) -> Texts:
 
 def _broad_corner_first(polygons: Polygons) -> Polygons:
     """Readers take a polygon's plane from its first three corners, so those must be well apart."""
-    (points, starts) = polygons
+    points, starts = polygons
     owner = owners_of(polygons.starts)
     after = following(polygons.starts)
     edges = points.take(after, axis=0) - points

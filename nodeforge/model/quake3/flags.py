@@ -13,9 +13,7 @@ AREAPORTAL, ANTIPORTAL, GLOBAL_TEXTURE, MISTY = (1 << bit for bit in range(6, 10
 MAX_COORDINATE = 131072
 MAX_MODELS = MAX_AREAS = 256
 MAX_FOGS = 30
-MAX_SIDES = (
-    1024  # of a brush as it is written: q3map2's limit, since the work grows with the square
-)
+MAX_SIDES = 1024  # of a brush as it is written, since the work grows with their square
 MAX_NAME = 63
 MAX_FACE_VERTICES = 64
 MAX_SURFACE_VERTICES, MAX_SURFACE_INDICES = 999, 5999

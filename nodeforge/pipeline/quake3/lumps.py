@@ -5,7 +5,7 @@ import numpy as np
 from nodeforge.brushes.bevels import bevelled
 from nodeforge.brushes.descend import Pairs, node_boxes, spread
 from nodeforge.brushes.solids import boxes
-from nodeforge.formats.quake3.ibsp import Ibsp, Lump, entities_lump, lump, visibility_lump
+from nodeforge.formats.quake3.ibsp import Ibsp, Lump, entities_lump, lump
 from nodeforge.model.arrays import NONE, Floats, Indices, starts_of, take
 from nodeforge.model.quake3 import flags
 from nodeforge.model.quake3.polygons import Polygons
@@ -36,7 +36,7 @@ def make_lumps(scene: Scene, layout: Layout, surfaces: Surfaces) -> Ibsp:
         fogged(surfaces, brush_boxes[fogs["brush"]]),
         lump("lightmaps", 0),
         lump("light_grid", 0),
-        visibility_lump(None),
+        lump("visibility", 0),
     )
 
 

@@ -8,7 +8,7 @@ from nodeforge.containers.game import Game
 from nodeforge.formats.quake3.images import SUFFIXES, image_size
 from nodeforge.formats.quake3.shaders import Shader, listed_scripts, read_script
 from nodeforge.model.quake3.source import Shaders
-from nodeforge.model.wording import SHOWN, counted
+from nodeforge.model.wording import counted, folded
 
 _DEFAULT_SIZE = 64, 64
 _HEADER_BYTES = 1 << 18  # a JPEG may put a thumbnail and a colour profile before its size
@@ -27,10 +27,9 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Sh
         if not size and name.lower() not in scripted
     )
     if unknown:
-        more = f" and {len(unknown) - SHOWN} more" if len(unknown) > SHOWN else ""
         warnings.append(
             f"the game has no script or image for {counted(len(unknown), 'shader')}, taken as "
-            f"solid and 64 x 64: {', '.join(unknown[:SHOWN])}{more}. Check --game."
+            f"solid and 64 x 64: {folded(unknown)}. Check --game."
         )
     flags = np.array([(s.contents, s.surface, s.traits) for s in shaders], np.int64).reshape(-1, 3)
     pixels = np.array([size or _DEFAULT_SIZE for size in sizes], float).reshape(-1, 2)
