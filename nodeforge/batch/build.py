@@ -9,9 +9,9 @@ from nodeforge.batch.file import Limits, Orders
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.report import report_writer
 from nodeforge.batch.run import run_plan
+from nodeforge.core.jit import is_announcing
+from nodeforge.core.threads import Progress, crew_of
 from nodeforge.errors import UsageError
-from nodeforge.jit import is_announcing
-from nodeforge.model.crew import Progress, crew_of
 from nodeforge.options import Options
 from nodeforge.reports import BuildReport, FileReport
 

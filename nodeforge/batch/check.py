@@ -7,10 +7,10 @@ from pathlib import Path
 from nodeforge.batch.plan import Inputs, Task, plan_tasks
 from nodeforge.checks.map import check_map
 from nodeforge.containers.disk import read_companion, read_file, read_start
+from nodeforge.core.arrays import Buffer
+from nodeforge.core.threads import Crew, Progress, crew_of
 from nodeforge.errors import cause_of
 from nodeforge.formats.maps import MapLumps
-from nodeforge.model.arrays import Buffer
-from nodeforge.model.crew import Crew, Progress, crew_of
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, selects
 from nodeforge.pipeline.archive import Walk
 from nodeforge.pipeline.context import Context

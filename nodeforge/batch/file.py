@@ -17,10 +17,10 @@ from nodeforge.containers.disk import (
     write_file,
 )
 from nodeforge.containers.kinds import kind_of
+from nodeforge.core.arrays import Buffer
+from nodeforge.core.threads import Crew
 from nodeforge.errors import FileError, cause_of
 from nodeforge.formats.rmb import read_rmb
-from nodeforge.model.arrays import Buffer
-from nodeforge.model.crew import Crew
 from nodeforge.options import Options
 from nodeforge.pipeline.archive import Chunks, Walk
 from nodeforge.pipeline.context import Context

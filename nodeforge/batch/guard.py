@@ -17,7 +17,7 @@ from joblib.externals import loky
 from nodeforge.batch import worker
 from nodeforge.batch.file import Done, Limits, Orders, build_file, give_up
 from nodeforge.batch.plan import Task
-from nodeforge.model.crew import Crew
+from nodeforge.core.threads import Crew
 
 _POLL = 0.05  # seconds
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from nodeforge.batch.file import Limits, Orders, build_file
 from nodeforge.batch.plan import Plan, Task
 from nodeforge.batch.state import Outcome, State, stamp
+from nodeforge.core.threads import Crew
 from nodeforge.errors import FileError
-from nodeforge.model.crew import Crew
 from nodeforge.reports import FileReport
 
 _FEW = 4  # named files that are quicker built here than by starting workers

@@ -9,7 +9,7 @@ import time
 
 import psutil
 
-from nodeforge.jit import COMPILING, on_compile
+from nodeforge.core.jit import COMPILING, on_compile
 from nodeforge.options import Options
 from nodeforge.pipeline.warm_up import build_sample
 

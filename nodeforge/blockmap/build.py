@@ -5,12 +5,12 @@ import numpy as np
 from nodeforge.blockmap.exact import Grid, Touches, exact_touches
 from nodeforge.blockmap.smallest import ORIGIN_SHIFTS, squeezed
 from nodeforge.blockmap.styles import styled
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import FRACTION_BITS, NONE, UNIT, Indices, take, wide
+from nodeforge.core.arrays import FRACTION_BITS, NONE, UNIT, Indices, take, wide
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.lookup import Lookup, empty_lookup, intern
 from nodeforge.model.blockmap import BLOCK_BITS, Blockmap
 from nodeforge.model.effects import NO_BLOCKS
 from nodeforge.model.level import Level, Points
-from nodeforge.model.lookup import Lookup, empty_lookup, intern
 
 
 def build_blockmap(level: Level, style: str = "exact", vertices: Points | None = None) -> Blockmap:

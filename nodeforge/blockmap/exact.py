@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodeforge.core.arrays import Indices, take
+from nodeforge.core.jit import kernel, step
 from nodeforge.errors import LimitError
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Indices, take
 from nodeforge.model.blockmap import BLOCK, BLOCK_BITS
 from nodeforge.model.geometry import Ray, side
 from nodeforge.model.level import Lines

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Indices, runs, starts_of, wide
+from nodeforge.core.arrays import Indices, runs, starts_of, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.blockmap import Blockmap
 
 ORIGIN_SHIFTS = [(x, y) for x in range(0, 128, 16) for y in range(0, 128, 16)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.blockmap.exact import MAX_TOUCHES, Grid, Touches, too_many_touches
-from nodeforge.model.arrays import FRACTION_BITS, UNIT, Flags, Wide, runs, take
+from nodeforge.core.arrays import FRACTION_BITS, UNIT, Flags, Wide, runs, take
 from nodeforge.model.blockmap import BLOCK_BITS
 from nodeforge.model.level import Level, Lines, Points
 

@@ -8,8 +8,8 @@ from nodeforge.brushes.descend import spread
 from nodeforge.brushes.portals import Cells
 from nodeforge.brushes.score import ON_PLANE
 from nodeforge.brushes.solids import Solids, contain
-from nodeforge.model.arrays import NONE, Flags, Indices, owners_of, runs, starts_of, take
-from nodeforge.model.components import components
+from nodeforge.core.arrays import NONE, Flags, Indices, owners_of, runs, starts_of, take
+from nodeforge.core.components import components
 
 _ON_BRUSH = 1e-3
 

@@ -11,8 +11,8 @@ import numpy as np
 from nodeforge.brushes.planes import PlaneSet, is_axial, same_normal
 from nodeforge.brushes.room import FULL, filled
 from nodeforge.brushes.solids import Solids
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Flags, Floats, Indices, owners_of, wide
+from nodeforge.core.arrays import Flags, Floats, Indices, owners_of, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.quake3.polygons import reach, span
 from nodeforge.model.quake3.vectors import (
     Plane,

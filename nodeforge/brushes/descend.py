@@ -6,8 +6,8 @@ import numpy as np
 
 from nodeforge.brushes.room import FULL, Pieces, add_piece, filled, filled_pieces
 from nodeforge.brushes.solids import boxes
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Floats, Indices, take, wide
+from nodeforge.core.arrays import Floats, Indices, take, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.quake3.polygons import Polygons, copy_points, front_part, reach, span
 from nodeforge.model.quake3.space import Nodes
 from nodeforge.model.quake3.vectors import Plane, Planes, dot, flipped, height, plane_at, point_at

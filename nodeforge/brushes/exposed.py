@@ -5,8 +5,8 @@ import numpy as np
 from nodeforge.brushes.descend import Space, sift
 from nodeforge.brushes.room import Pieces, add_piece, filled_pieces
 from nodeforge.brushes.score import ON_PLANE
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, starts_of
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, starts_of
+from nodeforge.core.jit import kernel
 from nodeforge.model.quake3.polygons import Polygons, copy_points, span, stretch
 from nodeforge.model.quake3.vectors import point_at
 

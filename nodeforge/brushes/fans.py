@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.model.arrays import Flags, Floats, Indices, owners_of, starts_of
+from nodeforge.core.arrays import Flags, Floats, Indices, owners_of, starts_of
 from nodeforge.model.quake3.flags import MAX_FACE_VERTICES
 from nodeforge.model.quake3.polygons import Polygons, centres
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from nodeforge.brushes.descend import locate
 from nodeforge.brushes.portals import Cells
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, Wide, starts_of, wide
-from nodeforge.model.components import components
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, starts_of, wide
+from nodeforge.core.components import components
+from nodeforge.core.jit import kernel
 
 _LIFT = np.array([0.0, 0.0, 1.0])  # an entity may stand exactly on the floor
 

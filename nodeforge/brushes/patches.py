@@ -3,8 +3,8 @@
 import numpy as np
 
 from nodeforge.brushes.solids import boxes
-from nodeforge.model.arrays import Floats, Indices, Wide, owners_of
-from nodeforge.model.components import components
+from nodeforge.core.arrays import Floats, Indices, Wide, owners_of
+from nodeforge.core.components import components
 from nodeforge.model.quake3.polygons import Polygons, means
 from nodeforge.model.quake3.source import Patches
 from nodeforge.model.quake3.vectors import dots, lengths, units

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, concatenate, take, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, concatenate, take, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.quake3.vectors import (
     Plane,
     Planes,

@@ -8,8 +8,8 @@ from nodeforge.brushes.descend import Space, sift
 from nodeforge.brushes.planes import PlaneSet
 from nodeforge.brushes.room import Pieces, add_piece, filled_pieces
 from nodeforge.brushes.solids import boxes, shape_brushes, whole_plane
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, following, owners_of, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, following, owners_of, wide
+from nodeforge.core.jit import kernel
 from nodeforge.model.quake3.polygons import centres, join, means, pick, reversed_where, trim
 from nodeforge.model.quake3.space import Nodes, Portals
 from nodeforge.model.quake3.vectors import lengths, plane_at

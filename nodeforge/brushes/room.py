@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from nodeforge.core.arrays import Floats, Indices
+from nodeforge.core.jit import step
 from nodeforge.errors import LimitError
-from nodeforge.jit import step
-from nodeforge.model.arrays import Floats, Indices
 from nodeforge.model.quake3.polygons import Polygons, copy_points
 
 FULL = -1

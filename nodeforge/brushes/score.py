@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, Floats, Indices, aligned_rows, unsigned, wide
+from nodeforge.core.arrays import NONE, Floats, Indices, aligned_rows, unsigned, wide
+from nodeforge.core.jit import step
 from nodeforge.model.quake3.polygons import Polygons, span
 from nodeforge.model.quake3.vectors import Planes, point_at
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.brushes.room import FULL, filled
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Floats, Indices, Wide, following, owners_of, starts_of, wide
+from nodeforge.core.arrays import Floats, Indices, Wide, following, owners_of, starts_of, wide
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.sorting import sort_pairs
 from nodeforge.model.quake3.polygons import Polygons
 from nodeforge.model.quake3.vectors import dot, dots, minus, moved, point_at, units
-from nodeforge.model.sorting import sort_pairs
 
 NEAR = 0.1
 _SNAP, _GRID = 0.002, 8

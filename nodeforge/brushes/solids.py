@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeforge.brushes.room import Pieces, add_piece, filled_pieces
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Flags, Floats, Indices, runs, starts_of, wide
+from nodeforge.core.arrays import Flags, Floats, Indices, runs, starts_of, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.quake3.flags import MAX_COORDINATE
 from nodeforge.model.quake3.polygons import Polygons, pick, trim
 from nodeforge.model.quake3.vectors import (

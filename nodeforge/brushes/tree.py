@@ -7,8 +7,8 @@ import numpy as np
 from nodeforge.brushes.planes import PlaneSet
 from nodeforge.brushes.room import FULL, filled
 from nodeforge.brushes.score import ON_PLANE, Faces, Lanes, best_plane, empty_lanes
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Floats, Indices, runs, starts_of, take, wide
+from nodeforge.core.arrays import NONE, Floats, Indices, runs, starts_of, take, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.quake3.polygons import Polygons, front_part, reach, span
 from nodeforge.model.quake3.space import Nodes
 from nodeforge.model.quake3.vectors import Planes, dot, plane_at, point_at

@@ -14,7 +14,7 @@ from nodeforge.brushes.room import Pieces
 from nodeforge.brushes.score import ON_PLANE, Faces
 from nodeforge.brushes.solids import Solids
 from nodeforge.brushes.tree import block_grid, grow_tree
-from nodeforge.model.arrays import Flags, Floats, Indices
+from nodeforge.core.arrays import Flags, Floats, Indices
 from nodeforge.model.quake3.polygons import Polygons, pick
 
 # A strip of a face that is lost over a plane leaves a hole, which at a shallow angle is many times

@@ -15,9 +15,9 @@ from nodeforge.bsp.look_ahead import empty_trials
 from nodeforge.bsp.pieces import BACK, FRONT, Pieces, empty_pieces
 from nodeforge.bsp.score import empty_candidates, empty_lanes
 from nodeforge.bsp.tiles import in_tile_order
+from nodeforge.core.arrays import NONE, take
+from nodeforge.core.threads import Crew
 from nodeforge.errors import LimitError, MapError
-from nodeforge.model.arrays import NONE, take
-from nodeforge.model.crew import Crew
 from nodeforge.model.effects import NO_BACK, NO_FRONT
 from nodeforge.model.level import Level, Lines
 from nodeforge.model.tree import Tree, empty_nodes

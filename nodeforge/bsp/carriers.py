@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import Flags, Indices
+from nodeforge.core.arrays import Flags, Indices
+from nodeforge.core.jit import kernel
+from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
 from nodeforge.model.geometry import length
 from nodeforge.model.level import Lines, ray_of
-from nodeforge.model.lookup import Lookup, empty_lookup, intern, point_key
 
 
 class Carriers(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.bsp.pieces import slack_of
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Floats, Indices, wide
+from nodeforge.core.arrays import NONE, Floats, Indices, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.geometry import Ray
 from nodeforge.model.level import Lines, ray_of
 from nodeforge.model.tree import Nodes, Segs, Tree, partition_of

@@ -17,8 +17,8 @@ from nodeforge.bsp.score import (
     load_lane,
 )
 from nodeforge.bsp.tiles import count_by_tiles
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, Floats, wide
+from nodeforge.core.arrays import NONE, Floats, wide
+from nodeforge.core.jit import step
 from nodeforge.model.level import Lines, ray_of
 
 GUARD_COST = 1e9

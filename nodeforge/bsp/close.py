@@ -6,11 +6,11 @@ import numpy as np
 
 from nodeforge.bsp.cells import find_cells
 from nodeforge.bsp.outlines import Outlines, trace_outlines
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Indices, Wide, runs, starts_of, wide
+from nodeforge.core.arrays import NONE, Indices, Wide, runs, starts_of, wide
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.lookup import Lookup, empty_lookup, find, intern, point_key
+from nodeforge.core.sorting import sort_pairs
 from nodeforge.model.level import Level
-from nodeforge.model.lookup import Lookup, empty_lookup, find, intern, point_key
-from nodeforge.model.sorting import sort_pairs
 from nodeforge.model.tree import Nodes, Segs, Tree, empty_segs, ends_of, put_seg
 
 

@@ -14,8 +14,8 @@ from nodeforge.bsp.leaves import (
 )
 from nodeforge.bsp.look_ahead import Trials, best_line
 from nodeforge.bsp.pieces import Pieces, Span, copy_pieces, divide
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Indices, wide
+from nodeforge.core.arrays import NONE, Indices, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.geometry import Ray
 from nodeforge.model.level import ray_of
 from nodeforge.model.tree import Nodes

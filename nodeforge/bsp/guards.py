@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodeforge.bsp.pieces import FRONT, Pieces, slack_of
-from nodeforge.model.arrays import NONE, Wide, concatenate, take
+from nodeforge.core.arrays import NONE, Wide, concatenate, take
 from nodeforge.model.geometry import Ray
 from nodeforge.model.level import Lines, Points
 from nodeforge.model.tree import Tree

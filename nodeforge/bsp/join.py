@@ -6,9 +6,9 @@ import numpy as np
 
 from nodeforge.bsp.grow import Growth
 from nodeforge.bsp.pieces import seg_ends, side_number
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import Indices, starts_of
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import Indices, starts_of
+from nodeforge.core.jit import kernel
+from nodeforge.core.threads import Crew
 from nodeforge.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, put_seg
 
 

@@ -13,8 +13,8 @@ from nodeforge.bsp.pieces import (
     side_number,
     slack_of,
 )
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, Indices, wide
+from nodeforge.core.arrays import NONE, Indices, wide
+from nodeforge.core.jit import step
 from nodeforge.model.geometry import Ray, along, length
 from nodeforge.model.level import Lines, ray_of, sector_of
 

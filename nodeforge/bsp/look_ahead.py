@@ -8,8 +8,8 @@ import numpy as np
 from nodeforge.bsp.choose import Work, cheapest_lane, choose_line, score_lanes
 from nodeforge.bsp.pieces import Span, copy_pieces, divide, divides
 from nodeforge.bsp.score import gather_candidates
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, Indices, wide
+from nodeforge.core.arrays import NONE, Indices, wide
+from nodeforge.core.jit import step
 from nodeforge.model.level import ray_of
 
 _TRIAL_LANES = 256

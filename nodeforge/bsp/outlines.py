@@ -10,10 +10,10 @@ import numpy as np
 
 from nodeforge.bsp.cells import Cells, Corners
 from nodeforge.bsp.pieces import ON_LINE
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Floats, Indices, take, wide
+from nodeforge.core.arrays import NONE, Floats, Indices, take, wide
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.sorting import sort_pairs
 from nodeforge.model.geometry import nearest, quadrants
-from nodeforge.model.sorting import sort_pairs
 from nodeforge.model.tree import Segs, Tree, empty_segs, ends_of, put_seg
 
 _SAME = 2 * ON_LINE

@@ -6,8 +6,8 @@ wrap beyond 32767 units from its origin. The line itself changes only if it has 
 
 import math
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import UNIT, wide
+from nodeforge.core.arrays import UNIT, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.geometry import Ray, along, nearest
 from nodeforge.model.tree import Boxes, Nodes, Tree, empty_nodes, partition_of
 

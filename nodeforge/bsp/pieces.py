@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, Fixed, Indices, unsigned, wide
+from nodeforge.core.arrays import NONE, Fixed, Indices, unsigned, wide
+from nodeforge.core.jit import step
 from nodeforge.model.geometry import Ray, along, cross, length, nearest
 from nodeforge.model.level import Lines, ray_of
 

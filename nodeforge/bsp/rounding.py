@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import UNIT, Indices, take, wide
+from nodeforge.core.arrays import UNIT, Indices, take, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.geometry import Ray, nearest
 from nodeforge.model.level import Lines, ray_of, sector_of
 from nodeforge.model.tree import Segs, Tree, empty_segs, ends_of, put_seg

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from nodeforge.bsp.carriers import Carriers
 from nodeforge.bsp.pieces import BOTH, Pieces, Span, rows_of
-from nodeforge.jit import step
-from nodeforge.model.arrays import UNIT, Indices, aligned_rows, unsigned, wide
+from nodeforge.core.arrays import UNIT, Indices, aligned_rows, unsigned, wide
+from nodeforge.core.jit import step
 from nodeforge.model.level import Lines
 
 LANE_GROUP = 16

@@ -9,8 +9,8 @@ import numpy as np
 from nodeforge.bsp.carriers import Carriers
 from nodeforge.bsp.pieces import BOTH, Pieces, Span, rows_of
 from nodeforge.bsp.score import NEAR, Lanes, clear_counts, count_sides
-from nodeforge.jit import step
-from nodeforge.model.arrays import take, unsigned, wide
+from nodeforge.core.arrays import take, unsigned, wide
+from nodeforge.core.jit import step
 
 TILE = 96
 _GRID_BITS = 8

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.checks.findings import Position, findings
 from nodeforge.checks.grid import x_range
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import UNIT, Indices
+from nodeforge.core.arrays import UNIT, Indices
+from nodeforge.core.findings import Position, findings
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.blockmap import BLOCK, BLOCK_BITS, Blockmap
 from nodeforge.model.effects import NO_BLOCKS
 from nodeforge.model.geometry import side

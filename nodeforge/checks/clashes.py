@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.checks.findings import findings
 from nodeforge.checks.grid import LineGrid, grid_of
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Wide, take, wide
+from nodeforge.core.arrays import NONE, Wide, take, wide
+from nodeforge.core.findings import findings
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.wording import place
 from nodeforge.model.geometry import along, cross, side
 from nodeforge.model.level import Level, Lines, ray_of
-from nodeforge.model.wording import place
 from nodeforge.reports import Finding
 
 _SHOWN = 3

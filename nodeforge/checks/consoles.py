@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nodeforge.core.wording import listed, place
 from nodeforge.errors import LumpError
 from nodeforge.formats.leafs import read_leafs
 from nodeforge.formats.maps import MapLumps
@@ -9,7 +10,6 @@ from nodeforge.formats.read_nodes import StoredTree
 from nodeforge.model.level import Level
 from nodeforge.model.limits import LEAF_EDGES, PSX_LUMP_BYTES
 from nodeforge.model.lump import TEN_LUMPS
-from nodeforge.model.wording import listed, place
 
 
 def past_console(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.jit import step
 from nodeforge.formats.looks import Looks
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, wide
 
 WIDTH, HEIGHT = 320, 168
 _MAX_PLANES = 1024

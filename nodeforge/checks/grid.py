@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Indices, wide
+from nodeforge.core.arrays import NONE, Indices, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.blockmap import BLOCK_BITS
 from nodeforge.model.geometry import square_distance
 from nodeforge.model.level import Level, Lines, ray_of

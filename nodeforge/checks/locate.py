@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import FRACTION_BITS, Indices, wide
+from nodeforge.core.arrays import FRACTION_BITS, Indices, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.geometry import Ray
 from nodeforge.model.level import Points
 from nodeforge.model.tree import Nodes, Tree, partition_of

@@ -8,7 +8,6 @@ from nodeforge.checks.blocks import check_blockmap
 from nodeforge.checks.clashes import clash_findings, find_clashes
 from nodeforge.checks.consoles import past_console
 from nodeforge.checks.engines import engines_for
-from nodeforge.checks.findings import finding
 from nodeforge.checks.grid import grid_of
 from nodeforge.checks.outlines import check_outlines
 from nodeforge.checks.probes import check_probes, probes_of
@@ -18,6 +17,8 @@ from nodeforge.checks.sight import check_reject
 from nodeforge.checks.structure import check_angles, check_nodes, check_subsectors
 from nodeforge.checks.udmf import check_keys
 from nodeforge.checks.views import check_views
+from nodeforge.core.findings import finding
+from nodeforge.core.wording import listed
 from nodeforge.errors import LumpError, MapError
 from nodeforge.formats.blockmap import blockmap_format_of, read_blockmap
 from nodeforge.formats.leafs import read_leafs
@@ -31,7 +32,6 @@ from nodeforge.model.level import Level
 from nodeforge.model.limits import VANILLA, level_counts, reject_size
 from nodeforge.model.lump import TEN_LUMPS
 from nodeforge.model.reject import count_visible
-from nodeforge.model.wording import listed
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nodeforge.checks.findings import Position, findings
 from nodeforge.checks.probes import subsector_sectors
+from nodeforge.core.arrays import NONE, Flags, Floats, following, take
+from nodeforge.core.findings import Position, findings
 from nodeforge.formats.read_nodes import StoredTree
-from nodeforge.model.arrays import NONE, Flags, Floats, following, take
 from nodeforge.model.level import Level
 from nodeforge.model.tree import Tree, subsector_areas
 from nodeforge.reports import Finding

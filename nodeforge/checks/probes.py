@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.checks.findings import findings
 from nodeforge.checks.grid import LineGrid, Trace, clearance, first_hit
 from nodeforge.checks.locate import locate
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, concatenate, take
+from nodeforge.core.arrays import NONE, UNIT, Flags, Floats, Indices, concatenate, take
+from nodeforge.core.findings import findings
+from nodeforge.core.jit import kernel
+from nodeforge.core.wording import place
 from nodeforge.model.level import Level, Lines, Points, sector_of
 from nodeforge.model.tree import Tree
-from nodeforge.model.wording import place
 from nodeforge.reports import Finding
 
 RANDOM_PROBES = 20_000

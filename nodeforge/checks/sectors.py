@@ -3,15 +3,15 @@
 import numpy as np
 
 from nodeforge.checks.clashes import Clashes
-from nodeforge.checks.findings import findings
 from nodeforge.checks.grid import LineGrid, Trace, first_hit
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Flags, Indices
+from nodeforge.core.arrays import NONE, Flags, Indices
+from nodeforge.core.findings import findings
+from nodeforge.core.jit import kernel
+from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
+from nodeforge.core.wording import place
 from nodeforge.model.effects import NO_SEGS
 from nodeforge.model.geometry import length
 from nodeforge.model.level import Level, Lines, ray_of, sector_of
-from nodeforge.model.lookup import Lookup, empty_lookup, intern, point_key
-from nodeforge.model.wording import place
 from nodeforge.reports import Finding
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.checks.findings import Position, findings
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, wide
+from nodeforge.core.arrays import NONE, UNIT, Flags, Floats, wide
+from nodeforge.core.findings import Position, findings
+from nodeforge.core.jit import kernel
 from nodeforge.model.effects import NO_BACK, NO_FRONT
 from nodeforge.model.geometry import along, cross, length
 from nodeforge.model.level import Level, Lines, ray_of

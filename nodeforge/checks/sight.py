@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.checks.findings import Position, Severity, finding, findings
 from nodeforge.checks.grid import LineGrid, Trace, first_hit
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, UNIT, Buffer, Bytes, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.arrays import NONE, UNIT, Buffer, Bytes, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.findings import Position, Severity, finding, findings
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.lookup import Lookup, empty_lookup, intern
 from nodeforge.model.effects import OPAQUE
 from nodeforge.model.geometry import length
 from nodeforge.model.level import Level, Lines, ray_of, sector_of
-from nodeforge.model.lookup import Lookup, empty_lookup, intern
 from nodeforge.model.reject import HAND_MADE_SHARE, as_bytes, hides, is_lopsided, is_uniform
 from nodeforge.reports import Finding
 

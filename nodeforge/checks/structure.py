@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from nodeforge.checks.findings import Position, findings
 from nodeforge.checks.probes import subsector_sectors
 from nodeforge.checks.segs import segs_fit
+from nodeforge.core.arrays import NONE, UNIT, Floats, Indices, take, wide
+from nodeforge.core.findings import Position, findings
+from nodeforge.core.jit import kernel
 from nodeforge.formats.read_nodes import StoredTree
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, UNIT, Floats, Indices, take, wide
 from nodeforge.model.effects import TURNED
 from nodeforge.model.geometry import Ray, cross, length
 from nodeforge.model.level import Level, Lines, ray_of

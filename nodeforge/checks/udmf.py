@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from nodeforge.checks.findings import MAX_OF_A_KIND, finding
-from nodeforge.formats.text import line_and_column
+from nodeforge.core.arrays import Buffer
+from nodeforge.core.findings import MAX_OF_A_KIND, finding
+from nodeforge.core.text import line_and_column
 from nodeforge.formats.udmf.keys import DSDA_KEYS
 from nodeforge.formats.udmf.scanner import BLOCKS, scan
 from nodeforge.formats.udmf.textmap import ACCEPTED, TYPE_NAMES, Textmap
-from nodeforge.model.arrays import Buffer
 from nodeforge.reports import Finding
 
 

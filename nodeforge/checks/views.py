@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.checks.findings import finding
 from nodeforge.checks.frame import (
     WIDTH,
     Frame,
@@ -17,14 +16,15 @@ from nodeforge.checks.frame import (
     on_screen,
 )
 from nodeforge.checks.probes import CLEAR, Probes
+from nodeforge.core.arrays import UNIT, Floats, Indices, take, wide
+from nodeforge.core.findings import finding
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.wording import place
 from nodeforge.formats.looks import Looks
 from nodeforge.formats.read_nodes import StoredTree
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import UNIT, Floats, Indices, take, wide
 from nodeforge.model.level import Level, Points
 from nodeforge.model.limits import FRAME_LIMITS
 from nodeforge.model.tree import Boxes, Nodes, Segs, ends_of
-from nodeforge.model.wording import place
 from nodeforge.reports import Finding
 
 _EYE = 41

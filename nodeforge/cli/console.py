@@ -82,7 +82,7 @@ def say(kind: str, *parts: str) -> None:
 @contextlib.contextmanager
 def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None]:
     """Yield a progress callback on a terminal, and announce the one-off compile anywhere."""
-    from nodeforge.jit import COMPILING, on_compile
+    from nodeforge.core.jit import COMPILING, on_compile
 
     if not quiet:
         on_compile(lambda: say("notice", COMPILING))

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(parsed: argparse.Namespace) -> int:
     from nodeforge.batch.quake3 import compile_quake3
-    from nodeforge.model.wording import counted
+    from nodeforge.core.wording import counted
 
     with progress_bar(parsed.quiet) as progress:
         report = compile_quake3(

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
-from nodeforge.model.arrays import Buffer
 
 TEMPORARY_SUFFIX = ".nodeforge-tmp"
 MAX_FILE = 4 << 30

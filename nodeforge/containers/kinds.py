@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from nodeforge.model.arrays import Buffer
+from nodeforge.core.arrays import Buffer
 
 Kind = Literal["wad", "zip", "7z", "rar"]
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Buffer, Bytes, Indices, wide
+from nodeforge.core.arrays import NONE, Buffer, Bytes, Indices, wide
+from nodeforge.core.jit import kernel, step
 
 _CONTROL, _CODES, _FREE = 256, 1 << 13, -2
 _LONGEST_CODE = 16

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from nodeforge.core.arrays import Buffer, Bytes, wide
+from nodeforge.core.jit import kernel
 from nodeforge.errors import FileError
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import Buffer, Bytes, wide
 
 _MOST_PER_BYTE = 8  # two bytes give at most sixteen
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from nodeforge.containers.old_methods import explode, unshrink
 from nodeforge.containers.zip import DEFLATED, STORED, Member
+from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
-from nodeforge.model.arrays import Buffer
 
 MAX_MEMBER = 1 << 30
 _ENCRYPTED = 1

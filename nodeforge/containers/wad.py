@@ -5,8 +5,8 @@ import struct
 from typing import NamedTuple
 
 from nodeforge.containers.psx import unpack_lump
+from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
-from nodeforge.model.arrays import Buffer
 from nodeforge.model.lump import TEN_LUMPS, Lump
 
 MAGICS = (b"IWAD", b"PWAD")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import deflate
 
+from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
-from nodeforge.model.arrays import Buffer
 
 STORED, DEFLATED = 0, 8
 MAX_MEMBERS = 1_000_000

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodeforge.checks.map import check_map
 from nodeforge.containers.disk import read_companion, read_file
+from nodeforge.core.arrays import UNIT, Buffer
 from nodeforge.draw import layers
 from nodeforge.draw.sheet import new_axes, save
 from nodeforge.errors import FileError, LumpError, MapError, UsageError
@@ -15,7 +16,6 @@ from nodeforge.formats.levels import read_level
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import main_format, second_format
 from nodeforge.formats.read_nodes import read_tree
-from nodeforge.model.arrays import UNIT, Buffer
 from nodeforge.model.level import Level
 from nodeforge.model.limits import reject_size
 from nodeforge.model.reject import as_bytes, hidden_pairs

@@ -13,15 +13,15 @@ from nodeforge.brushes.portals import Cells, find_cells, pick_portals, walls_of
 from nodeforge.checks.quake3.structure import unsafe
 from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.containers.kinds import claims_bsp
+from nodeforge.core.arrays import Flags, Floats, following
+from nodeforge.core.wording import counted
 from nodeforge.draw.sheet import BLUE, INK, RED, new_axes, save
 from nodeforge.errors import FileError, MapError
 from nodeforge.formats.quake3.ibsp import read_ibsp
 from nodeforge.formats.quake3.side_files import read_lin
-from nodeforge.model.arrays import Flags, Floats, following
 from nodeforge.model.quake3.flags import MAX_COORDINATE
 from nodeforge.model.quake3.polygons import Polygons, centres, pick
 from nodeforge.model.quake3.space import Nodes
-from nodeforge.model.wording import counted
 from nodeforge.pipeline.quake3.stages import survey
 
 _HEIGHTS = LinearSegmentedColormap.from_list(

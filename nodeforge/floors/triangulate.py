@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, take
+from nodeforge.core.lookup import point_key
 from nodeforge.errors import MapError
-from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, take
 from nodeforge.model.level import Level, Lines
-from nodeforge.model.lookup import point_key
 
 
 class Floors(NamedTuple):

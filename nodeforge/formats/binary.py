@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import FRACTION_BITS, NONE, Buffer, Indices, Wide
 from nodeforge.formats.effects import read_effects
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.references import resolve_lines
-from nodeforge.model.arrays import FRACTION_BITS, NONE, Buffer, Indices, Wide
 from nodeforge.model.effects import DOOM64_BLIND_SECTOR
 from nodeforge.model.level import Actions, Level, Points, Sectors, Things
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import FRACTION_BITS, Buffer, Indices, runs, starts_of
+from nodeforge.core.jit import kernel
 from nodeforge.errors import LimitError, LumpError
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import FRACTION_BITS, Buffer, Indices, runs, starts_of
 from nodeforge.model.blockmap import Blockmap
 
 

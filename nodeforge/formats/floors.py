@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from nodeforge.core.arrays import Indices, Wide, starts_of
 from nodeforge.errors import LimitError, MapError
-from nodeforge.model.arrays import Indices, Wide, starts_of
 
 
 def floor_lump_name(map_name: str) -> str:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Flags, Indices, following, runs, starts_of, take
+from nodeforge.core.jit import kernel
 from nodeforge.errors import LimitError, LumpError
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import CONSOLE, LEAFS
 from nodeforge.formats.read_nodes import StoredTree
 from nodeforge.formats.seg_columns import number_vertices
 from nodeforge.formats.write_nodes import write_numbered
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Flags, Indices, following, runs, starts_of, take
 from nodeforge.model.level import Level
 from nodeforge.model.limits import CONSOLE_INDICES, LEAF_EDGES
 from nodeforge.model.tree import Boxes, Segs, Tree

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodeforge.core.arrays import Flags, Indices, Wide
 from nodeforge.formats.binary import MAP_FORMATS, records
 from nodeforge.formats.maps import MapLumps
-from nodeforge.model.arrays import Flags, Indices, Wide
 
 _SECTOR = np.dtype([("heights", "<i2", 2), ("flats", "S8", 2), ("light", "<i2"), ("rest", "V4")])
 _SKIES = (b"F_SKY1", b"F_SKY", b"F_SKY001")

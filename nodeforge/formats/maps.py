@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from nodeforge.core.arrays import Buffer
 from nodeforge.errors import MapError
-from nodeforge.model.arrays import Buffer
 from nodeforge.model.lump import TEN_LUMPS, Lump, new_lump
 
 GL_LUMPS = ("GL_VERT", "GL_SEGS", "GL_SSECT", "GL_NODES", "GL_PVS")

@@ -7,11 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.errors import LumpError
-from nodeforge.formats.binary import Layout, Records, fixed_column, records
-from nodeforge.formats.maps import MapLumps
-from nodeforge.formats.node_formats import NodeFormat, stream_lump
-from nodeforge.model.arrays import (
+from nodeforge.core.arrays import (
     NONE,
     Buffer,
     Indices,
@@ -22,6 +18,10 @@ from nodeforge.model.arrays import (
     starts_of,
     take,
 )
+from nodeforge.errors import LumpError
+from nodeforge.formats.binary import Layout, Records, fixed_column, records
+from nodeforge.formats.maps import MapLumps
+from nodeforge.formats.node_formats import NodeFormat, stream_lump
 from nodeforge.model.level import Level, Points
 from nodeforge.model.tree import Boxes, Nodes, Segs, Tree
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import NONE
+from nodeforge.core.wording import listed
 from nodeforge.errors import MapError
-from nodeforge.model.arrays import NONE
 from nodeforge.model.level import Lines, Points, join_lines
-from nodeforge.model.wording import listed
 
 Pair = tuple[NDArray[Any], NDArray[Any]]
 

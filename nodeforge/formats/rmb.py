@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from nodeforge.core.text import as_utf8
 from nodeforge.errors import FileError, MapError
-from nodeforge.formats.text import as_utf8
 from nodeforge.model.level import Level
 from nodeforge.model.rmb import GRAMMAR, Rule
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, UNIT, Indices, take, wide
+from nodeforge.core.arrays import NONE, UNIT, Indices, take, wide
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
 from nodeforge.model.geometry import binary_angle, length, nearest
 from nodeforge.model.level import Lines, Points, ray_of
-from nodeforge.model.lookup import Lookup, empty_lookup, intern, point_key
 from nodeforge.model.tree import Segs, Tree, ends_of
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import NONE, Wide
+from nodeforge.core.text_rows import Texts, decimals, joined, rows
 from nodeforge.errors import LimitError
-from nodeforge.formats.text_rows import Texts, decimals, joined, rows
-from nodeforge.model.arrays import NONE, Wide
 from nodeforge.model.lump import TEN_LUMPS, Lump, new_lump
 
 Column = NDArray[Any] | int | bytes

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import FRACTION_BITS, NONE, take
 from nodeforge.errors import LimitError
 from nodeforge.formats.binary import Layout, Records
 from nodeforge.formats.maps import GL_LUMPS, MapLumps
 from nodeforge.formats.node_formats import MAGICS, NodeFormat, stream_lump
 from nodeforge.formats.seg_columns import Numbering, angles_and_offsets, number_vertices
-from nodeforge.model.arrays import FRACTION_BITS, NONE, take
 from nodeforge.model.effects import turned_angles
 from nodeforge.model.level import Level, Points
 from nodeforge.model.tree import Boxes, Tree

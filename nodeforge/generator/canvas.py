@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Flags, Wide, concatenate, runs, take
+from nodeforge.core.components import components
 from nodeforge.generator.dice import Dice, scramble
 from nodeforge.generator.draft import Draft, Strokes, strokes_of
-from nodeforge.model.arrays import NONE, Flags, Wide, concatenate, runs, take
-from nodeforge.model.components import components
 
 _WORLD = 64000  # units
 _WIDEST_TILE = 32

@@ -11,6 +11,7 @@ from typing import Any
 
 from nodeforge.containers.disk import write_file
 from nodeforge.containers.wad import Wad, write_wad
+from nodeforge.core.threads import Crew, Progress, crew_of
 from nodeforge.errors import MapError, UsageError
 from nodeforge.formats.source_maps import source_lumps
 from nodeforge.generator.manifest import (
@@ -21,7 +22,6 @@ from nodeforge.generator.manifest import (
     read_manifest,
 )
 from nodeforge.generator.maps import new_map
-from nodeforge.model.crew import Crew, Progress, crew_of
 from nodeforge.options import Options
 from nodeforge.pipeline.wad import build_wad
 from nodeforge.reports import FileReport

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodeforge.model.arrays import Flags, Wide
+from nodeforge.core.arrays import Flags, Wide
 
 
 def scramble(values: ArrayLike, salt: int) -> Wide:

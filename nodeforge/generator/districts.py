@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodeforge.core.arrays import Wide, concatenate, take
 from nodeforge.generator.canvas import Boxes, Canvas
 from nodeforge.generator.dice import Dice
-from nodeforge.model.arrays import Wide, concatenate, take
 
 
 class Doors(NamedTuple):

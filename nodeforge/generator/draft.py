@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.model.arrays import Indices, Wide, concatenate, take
+from nodeforge.core.arrays import Indices, Wide, concatenate, take
 
 _SHORTEST_TO_HALVE = 8
 

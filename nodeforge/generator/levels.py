@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Wide, runs, take
 from nodeforge.generator.canvas import Boxes, Canvas, around
 from nodeforge.generator.dice import Dice
 from nodeforge.generator.districts import Doors, cut_plots
 from nodeforge.generator.draft import Draft
-from nodeforge.model.arrays import NONE, Wide, runs, take
 
 
 def rooms(size: int, dice: Dice) -> Draft:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE
+from nodeforge.core.lookup import point_key
 from nodeforge.formats.source_maps import THOUSANDTHS, NewMap
 from nodeforge.generator import levels, stress
 from nodeforge.generator.dice import Dice, scramble
 from nodeforge.generator.draft import Draft, topped_up
-from nodeforge.model.arrays import NONE
-from nodeforge.model.lookup import point_key
 
 Family = Callable[[int, Dice], Draft]
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Wide, concatenate, take
 from nodeforge.generator.canvas import Boxes, Canvas, around
 from nodeforge.generator.dice import Dice
 from nodeforge.generator.districts import cut_plots
 from nodeforge.generator.draft import Draft, Strokes, strokes_of
-from nodeforge.model.arrays import NONE, Wide, concatenate, take
 
 _MAX_POLYOBJECTS = 32
 _ANCHOR, _START_SPOT = 9300, 9301

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nodeforge.model.arrays import FRACTION_BITS, Indices
+from nodeforge.core.arrays import FRACTION_BITS, Indices
 
 BLOCK_BITS = FRACTION_BITS + 7
 BLOCK = 1 << BLOCK_BITS

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.model.arrays import Indices
+from nodeforge.core.arrays import Indices
 
 NO_FRONT, NO_BACK, NO_BLOCKS, UNSPLIT, OPAQUE, TURNED, EDITS = (1 << bit for bit in range(7))
 NO_SEGS = NO_FRONT | NO_BACK

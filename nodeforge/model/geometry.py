@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from nodeforge.jit import step
+from nodeforge.core.jit import step
 
 _SAFE_DIRECTION = 1 << 30  # times a 33-bit difference, this still fits in 63 bits
 _SAFE_PRODUCT = 2.0**62

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nodeforge.core.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.cached import cached
+from nodeforge.core.jit import step
 from nodeforge.errors import MapError
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, Wide, wide
-from nodeforge.model.cached import cached
 from nodeforge.model.effects import Effects
 from nodeforge.model.geometry import Ray
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nodeforge.model.arrays import Buffer
+from nodeforge.core.arrays import Buffer
 
 TEN_LUMPS = (
     *("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SEGS"),

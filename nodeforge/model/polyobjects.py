@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Flags, Indices, Wide, take
+from nodeforge.core.arrays import NONE, Flags, Indices, Wide, take
+from nodeforge.core.jit import kernel
+from nodeforge.core.lookup import Lookup, empty_lookup, find, intern, point_key
 from nodeforge.model.level import Level, Lines, Points, sector_of
-from nodeforge.model.lookup import Lookup, empty_lookup, find, intern, point_key
 
 THING_NUMBERS = {"hexen": (3000, (3001, 3002)), "zdoom": (9300, (9301, 9302, 9303))}
 """The anchor, and the start spots."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.model.arrays import Flags
+from nodeforge.core.arrays import Flags
 from nodeforge.model.level import Level
 
 _HEXEN_PORTALS = (57, 156, 301)  # Sector_SetPortal, Line_SetPortal, Line_QuickPortal

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Buffer, Bytes, Flags
+from nodeforge.core.arrays import Buffer, Bytes, Flags
+from nodeforge.core.jit import kernel, step
 
 HAND_MADE_SHARE = 0.08
 """A table that hides more than this share of the visible pairs was not computed from them.

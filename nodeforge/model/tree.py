@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import (
+from nodeforge.core.arrays import (
     FRACTION_BITS,
     NONE,
     UNIT,
@@ -18,7 +17,8 @@ from nodeforge.model.arrays import (
     owners_of,
     wide,
 )
-from nodeforge.model.cached import cached
+from nodeforge.core.cached import cached
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.geometry import Ray
 
 Boxes = NDArray[np.int32]

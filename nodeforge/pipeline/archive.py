@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from nodeforge.containers.kinds import IBSP_START, claims_bsp, kind_of
 from nodeforge.containers.unzip import first_bytes, unpack
 from nodeforge.containers.zip import Member, read_zip, write_zip
+from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
 from nodeforge.formats.rmb import read_rmb
-from nodeforge.model.arrays import Buffer
 from nodeforge.pipeline.context import Context
 
 MAX_NESTING = 4

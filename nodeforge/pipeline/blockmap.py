@@ -1,9 +1,9 @@
 """Which BLOCKMAP a map gets."""
 
 from nodeforge.blockmap.build import build_blockmap
+from nodeforge.core.arrays import take
 from nodeforge.errors import LimitError, LumpError, MapError
 from nodeforge.formats.blockmap import read_blockmap, write_blockmap
-from nodeforge.model.arrays import take
 from nodeforge.model.limits import NEAR_MISS, VANILLA
 from nodeforge.pipeline.job import Job, cannot_keep
 

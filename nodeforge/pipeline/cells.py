@@ -8,7 +8,7 @@ import numpy as np
 from nodeforge.bsp.build import build_tree
 from nodeforge.bsp.close import close_tree
 from nodeforge.bsp.efforts import EFFORTS
-from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, take
+from nodeforge.core.arrays import NONE, UNIT, Flags, Indices, take
 from nodeforge.model.level import Level
 from nodeforge.model.tree import Tree
 from nodeforge.sight.mesh import Mesh, has_gaps, mesh_of

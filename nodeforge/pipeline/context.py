@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from nodeforge.containers.wad import read_wad
+from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError, MapError
 from nodeforge.formats.maps import find_maps
 from nodeforge.formats.rmb import RmbFile
-from nodeforge.model.arrays import Buffer
 from nodeforge.model.rmb import Rule
 
 

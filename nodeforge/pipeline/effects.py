@@ -4,13 +4,13 @@ import contextlib
 
 import numpy as np
 
+from nodeforge.core.arrays import Flags
+from nodeforge.core.wording import listed
 from nodeforge.errors import LumpError
 from nodeforge.formats.blockmap import read_blockmap
 from nodeforge.model import effects as fx
-from nodeforge.model.arrays import Flags
 from nodeforge.model.limits import reject_size
 from nodeforge.model.reject import as_bytes, hidden_pairs
-from nodeforge.model.wording import listed
 from nodeforge.pipeline.job import Job
 
 _WITH_ANGLES = ("regular", "deep", "console")

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 
 from nodeforge.checks.structure import still_fits
+from nodeforge.core.arrays import Buffer
+from nodeforge.core.cached import cached
+from nodeforge.core.threads import Crew
 from nodeforge.errors import LumpError
 from nodeforge.formats.binary import MAP_FORMATS, read_points, vertex_size
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.node_formats import main_format
 from nodeforge.formats.read_nodes import StoredTree, read_tree
-from nodeforge.model.arrays import Buffer
-from nodeforge.model.cached import cached
-from nodeforge.model.crew import Crew
 from nodeforge.model.level import Level
 from nodeforge.model.rmb import Rule
 from nodeforge.model.tree import Tree

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nodeforge.checks.clashes import clash_warnings
+from nodeforge.core.threads import Crew
+from nodeforge.core.wording import listed
 from nodeforge.errors import cause_of
 from nodeforge.floors.triangulate import triangulate
 from nodeforge.formats.floors import floor_lump_name, write_floors
 from nodeforge.formats.gl_lumps import with_gl_marked
 from nodeforge.formats.levels import read_level
 from nodeforge.formats.maps import MapLumps, with_built
-from nodeforge.model.crew import Crew
 from nodeforge.model.limits import LEAF_EDGES, level_counts
 from nodeforge.model.lump import Lump, new_lump
-from nodeforge.model.wording import listed
 from nodeforge.options import Options, Preferences
 from nodeforge.pipeline.blockmap import add_blockmap
 from nodeforge.pipeline.context import Context

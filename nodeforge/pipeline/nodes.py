@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nodeforge.checks.structure import still_fits
+from nodeforge.core.arrays import NONE
 from nodeforge.errors import LimitError, LumpError
 from nodeforge.formats.binary import vertex_size
 from nodeforge.formats.leafs import write_console_tree
@@ -13,7 +14,6 @@ from nodeforge.formats.maps import with_built
 from nodeforge.formats.node_formats import CONSOLE, LEAFS, NodeFormat, second_format
 from nodeforge.formats.read_nodes import read_tree
 from nodeforge.formats.write_nodes import write_tree
-from nodeforge.model.arrays import NONE
 from nodeforge.model.limits import MAX_TABLE, NEAR_MISS, VANILLA, past_vanilla, reject_size
 from nodeforge.model.tree import Tree
 from nodeforge.pipeline.job import Job, cannot_keep

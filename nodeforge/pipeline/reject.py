@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.model.arrays import NONE, Buffer
+from nodeforge.core.arrays import NONE, Buffer
 from nodeforge.model.limits import MAX_TABLE, reject_size
 from nodeforge.model.reject import HAND_MADE_SHARE, as_bytes, is_lopsided, is_uniform
 from nodeforge.pipeline.job import Job, cannot_keep

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from nodeforge.checks.blocks import check_blockmap
+from nodeforge.core.wording import counted
 from nodeforge.errors import LumpError
 from nodeforge.formats.blockmap import read_blockmap
 from nodeforge.formats.leafs import read_leafs
 from nodeforge.formats.node_formats import second_format
 from nodeforge.formats.read_nodes import read_tree
 from nodeforge.model.limits import MAX_TABLE, reject_size
-from nodeforge.model.wording import counted
 from nodeforge.pipeline.blockmap import add_blockmap
 from nodeforge.pipeline.job import Job
 from nodeforge.pipeline.nodes import add_nodes

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Flags
 from nodeforge.errors import LimitError, MapError
 from nodeforge.formats.rmb import validate
-from nodeforge.model.arrays import NONE, Flags
 from nodeforge.model.limits import reject_size
 from nodeforge.model.reject import pack_seen, unpack_seen
 from nodeforge.pipeline.job import Job

@@ -6,18 +6,18 @@ import numpy as np
 
 from nodeforge.checks.locate import VANILLA, locate
 from nodeforge.checks.probes import subsector_sectors
-from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, take
-from nodeforge.model.components import components
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import NONE, UNIT, Flags, Indices, take
+from nodeforge.core.bits import BitTable
+from nodeforge.core.components import components
+from nodeforge.core.threads import Crew
+from nodeforge.core.wording import listed
 from nodeforge.model.effects import NO_FRONT, NO_SEGS, OPAQUE
 from nodeforge.model.level import Level, Points
 from nodeforge.model.polyobjects import polyobject_lines
 from nodeforge.model.portals import portal_sectors
 from nodeforge.model.tree import Tree
-from nodeforge.model.wording import listed
 from nodeforge.pipeline.cells import Cells, cells_of, two_faced, wall_cells
 from nodeforge.pipeline.trees import Trees
-from nodeforge.sight.bits import BitTable
 from nodeforge.sight.mesh import cells_at, has_gaps, mesh_of
 from nodeforge.sight.regions import group_sectors
 from nodeforge.sight.visibility import find_visibility, link, share_rows

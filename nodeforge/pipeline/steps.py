@@ -1,9 +1,9 @@
 """The stages one at a time, for a program that has its geometry in memory."""
 
 from nodeforge.blockmap import build as blockmaps
+from nodeforge.core.threads import Crew, crew_of
 from nodeforge.errors import LimitError
 from nodeforge.model.blockmap import Blockmap
-from nodeforge.model.crew import Crew, crew_of
 from nodeforge.model.level import Level
 from nodeforge.model.limits import MAX_TABLE, reject_size
 from nodeforge.model.tree import Tree

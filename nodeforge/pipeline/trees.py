@@ -8,9 +8,9 @@ from nodeforge.bsp.efforts import EFFORTS, FEWEST_SEGS
 from nodeforge.bsp.guards import guards_for, is_cut
 from nodeforge.bsp.partitions import fit_partitions
 from nodeforge.bsp.rounding import round_along_lines, round_outlines
+from nodeforge.core.cached import cached
+from nodeforge.core.threads import Crew
 from nodeforge.formats.node_formats import NodeFormat
-from nodeforge.model.cached import cached
-from nodeforge.model.crew import Crew
 from nodeforge.model.effects import UNSPLIT
 from nodeforge.model.level import Level
 from nodeforge.model.polyobjects import find_polyobjects

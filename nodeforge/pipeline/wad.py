@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nodeforge.containers.wad import Wad, is_wad, read_wad, write_wad
+from nodeforge.core.arrays import Buffer
+from nodeforge.core.threads import Crew
 from nodeforge.errors import FileError
 from nodeforge.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.formats.maps import MapLumps, find_maps
-from nodeforge.model.arrays import Buffer
-from nodeforge.model.crew import Crew
 from nodeforge.model.lump import Lump, new_lump
 from nodeforge.options import Options, matches, selects
 from nodeforge.pipeline.context import Context

@@ -3,8 +3,8 @@
 import struct
 from dataclasses import replace
 
+from nodeforge.core.threads import Crew
 from nodeforge.formats.maps import find_maps
-from nodeforge.model.crew import Crew
 from nodeforge.model.lump import new_lump
 from nodeforge.options import Options
 from nodeforge.pipeline.context import Context

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, Floats, Indices, unsigned, wide
+from nodeforge.core.arrays import NONE, Floats, Indices, unsigned, wide
+from nodeforge.core.jit import step
 from nodeforge.sight.mesh import Mesh
 
 STEPS_PER_EDGE = 4096

@@ -1,7 +1,7 @@
 """Comparing a computed table with a REJECT lump."""
 
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import Bytes, Flags, Wide
+from nodeforge.core.arrays import Bytes, Flags, Wide
+from nodeforge.core.jit import kernel
 from nodeforge.model.reject import hides
 
 

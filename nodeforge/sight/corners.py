@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.model.arrays import NONE, UNIT, Floats, Indices, Wide, concatenate, starts_of, take
+from nodeforge.core.arrays import NONE, UNIT, Floats, Indices, Wide, concatenate, starts_of, take
+from nodeforge.core.lookup import point_key
 from nodeforge.model.level import Lines
-from nodeforge.model.lookup import point_key
 from nodeforge.sight.mesh import Mesh
 
 

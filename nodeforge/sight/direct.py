@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Flags, Indices, Wide, starts_of, take, unsigned, wide
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import NONE, Flags, Indices, Wide, starts_of, take, unsigned, wide
+from nodeforge.core.bits import BitTable, or_into
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.threads import Crew
 from nodeforge.model.tree import Nodes
 from nodeforge.sight.beams import (
     STEPS_PER_EDGE,
@@ -23,7 +24,6 @@ from nodeforge.sight.beams import (
     push,
     spread,
 )
-from nodeforge.sight.bits import BitTable, or_into
 from nodeforge.sight.mesh import GAP, Mesh, cells_at
 from nodeforge.sight.regions import Spots
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, UNIT, Flags, Indices, starts_of, take
+from nodeforge.core.arrays import NONE, UNIT, Flags, Indices, starts_of, take
+from nodeforge.core.jit import kernel
 from nodeforge.model.geometry import square_distance
 from nodeforge.model.level import Level, Lines, ray_of
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Flags, Indices
+from nodeforge.core.components import components
 from nodeforge.errors import MapError
-from nodeforge.model.arrays import NONE, Flags, Indices
-from nodeforge.model.components import components
 from nodeforge.model.level import Level
 from nodeforge.model.rmb import Rule
 from nodeforge.sight.distances import sector_steps, within_units

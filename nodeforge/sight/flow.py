@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, Wide, wide
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.threads import Crew
 from nodeforge.model.geometry import length
 from nodeforge.sight.mesh import Mesh, next_edge
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, Wide, wide
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.bits import BitTable
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.threads import Crew
 from nodeforge.model.geometry import length
 from nodeforge.sight.beams import (
     STEPS_PER_EDGE,
@@ -21,7 +22,6 @@ from nodeforge.sight.beams import (
     push,
     spread,
 )
-from nodeforge.sight.bits import BitTable
 from nodeforge.sight.corners import Corners, Wedges
 from nodeforge.sight.mesh import Mesh
 from nodeforge.sight.sweep import (

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, UNIT, Flags, Floats, Indices, unsigned, wide
+from nodeforge.core.arrays import NONE, UNIT, Flags, Floats, Indices, unsigned, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.tree import Nodes, Tree, subsector_areas
 
 WALL, GAP = -1, -2

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.model.arrays import NONE, Floats, Indices
-from nodeforge.model.components import components
+from nodeforge.core.arrays import NONE, Floats, Indices
+from nodeforge.core.components import components
 from nodeforge.sight.mesh import Mesh
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import Indices, Wide, unsigned, wide
-from nodeforge.sight.bits import or_into
+from nodeforge.core.arrays import Indices, Wide, unsigned, wide
+from nodeforge.core.bits import or_into
+from nodeforge.core.jit import step
 
 ANGLE_BITS = 14
 STEPS = (1 << ANGLE_BITS) - 1

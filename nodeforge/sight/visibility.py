@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.model.arrays import NONE, Flags, Indices
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import NONE, Flags, Indices
+from nodeforge.core.bits import BitTable
+from nodeforge.core.threads import Crew
 from nodeforge.model.level import Lines
 from nodeforge.model.tree import Nodes
-from nodeforge.sight.bits import BitTable
 from nodeforge.sight.corners import find_corners
 from nodeforge.sight.direct import mark_direct
 from nodeforge.sight.grazing import mark_grazing

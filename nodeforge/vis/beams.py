@@ -1,7 +1,7 @@
 """The planes that fence in every straight line through one polygon and then another."""
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import Floats
+from nodeforge.core.arrays import Floats
+from nodeforge.core.jit import step
 from nodeforge.model.quake3.vectors import (
     Planes,
     Vector,

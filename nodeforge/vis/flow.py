@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Flags, Floats, Indices, Wide, unsigned, wide
+from nodeforge.core.arrays import Flags, Floats, Indices, Wide, unsigned, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.model.quake3.polygons import copy_points, span, stretch, trim
 from nodeforge.model.quake3.vectors import Planes, flipped, plane_at, point_at, put_point
 from nodeforge.vis.beams import add_fences

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import Indices, Wide, starts_of, unsigned
+from nodeforge.core.arrays import Indices, Wide, starts_of, unsigned
+from nodeforge.core.jit import step
 from nodeforge.model.quake3.polygons import Polygons, join, pick, reversed_where
 from nodeforge.model.quake3.space import Portals
 from nodeforge.model.quake3.vectors import Planes

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Indices, Wide, wide
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import NONE, Indices, Wide, wide
+from nodeforge.core.jit import kernel
+from nodeforge.core.threads import Crew
 from nodeforge.model.quake3.polygons import reach, span
 from nodeforge.model.quake3.vectors import plane_at
 from nodeforge.vis.graph import GRAZING, Windows, empty_sets, has, include

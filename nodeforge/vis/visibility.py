@@ -4,9 +4,9 @@ import queue
 
 import numpy as np
 
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import Bytes, Indices, Wide, wide
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import Bytes, Indices, Wide, wide
+from nodeforge.core.jit import kernel
+from nodeforge.core.threads import Crew
 from nodeforge.model.quake3.space import Portals
 from nodeforge.model.quake3.vectors import Planes
 from nodeforge.vis.flow import Light, empty_light, shine

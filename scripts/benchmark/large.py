@@ -17,8 +17,8 @@ from benchmark.measure import (
     quality,
     run_once,
 )
+from nodeforge.core.threads import Crew
 from nodeforge.formats.levels import read_level
-from nodeforge.model.crew import Crew
 from nodeforge.pipeline.sight import opaque_lines, sector_sight
 from nodeforge.pipeline.trees import Trees
 from nodeforge.pipeline.wad import maps_in

@@ -7,7 +7,7 @@ from nodeforge.bsp.carriers import find_carriers
 from nodeforge.bsp.pieces import Span
 from nodeforge.bsp.score import count_sides, empty_lanes, load_lane
 from nodeforge.bsp.tiles import count_by_tiles, in_tile_order
-from nodeforge.jit import kernel
+from nodeforge.core.jit import kernel
 from tests.support.random_maps import mesh
 from tests.support.sketch import Sketch
 from tests.support.wads import built, faults, unpack

@@ -11,7 +11,7 @@ from nodeforge.bsp.score import (
     gather_candidates,
     load_lane,
 )
-from nodeforge.jit import kernel
+from nodeforge.core.jit import kernel
 from tests.support.random_maps import wild_maps
 from tests.support.sketch import drawn
 

@@ -6,7 +6,7 @@ import pytest
 from nodeforge import FileError, FileReport, Options
 from nodeforge.containers.psx import unpack_lump
 from nodeforge.containers.wad import read_wad
-from nodeforge.model.crew import Crew
+from nodeforge.core.threads import Crew
 from nodeforge.pipeline.wad import build_wad, maps_in
 from tests.formats.test_nodes import two_triangles
 from tests.support.sketch import Sketch, drawn, pillar_grid, platform_room

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from nodeforge import UsageError, check, generate, regenerate
+from nodeforge.core.components import components
 from nodeforge.formats.levels import read_level
-from nodeforge.model.components import components
 from nodeforge.options import FAMILIES
 from tests.support.engines import play, tics_played, vizdoom, walk
 from tests.support.wads import command, source_of, unpack

@@ -3,7 +3,7 @@ import math
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nodeforge.jit import kernel
+from nodeforge.core.jit import kernel
 from nodeforge.model.geometry import Ray, binary_angle, side
 
 LOW, HIGH = -(2**31), 2**31 - 1

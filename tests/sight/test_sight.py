@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nodeforge
+from nodeforge.core.bits import BitTable
+from nodeforge.core.threads import Crew
 from nodeforge.formats.levels import read_level
 from nodeforge.formats.node_formats import NODE_FORMATS
-from nodeforge.model.crew import Crew
 from nodeforge.model.reject import pack_seen, unpack_seen
-from nodeforge.sight.bits import BitTable
 from tests.support.installed import corpus_lumps, freedoom_map
 from tests.support.oracle import visible_pairs
 from tests.support.random_maps import fractional_maps, mesh, seeds, sound_maps, wild_maps

@@ -8,12 +8,12 @@ import sys
 from nodeforge import FileReport, Options
 from nodeforge.checks.map import check_map
 from nodeforge.containers.wad import read_wad
+from nodeforge.core.threads import Crew
 from nodeforge.formats.levels import read_level
 from nodeforge.formats.maps import find_maps
 from nodeforge.formats.node_formats import main_format
 from nodeforge.formats.read_nodes import read_tree
 from nodeforge.formats.rmb import read_rmb
-from nodeforge.model.crew import Crew
 from nodeforge.pipeline.context import Context
 from nodeforge.pipeline.wad import build_wad
 

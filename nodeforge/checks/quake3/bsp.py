@@ -1,8 +1,9 @@
 """All the checks of one .bsp."""
 
-from nodeforge.checks.findings import Severity
 from nodeforge.checks.quake3.probes import check_collision, check_visibility
 from nodeforge.checks.quake3.structure import unplayable, unsafe
+from nodeforge.core.arrays import Buffer
+from nodeforge.core.findings import Severity
 from nodeforge.formats.quake3.ibsp import (
     Ibsp,
     read_entities,
@@ -10,7 +11,6 @@ from nodeforge.formats.quake3.ibsp import (
     read_visibility,
     visible_share,
 )
-from nodeforge.model.arrays import Buffer
 from nodeforge.model.quake3.source import value_of
 from nodeforge.reports import MapCheck
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.checks.findings import MAX_OF_A_KIND, Position, Severity, findings
+from nodeforge.core.arrays import NONE, UNIT, Bytes, Flags, Floats, Indices, Wide, runs, wide
+from nodeforge.core.findings import MAX_OF_A_KIND, Position, Severity, findings
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.lookup import Lookup, empty_lookup, intern
 from nodeforge.formats.quake3.ibsp import Ibsp
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import NONE, UNIT, Bytes, Flags, Floats, Indices, Wide, runs, wide
-from nodeforge.model.lookup import Lookup, empty_lookup, intern
 from nodeforge.model.quake3.flags import MAX_COORDINATE
 from nodeforge.model.quake3.space import Nodes
 from nodeforge.model.quake3.vectors import (

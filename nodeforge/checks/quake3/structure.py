@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nodeforge.checks.findings import finding
+from nodeforge.core.arrays import Flags, runs
+from nodeforge.core.components import components
+from nodeforge.core.findings import finding
+from nodeforge.core.wording import listed
 from nodeforge.formats.quake3 import ibsp
 from nodeforge.formats.quake3.ibsp import Ibsp, read_entities, read_visibility
-from nodeforge.model.arrays import Flags, runs
-from nodeforge.model.components import components
 from nodeforge.model.quake3 import flags
 from nodeforge.model.quake3.source import value_of
-from nodeforge.model.wording import listed
 from nodeforge.reports import Finding
 
 _NEEDED = ("shaders", "planes", "nodes", "leaves", "models")

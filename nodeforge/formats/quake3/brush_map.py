@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nodeforge.core.arrays import Buffer, Floats, Indices, owners_of, starts_of, take
 from nodeforge.errors import MapError
 from nodeforge.formats.quake3 import grammar
 from nodeforge.formats.quake3.grammar import PATCH_POINT, PATTERNS, Items, find_items
@@ -15,7 +16,6 @@ from nodeforge.formats.quake3.tokens import (
     tokenize,
     words,
 )
-from nodeforge.model.arrays import Buffer, Floats, Indices, owners_of, starts_of, take
 from nodeforge.model.quake3.flags import DETAIL_BIT, MAX_COORDINATE, MAX_NAME
 from nodeforge.model.quake3.source import BrushMap, Entity, Owners, Patches, Sides, value_of
 from nodeforge.model.quake3.vectors import dots, units

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodeforge.core.arrays import Bytes, Indices, Wide, take, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.errors import MapError
 from nodeforge.formats.quake3.tokens import (
     CLOSE,
@@ -18,8 +20,6 @@ from nodeforge.formats.quake3.tokens import (
     spells,
     words,
 )
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Bytes, Indices, Wide, take, wide
 from nodeforge.model.quake3.flags import MAX_PATCH_SIDE
 
 ENTITY, KEY, BRUSH, PATCH, OLD_SIDE, VALVE_SIDE, MATRIX_SIDE = range(7)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import Buffer, Bytes
 from nodeforge.errors import FileError
-from nodeforge.model.arrays import Buffer, Bytes
 from nodeforge.model.quake3.source import Entity
 
 MAGIC, VERSION = b"IBSP", 46

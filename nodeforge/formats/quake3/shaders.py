@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from nodeforge.core.arrays import Buffer, Floats, Wide, runs
 from nodeforge.formats.quake3.tokens import CLOSE, OPEN, Tokens, tokenize, words
-from nodeforge.model.arrays import Buffer, Floats, Wide, runs
 from nodeforge.model.quake3.flags import MISTY, PARMS, SOLID
 
 _LONGEST = 12  # words in a directive

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from nodeforge.core.arrays import Buffer, Flags, Floats, Indices, following, owners_of
+from nodeforge.core.text_rows import Texts, decimals, joined, rows
 from nodeforge.formats.quake3.ibsp import Ibsp
 from nodeforge.formats.quake3.tokens import NUMBER, tokenize
-from nodeforge.formats.text_rows import Texts, decimals, joined, rows
-from nodeforge.model.arrays import Buffer, Flags, Floats, Indices, following, owners_of
 from nodeforge.model.quake3.polygons import Polygons
 from nodeforge.model.quake3.space import Portals
 from nodeforge.model.quake3.vectors import lengths

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.model.arrays import Floats
+from nodeforge.core.arrays import Floats
 from nodeforge.model.quake3.vectors import units
 
 _AXES = np.array([[[1, 0, 0], [0, -1, 0]], [[0, 1, 0], [0, 0, -1]], [[1, 0, 0], [0, 0, -1]]], float)

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.formats.scanning import (
+from nodeforge.core.arrays import Buffer, Bytes, Floats, Indices, Wide, wide
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.scanning import (
     LOWER_CASE,
     byte_at,
     decimal_at,
@@ -13,9 +15,7 @@ from nodeforge.formats.scanning import (
     opens_comment,
     skip_blank,
 )
-from nodeforge.formats.text import as_utf8, line_and_column, text_bytes
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Buffer, Bytes, Floats, Indices, Wide, wide
+from nodeforge.core.text import as_utf8, line_and_column, text_bytes
 
 WORD, NUMBER, STRING, UNCLOSED, END = b'wn"!$'
 OPEN, CLOSE = b"{}"

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import Floats, Indices
 from nodeforge.errors import MapError
 from nodeforge.formats.maps import MapLumps
 from nodeforge.formats.references import resolve_lines
 from nodeforge.formats.udmf.keys import DSDA_KEYS
 from nodeforge.formats.udmf.scanner import ABSENT, FLOAT, INTEGER
 from nodeforge.formats.udmf.textmap import Column, Key, Textmap
-from nodeforge.model.arrays import Floats, Indices
 from nodeforge.model.level import (
     DOOM_SPECIALS,
     HEXEN_SPECIALS,

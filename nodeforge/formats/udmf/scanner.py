@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.errors import MapError
-from nodeforge.formats.scanning import (
+from nodeforge.core.arrays import Bytes, Floats, Indices, Wide, take, unsigned
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.scanning import (
     DIGIT,
     LOWER_CASE,
     byte_at,
@@ -15,9 +16,8 @@ from nodeforge.formats.scanning import (
     opens_comment,
     skip_blank,
 )
-from nodeforge.formats.text import line_and_column
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Bytes, Floats, Indices, Wide, take, unsigned
+from nodeforge.core.text import line_and_column
+from nodeforge.errors import MapError
 
 BLOCKS = ("", "vertex", "linedef", "sidedef", "sector", "thing")
 """Numbered by position. The first is the file's top level; unknown blocks come after the last."""

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeforge.core.arrays import NONE, Buffer, Bytes, Floats, Indices, Wide, wide
+from nodeforge.core.cached import cached
+from nodeforge.core.jit import kernel
+from nodeforge.core.text import as_utf8, text_bytes
 from nodeforge.errors import MapError, UsageError
-from nodeforge.formats.text import as_utf8, text_bytes
 from nodeforge.formats.udmf.keys import DSDA_KEYS, Value
 from nodeforge.formats.udmf.scanner import (
     ABSENT,
@@ -22,9 +25,6 @@ from nodeforge.formats.udmf.scanner import (
     name_hash,
     scan,
 )
-from nodeforge.jit import kernel
-from nodeforge.model.arrays import NONE, Buffer, Bytes, Floats, Indices, Wide, wide
-from nodeforge.model.cached import cached
 from nodeforge.model.level import HEXEN_SPECIALS
 
 Key = tuple[str, str]

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import Flags, Floats, Indices, owners_of, runs, starts_of
+from nodeforge.core.arrays import Flags, Floats, Indices, owners_of, runs, starts_of
+from nodeforge.core.jit import step
 from nodeforge.model.quake3.vectors import (
     Plane,
     Vector,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nodeforge.model.arrays import Flags, Floats, Indices, Wide
+from nodeforge.core.arrays import Flags, Floats, Indices, Wide
 
 Entity = dict[str, str]
 """Keys and values in Latin-1, which keeps every byte."""

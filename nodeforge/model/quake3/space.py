@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nodeforge.model.arrays import Indices
+from nodeforge.core.arrays import Indices
 from nodeforge.model.quake3.polygons import Polygons
 
 

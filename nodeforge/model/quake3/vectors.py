@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import Floats, unsigned
+from nodeforge.core.arrays import Floats, unsigned
+from nodeforge.core.jit import step
 
 Vector = tuple[float, float, float]
 

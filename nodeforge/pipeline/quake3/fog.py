@@ -4,9 +4,9 @@ import numpy as np
 
 from nodeforge.brushes.bevels import Hulls
 from nodeforge.brushes.world import World
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices
 from nodeforge.errors import LimitError
 from nodeforge.formats.quake3.ibsp import Lump, lump
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices
 from nodeforge.model.quake3.flags import MAX_FOGS, MISTY
 from nodeforge.pipeline.quake3.scene import Scene
 from nodeforge.pipeline.quake3.surfaces import Surfaces

@@ -8,8 +8,8 @@ from nodeforge.brushes.areas import find_areas, leaves_inside, portals_on
 from nodeforge.brushes.portals import pick_portals, walls_of
 from nodeforge.brushes.solids import Solids
 from nodeforge.brushes.world import World, build_world
+from nodeforge.core.arrays import NONE, Flags, Indices, owners_of
 from nodeforge.errors import LimitError, MapError
-from nodeforge.model.arrays import NONE, Flags, Indices, owners_of
 from nodeforge.model.quake3 import flags
 from nodeforge.model.quake3.source import value_of
 from nodeforge.model.quake3.space import Portals

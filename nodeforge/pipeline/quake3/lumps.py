@@ -5,8 +5,8 @@ import numpy as np
 from nodeforge.brushes.bevels import bevelled
 from nodeforge.brushes.descend import Pairs, node_boxes, spread
 from nodeforge.brushes.solids import boxes
+from nodeforge.core.arrays import NONE, Floats, Indices, starts_of, take
 from nodeforge.formats.quake3.ibsp import Ibsp, Lump, entities_lump, lump
-from nodeforge.model.arrays import NONE, Floats, Indices, starts_of, take
 from nodeforge.model.quake3 import flags
 from nodeforge.model.quake3.polygons import Polygons
 from nodeforge.model.quake3.source import Entity

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodeforge.containers.game import Game
+from nodeforge.core.wording import counted, folded
 from nodeforge.formats.quake3.images import SUFFIXES, image_size
 from nodeforge.formats.quake3.shaders import Shader, listed_scripts, read_script
 from nodeforge.model.quake3.source import Shaders
-from nodeforge.model.wording import counted, folded
 
 _DEFAULT_SIZE = 64, 64
 _HEADER_BYTES = 1 << 18  # a JPEG may put a thumbnail and a colour profile before its size

@@ -6,8 +6,8 @@ import numpy as np
 
 from nodeforge.brushes.planes import PlaneSet
 from nodeforge.brushes.solids import Solids, boxes, shape_brushes
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, owners_of, starts_of
 from nodeforge.errors import LimitError
-from nodeforge.model.arrays import NONE, Flags, Floats, Indices, Wide, owners_of, starts_of
 from nodeforge.model.quake3 import flags
 from nodeforge.model.quake3.source import BrushMap, Entity, Owners, Shaders, Sides, value_of
 from nodeforge.model.quake3.vectors import dots

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.containers.game import Game
+from nodeforge.core.arrays import Buffer
+from nodeforge.core.threads import Crew
+from nodeforge.core.wording import counted
 from nodeforge.errors import LimitError
 from nodeforge.formats.quake3.brush_map import read_brush_map
 from nodeforge.formats.quake3.ibsp import Ibsp, visibility_lump
 from nodeforge.formats.quake3.side_files import write_prt, write_srf
-from nodeforge.model.arrays import Buffer
-from nodeforge.model.crew import Crew
 from nodeforge.model.quake3.source import value_of
-from nodeforge.model.wording import counted
 from nodeforge.pipeline.quake3.layout import Layout, lay_out
 from nodeforge.pipeline.quake3.lumps import make_lumps
 from nodeforge.pipeline.quake3.materials import look_up_shaders

@@ -7,8 +7,8 @@ import numpy as np
 from nodeforge.brushes.solids import Solids
 from nodeforge.brushes.tree import MAX_BLOCKS, block_lines
 from nodeforge.brushes.world import Structure, bounds_of
+from nodeforge.core.arrays import NONE, Floats, Indices, Wide, owners_of
 from nodeforge.errors import MapError
-from nodeforge.model.arrays import NONE, Floats, Indices, Wide, owners_of
 from nodeforge.model.quake3 import flags
 from nodeforge.model.quake3.source import Entity, value_of
 from nodeforge.pipeline.quake3.scene import Scene

@@ -11,9 +11,9 @@ from nodeforge.brushes.score import ON_PLANE
 from nodeforge.brushes.seams import mend_seams
 from nodeforge.brushes.solids import boxes
 from nodeforge.brushes.world import World
+from nodeforge.core.arrays import NONE, Floats, Indices, concatenate, owners_of, runs, starts_of
 from nodeforge.formats.quake3 import ibsp
 from nodeforge.formats.quake3.ibsp import Lump, lump
-from nodeforge.model.arrays import NONE, Floats, Indices, concatenate, owners_of, runs, starts_of
 from nodeforge.model.quake3.flags import GLOBAL_TEXTURE, NO_DRAW
 from nodeforge.model.quake3.polygons import Polygons, join, pick
 from nodeforge.model.quake3.vectors import dots

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.model.arrays import UNIT
+from nodeforge.core.arrays import UNIT
 from nodeforge.reports import Finding
 
 Severity = Literal["fault", "warning"]

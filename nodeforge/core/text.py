@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.model.arrays import Buffer, Bytes
+from nodeforge.core.arrays import Buffer, Bytes
 
 
 def as_utf8(data: Buffer) -> memoryview:

@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import Indices
+from nodeforge.core.arrays import Indices
+from nodeforge.core.jit import step
 
 
 @step

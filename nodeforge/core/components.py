@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.jit import kernel, step
-from nodeforge.model.arrays import Indices, wide
+from nodeforge.core.arrays import Indices, wide
+from nodeforge.core.jit import kernel, step
 
 
 def components(count: int, one: NDArray[Any], other: NDArray[Any]) -> Indices:

@@ -4,8 +4,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import NONE, Indices, Wide, wide
+from nodeforge.core.arrays import NONE, Indices, Wide, wide
+from nodeforge.core.jit import step
 
 Key = TypeVar("Key", int, Wide)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nodeforge.jit import atomic_or, kernel, step
-from nodeforge.model.arrays import Bytes, Flags, Wide, unsigned
-from nodeforge.model.crew import Crew
+from nodeforge.core.arrays import Bytes, Flags, Wide, unsigned
+from nodeforge.core.jit import atomic_or, kernel, step
+from nodeforge.core.threads import Crew
 
 _SWAP_MASKS = np.array(
     [sum(1 << bit for bit in range(64) if not bit & 32 >> level) for level in range(6)], np.int64

@@ -26,7 +26,7 @@ _OPTIONS = {
     # then drops the reference counts on every column, which were two thirds of a tree's time.
     "_nrt": False,
 }
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _LOCK = threading.Lock()
 _ANNOUNCERS: list[Callable[[], None]] = []
 
@@ -79,7 +79,7 @@ def cache_root() -> Path:
 
 
 def _package_of(function: Callable[..., Any]) -> str:
-    return function.__module__.split(".")[1]
+    return ".".join(function.__module__.split(".")[1:-1])
 
 
 @functools.cache
@@ -101,7 +101,12 @@ def _cache_folder(package: str) -> Path | None:
     numba notices a change to a kernel's own file only, and would keep an old callee.
     """
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for pattern in ("jit.py", "model/**/*.py", f"{package}/**/*.py"):
+    game = package.partition(".")[0]
+    callable_folders = ["core", f"{game}/model", package.replace(".", "/")]
+    if package == "quake3.surfaces":
+        callable_folders.append("quake3/bsp")
+
+    for pattern in (f"{folder}/**/*.py" for folder in callable_folders):
         for source in sorted(_PACKAGE.glob(pattern)):
             digest.update(source.read_bytes())
     folder = cache_root() / f"{package}-{digest.hexdigest()[:16]}"

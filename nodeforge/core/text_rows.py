@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.model.arrays import Wide
+from nodeforge.core.arrays import Wide
 
 Texts = NDArray[np.bytes_]
 """Fields of fixed width, padded anywhere with NULs, which `joined` drops."""

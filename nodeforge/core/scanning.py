@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from nodeforge.jit import step
-from nodeforge.model.arrays import Bytes, unsigned, wide
+from nodeforge.core.arrays import Bytes, unsigned, wide
+from nodeforge.core.jit import step
 
 LOWER_CASE = 0x20
 DIGIT = np.array(["0123456789abcdef".find(chr(c).lower()[0]) % 256 for c in range(256)], np.uint8)

@@ -1,0 +1,1 @@
+"""What both games use: kernels and their compiler, threads, arrays, text and findings."""
