@@ -51,7 +51,7 @@ def _check_file(
         files.append(FileCheck(path=path, maps=list(results)))
 
     def visit_bsp(path: str, data: Buffer) -> None:
-        from nodeforge.checks.quake3.bsp import check_bsp  # Doom maps should not wait for it
+        from nodeforge.quake3.checks.bsp import check_bsp  # Doom maps should not wait for it
 
         name = Path(path).stem
         files.append(

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from nodeforge.batch.plan import AnyPath, Inputs, as_paths, names_folder
 from nodeforge.containers.disk import read_file, write_file, write_files
-from nodeforge.containers.game import game_folders
 from nodeforge.core.threads import Crew, Progress, crew_of
 from nodeforge.errors import MapError, UsageError, cause_of
-from nodeforge.formats.quake3.ibsp import visible_share, write_ibsp
-from nodeforge.formats.quake3.side_files import write_lin
 from nodeforge.options import VIS_LEVELS
-from nodeforge.pipeline.quake3.stages import finish, survey
+from nodeforge.quake3.formats.game import game_folders
+from nodeforge.quake3.formats.ibsp import visible_share, write_ibsp
+from nodeforge.quake3.formats.side_files import write_lin
+from nodeforge.quake3.pipeline.stages import finish, survey
 from nodeforge.reports import Quake3Report
 
 

@@ -43,8 +43,8 @@ def run(parsed: argparse.Namespace) -> int:
 
             draw(parsed.input, parsed.map, parsed.output, show, parsed.sector or 0)
         elif show == "tree":
-            from nodeforge.containers.game import game_folders
             from nodeforge.draw.quake3 import draw_quake3
+            from nodeforge.quake3.formats.game import game_folders
 
             draw_quake3(parsed.input, game_folders(parsed.input, parsed.game), parsed.output)
         else:

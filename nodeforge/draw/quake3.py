@@ -8,21 +8,21 @@ import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 
-from nodeforge.brushes.planes import PlaneSet
-from nodeforge.brushes.portals import Cells, find_cells, pick_portals, walls_of
-from nodeforge.checks.quake3.structure import unsafe
 from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.containers.kinds import claims_bsp
 from nodeforge.core.arrays import Flags, Floats, following
 from nodeforge.core.wording import counted
 from nodeforge.draw.sheet import BLUE, INK, RED, new_axes, save
 from nodeforge.errors import FileError, MapError
-from nodeforge.formats.quake3.ibsp import read_ibsp
-from nodeforge.formats.quake3.side_files import read_lin
-from nodeforge.model.quake3.flags import MAX_COORDINATE
-from nodeforge.model.quake3.polygons import Polygons, centres, pick
-from nodeforge.model.quake3.space import Nodes
-from nodeforge.pipeline.quake3.stages import survey
+from nodeforge.quake3.bsp.planes import PlaneSet
+from nodeforge.quake3.bsp.portals import Cells, find_cells, pick_portals, walls_of
+from nodeforge.quake3.checks.structure import unsafe
+from nodeforge.quake3.formats.ibsp import read_ibsp
+from nodeforge.quake3.formats.side_files import read_lin
+from nodeforge.quake3.model.flags import MAX_COORDINATE
+from nodeforge.quake3.model.polygons import Polygons, centres, pick
+from nodeforge.quake3.model.space import Nodes
+from nodeforge.quake3.pipeline.stages import survey
 
 _HEIGHTS = LinearSegmentedColormap.from_list(
     "heights", ["#9fc4d6", "#d5ebd2", "#fdf3c9", "#f3c7a2"]

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nodeforge.checks.quake3.bsp import check_bsp
-from nodeforge.formats.quake3.ibsp import (
+from nodeforge.quake3.checks.bsp import check_bsp
+from nodeforge.quake3.formats.ibsp import (
     entities_lump,
     read_entities,
     read_ibsp,

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nodeforge
-from nodeforge.checks.quake3.bsp import check_bsp
 from nodeforge.cli.main import main
-from nodeforge.formats.quake3.ibsp import Ibsp, read_ibsp, write_ibsp
+from nodeforge.quake3.checks.bsp import check_bsp
+from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp, write_ibsp
 from tests.quake3.test_space import with_gap
 from tests.support.brushes import GAME, compiled, room
 from tests.support.wads import command

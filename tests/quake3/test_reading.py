@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from nodeforge import MapError
-from nodeforge.containers.game import Game
-from nodeforge.formats.quake3.brush_map import read_brush_map
-from nodeforge.formats.quake3.images import image_size
-from nodeforge.formats.quake3.shaders import read_script
-from nodeforge.pipeline.quake3.materials import look_up_shaders
+from nodeforge.quake3.formats.brush_map import read_brush_map
+from nodeforge.quake3.formats.game import Game
+from nodeforge.quake3.formats.images import image_size
+from nodeforge.quake3.formats.shaders import read_script
+from nodeforge.quake3.pipeline.materials import look_up_shaders
 from tests.support.brushes import GAME, box, compiled, entity, patch, room, side
 
 ARENA = (GAME / "maps/arena.map").read_text()

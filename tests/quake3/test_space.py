@@ -4,8 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from nodeforge.formats.quake3.ibsp import read_entities
-from nodeforge.formats.quake3.side_files import read_lin
+from nodeforge.quake3.formats.ibsp import read_entities
+from nodeforge.quake3.formats.side_files import read_lin
 from tests.support.brush_oracle import Brushes, assert_true_to, contents_at, leaves_at, rows_of
 from tests.support.brushes import (
     DETAIL,

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from nodeforge.formats.quake3.ibsp import read_visibility
+from nodeforge.quake3.formats.ibsp import read_visibility
 from tests.support.brush_oracle import leaves_at, sees
 from tests.support.brushes import box, compiled, from_plan, random_map, room, side, start
 

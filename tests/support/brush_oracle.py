@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from nodeforge.containers.game import Game
-from nodeforge.formats.quake3.brush_map import read_brush_map
-from nodeforge.formats.quake3.ibsp import read_visibility
-from nodeforge.model.quake3 import flags
-from nodeforge.pipeline.quake3.materials import look_up_shaders
+from nodeforge.quake3.formats.brush_map import read_brush_map
+from nodeforge.quake3.formats.game import Game
+from nodeforge.quake3.formats.ibsp import read_visibility
+from nodeforge.quake3.model import flags
+from nodeforge.quake3.pipeline.materials import look_up_shaders
 
 MARGIN = 0.1  # the compiler takes what is this near a plane to be on it
 

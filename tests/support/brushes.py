@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge import Quake3Report, compile_quake3
-from nodeforge.formats.quake3.ibsp import Ibsp, read_ibsp
+from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp
 
 GAME = Path(__file__).parents[2] / "data/quake3"
 WALL, DETAIL = "sample/wall", 0x8000000

@@ -1,0 +1,1 @@
+"""The compiler of Quake 3 brush maps."""

@@ -1,0 +1,1 @@
+"""What the engine draws: polygons and patches, made ready for its renderer."""
