@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from nodeforge.batch.build import build
     from nodeforge.batch.check import check
     from nodeforge.batch.quake3 import compile_quake3
-    from nodeforge.formats.udmf.textmap import Textmap
+    from nodeforge.doom.formats.udmf.textmap import Textmap
+    from nodeforge.doom.model.blockmap import Blockmap
+    from nodeforge.doom.model.level import Level
+    from nodeforge.doom.model.tree import Tree
+    from nodeforge.doom.pipeline.steps import build_blockmap, build_reject, build_tree
     from nodeforge.generator.corpus import generate, regenerate
-    from nodeforge.model.blockmap import Blockmap
-    from nodeforge.model.level import Level
-    from nodeforge.model.tree import Tree
-    from nodeforge.pipeline.steps import build_blockmap, build_reject, build_tree
 
 __version__ = VERSION
 __all__ = [
@@ -60,14 +60,14 @@ __all__ = [
 
 # These bring in numpy and numba, which `nodeforge --help` should not wait for.
 _LAZY = {
-    "Blockmap": "model.blockmap",
-    "Level": "model.level",
-    "Textmap": "formats.udmf.textmap",
-    "Tree": "model.tree",
+    "Blockmap": "doom.model.blockmap",
+    "Level": "doom.model.level",
+    "Textmap": "doom.formats.udmf.textmap",
+    "Tree": "doom.model.tree",
     "build": "batch.build",
-    "build_blockmap": "pipeline.steps",
-    "build_reject": "pipeline.steps",
-    "build_tree": "pipeline.steps",
+    "build_blockmap": "doom.pipeline.steps",
+    "build_reject": "doom.pipeline.steps",
+    "build_tree": "doom.pipeline.steps",
     "check": "batch.check",
     "compile_quake3": "batch.quake3",
     "generate": "generator.corpus",

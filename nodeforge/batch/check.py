@@ -4,17 +4,17 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
+from nodeforge.batch.archive import Walk
 from nodeforge.batch.plan import Inputs, Task, plan_tasks
-from nodeforge.checks.map import check_map
 from nodeforge.containers.disk import read_companion, read_file, read_start
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Crew, Progress, crew_of
+from nodeforge.doom.checks.map import check_map
+from nodeforge.doom.formats.maps import MapLumps
+from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.wad import maps_in, named_by
 from nodeforge.errors import cause_of
-from nodeforge.formats.maps import MapLumps
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, selects
-from nodeforge.pipeline.archive import Walk
-from nodeforge.pipeline.context import Context
-from nodeforge.pipeline.wad import maps_in, named_by
 from nodeforge.reports import CheckReport, FileCheck, MapCheck
 
 

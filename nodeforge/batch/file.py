@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from nodeforge.batch.archive import Chunks, Walk
+from nodeforge.batch.kinds import kind_of
 from nodeforge.batch.plan import Task
 from nodeforge.containers.disk import (
     companion,
@@ -16,15 +18,13 @@ from nodeforge.containers.disk import (
     read_start,
     write_file,
 )
-from nodeforge.containers.kinds import kind_of
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Crew
+from nodeforge.doom.formats.rmb import read_rmb
+from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.wad import build_wad
 from nodeforge.errors import FileError, cause_of
-from nodeforge.formats.rmb import read_rmb
 from nodeforge.options import Options
-from nodeforge.pipeline.archive import Chunks, Walk
-from nodeforge.pipeline.context import Context
-from nodeforge.pipeline.wad import build_wad
 from nodeforge.reports import FileReport
 
 

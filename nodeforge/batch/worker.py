@@ -10,8 +10,8 @@ import time
 import psutil
 
 from nodeforge.core.jit import COMPILING, on_compile
+from nodeforge.doom.pipeline.warm_up import build_sample
 from nodeforge.options import Options
-from nodeforge.pipeline.warm_up import build_sample
 
 
 def settle_in() -> None:

@@ -54,8 +54,8 @@ def run(parsed: argparse.Namespace) -> int:
 
 def _is_quake3(path: Path) -> bool:
     """A .map has no signature, so its name must do."""
+    from nodeforge.batch.kinds import claims_bsp, kind_of
     from nodeforge.containers.disk import read_start
-    from nodeforge.containers.kinds import claims_bsp, kind_of
 
     start = b""
     with contextlib.suppress(FileError):

@@ -6,14 +6,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-FRACTION_BITS = 16
-UNIT = 1 << FRACTION_BITS
-"""One map unit. Every coordinate in a table is 16.16 fixed point."""
-
 NONE = -1
 """The index of a side, sector or partner that does not exist."""
 
-Fixed = NDArray[np.int32]
 Wide = NDArray[np.int64]
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float64]

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.core.arrays import UNIT
 from nodeforge.reports import Finding
 
 Severity = Literal["fault", "warning"]
 Position = tuple[float, float]
 
 MAX_OF_A_KIND = 100
+UNIT = 1 << 16
 
 
 def finding(severity: Severity, code: str, message: str, at: Position | None = None) -> Finding:

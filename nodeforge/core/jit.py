@@ -103,8 +103,8 @@ def _cache_folder(package: str) -> Path | None:
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     game = package.partition(".")[0]
     callable_folders = ["core", f"{game}/model", package.replace(".", "/")]
-    if package == "quake3.surfaces":
-        callable_folders.append("quake3/bsp")
+    if package in ("quake3.surfaces", "doom.reject"):
+        callable_folders.append(f"{game}/bsp")
 
     for pattern in (f"{folder}/**/*.py" for folder in callable_folders):
         for source in sorted(_PACKAGE.glob(pattern)):

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.core.arrays import UNIT
-
 _SHOWN = 8
 
 
@@ -24,8 +22,3 @@ def folded(items: Sequence[str] | NDArray[Any]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' if count != 1 else ''}"
-
-
-def place(x: float, y: float) -> str:
-    """Write a fixed-point position as an editor shows it."""
-    return f"({round(float(x) / UNIT, 2):.10g}, {round(float(y) / UNIT, 2):.10g})"

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 
-from nodeforge.bsp.cells import find_cells
-from nodeforge.checks.probes import subsector_sectors
-from nodeforge.core.arrays import NONE, UNIT, Floats, following, runs, starts_of, take
+from nodeforge.core.arrays import NONE, Floats, following, runs, starts_of, take
 from nodeforge.core.wording import counted
+from nodeforge.doom.bsp.cells import find_cells
+from nodeforge.doom.model.blockmap import Blockmap
+from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.locate import subsector_sectors
+from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.model.units import UNIT
 from nodeforge.draw.sheet import AMBER, BLUE, FLOOR, GREY, INK, RED, SEEN
-from nodeforge.model.blockmap import Blockmap
-from nodeforge.model.level import Level
-from nodeforge.model.tree import Tree
 from nodeforge.reports import Finding
 
 _PASTELS = np.array(["#dbe9f6", "#fde9cf", "#dff0d8", "#efe0f3", "#fdf6c9", "#d8f0ef", "#f9dfe1"])

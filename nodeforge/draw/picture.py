@@ -5,25 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from nodeforge.checks.map import check_map
+from nodeforge.batch.archive import Walk
 from nodeforge.containers.disk import read_companion, read_file
-from nodeforge.core.arrays import UNIT, Buffer
+from nodeforge.core.arrays import Buffer
+from nodeforge.doom.checks.map import check_map
+from nodeforge.doom.formats.blockmap import read_blockmap
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.formats.maps import MapLumps
+from nodeforge.doom.formats.node_formats import main_format, second_format
+from nodeforge.doom.formats.read_nodes import read_tree
+from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.limits import reject_size
+from nodeforge.doom.model.reject import as_bytes, hidden_pairs
+from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.pipeline import steps
+from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.wad import maps_in, named_by
 from nodeforge.draw import layers
 from nodeforge.draw.sheet import new_axes, save
 from nodeforge.errors import FileError, LumpError, MapError, UsageError
-from nodeforge.formats.blockmap import read_blockmap
-from nodeforge.formats.levels import read_level
-from nodeforge.formats.maps import MapLumps
-from nodeforge.formats.node_formats import main_format, second_format
-from nodeforge.formats.read_nodes import read_tree
-from nodeforge.model.level import Level
-from nodeforge.model.limits import reject_size
-from nodeforge.model.reject import as_bytes, hidden_pairs
-from nodeforge.model.tree import Tree
-from nodeforge.pipeline import steps
-from nodeforge.pipeline.archive import Walk
-from nodeforge.pipeline.context import Context
-from nodeforge.pipeline.wad import maps_in, named_by
 
 
 def draw(path: Path, name: str | None, output: Path, show: str, sector: int) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 
+from nodeforge.batch.kinds import claims_bsp
 from nodeforge.containers.disk import read_companion, read_file
-from nodeforge.containers.kinds import claims_bsp
 from nodeforge.core.arrays import Flags, Floats, following
 from nodeforge.core.wording import counted
 from nodeforge.draw.sheet import BLUE, INK, RED, new_axes, save

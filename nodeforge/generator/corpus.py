@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from nodeforge.containers.disk import write_file
-from nodeforge.containers.wad import Wad, write_wad
 from nodeforge.core.threads import Crew, Progress, crew_of
+from nodeforge.doom.formats.source_maps import source_lumps
+from nodeforge.doom.formats.wad import Wad, write_wad
+from nodeforge.doom.pipeline.wad import build_wad
 from nodeforge.errors import MapError, UsageError
-from nodeforge.formats.source_maps import source_lumps
 from nodeforge.generator.manifest import (
     MANIFEST_NAME,
     MANIFEST_VERSION,
@@ -23,7 +24,6 @@ from nodeforge.generator.manifest import (
 )
 from nodeforge.generator.maps import new_map
 from nodeforge.options import Options
-from nodeforge.pipeline.wad import build_wad
 from nodeforge.reports import FileReport
 from nodeforge.version import VERSION
 

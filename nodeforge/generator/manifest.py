@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from nodeforge.containers.disk import read_file
+from nodeforge.doom.formats.source_maps import MAX_BINARY
 from nodeforge.errors import FileError, UsageError
-from nodeforge.formats.source_maps import MAX_BINARY
 from nodeforge.options import FAMILIES, MAP_FORMATS, Options
 
 MANIFEST_NAME = "manifest.json"

@@ -8,7 +8,7 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE
 from nodeforge.core.lookup import point_key
-from nodeforge.formats.source_maps import THOUSANDTHS, NewMap
+from nodeforge.doom.formats.source_maps import THOUSANDTHS, NewMap
 from nodeforge.generator import levels, stress
 from nodeforge.generator.dice import Dice, scramble
 from nodeforge.generator.draft import Draft, topped_up

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from nodeforge.containers.disk import write_file
-from nodeforge.containers.wad import Wad, read_wad, write_wad
-from nodeforge.formats.maps import MapLumps, find_maps
-from nodeforge.model.lump import Lump, new_lump
+from nodeforge.doom.formats.maps import MapLumps, find_maps
+from nodeforge.doom.formats.wad import Wad, read_wad, write_wad
+from nodeforge.doom.model.lump import Lump, new_lump
 
 _WORDS_IN = {"VERTEXES": 2, "THINGS": 5}  # both start with x and y
 _SOURCES = ("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SECTORS")

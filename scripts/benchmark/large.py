@@ -18,10 +18,10 @@ from benchmark.measure import (
     run_once,
 )
 from nodeforge.core.threads import Crew
-from nodeforge.formats.levels import read_level
-from nodeforge.pipeline.sight import opaque_lines, sector_sight
-from nodeforge.pipeline.trees import Trees
-from nodeforge.pipeline.wad import maps_in
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.pipeline.wad import maps_in
+from nodeforge.doom.reject.safety import opaque_lines, sector_sight
 
 
 def _bare(bench: Bench, family: str, lines: int) -> tuple[Path, nodeforge.Level]:

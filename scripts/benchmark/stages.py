@@ -9,12 +9,12 @@ import numba
 
 import nodeforge
 from benchmark.measure import Bench, Row, print_table
-from nodeforge.bsp.build import pieces_of
-from nodeforge.bsp.carriers import Carriers, find_carriers
-from nodeforge.bsp.pieces import Pieces, Span
-from nodeforge.bsp.score import Lanes, count_sides, empty_lanes
-from nodeforge.formats.levels import read_level
-from nodeforge.pipeline.wad import maps_in
+from nodeforge.doom.bsp.build import pieces_of
+from nodeforge.doom.bsp.carriers import Carriers, find_carriers
+from nodeforge.doom.bsp.pieces import Pieces, Span
+from nodeforge.doom.bsp.score import Lanes, count_sides, empty_lanes
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.pipeline.wad import maps_in
 
 _STAGES = {
     "read_level": "reading maps",

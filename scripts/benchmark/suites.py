@@ -23,9 +23,9 @@ from benchmark.measure import (
 )
 from benchmark.quake3 import bsp_stage, visibility
 from benchmark.stages import stages
-from nodeforge.formats.levels import read_level
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.pipeline.wad import maps_in
 from nodeforge.options import CHOICES
-from nodeforge.pipeline.wad import maps_in
 
 
 def one_wad(bench: Bench) -> None:

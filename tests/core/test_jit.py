@@ -7,7 +7,7 @@ import sys
 SCRIPT = """
 import nodeforge, nodeforge.core.jit
 nodeforge.core.jit.on_compile(lambda: print("compiling"))
-from nodeforge.model.tree import _breadth_first, empty_nodes
+from nodeforge.doom.model.tree import _breadth_first, empty_nodes
 import numpy
 print(_breadth_first(empty_nodes(0), numpy.zeros(0, numpy.int32)))
 """

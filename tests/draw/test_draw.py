@@ -2,7 +2,7 @@ import pytest
 
 from nodeforge import MapError, UsageError
 from nodeforge.cli.main import main
-from tests.sight.test_sight import horseshoe
+from tests.doom.reject.test_sight import horseshoe
 from tests.support.wads import built, pack
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from nodeforge.checks.views import count_frames
-from nodeforge.formats.levels import read_level
-from nodeforge.formats.looks import read_looks
-from nodeforge.formats.node_formats import main_format
-from nodeforge.formats.read_nodes import read_tree
-from nodeforge.model.level import Points
+from nodeforge.doom.checks.views import count_frames
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.formats.looks import read_looks
+from nodeforge.doom.formats.node_formats import main_format
+from nodeforge.doom.formats.read_nodes import read_tree
+from nodeforge.doom.model.level import Points
 from tests.support.engines import play, tics_played, walk
 from tests.support.sketch import Sketch
 from tests.support.wads import built, codes, source_of

@@ -5,7 +5,7 @@ import pytest
 
 from nodeforge import UsageError, check, generate, regenerate
 from nodeforge.core.components import components
-from nodeforge.formats.levels import read_level
+from nodeforge.doom.formats.levels import read_level
 from nodeforge.options import FAMILIES
 from tests.support.engines import play, tics_played, vizdoom, walk
 from tests.support.wads import command, source_of, unpack

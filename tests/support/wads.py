@@ -6,16 +6,16 @@ import subprocess
 import sys
 
 from nodeforge import FileReport, Options
-from nodeforge.checks.map import check_map
-from nodeforge.containers.wad import read_wad
 from nodeforge.core.threads import Crew
-from nodeforge.formats.levels import read_level
-from nodeforge.formats.maps import find_maps
-from nodeforge.formats.node_formats import main_format
-from nodeforge.formats.read_nodes import read_tree
-from nodeforge.formats.rmb import read_rmb
-from nodeforge.pipeline.context import Context
-from nodeforge.pipeline.wad import build_wad
+from nodeforge.doom.checks.map import check_map
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.formats.maps import find_maps
+from nodeforge.doom.formats.node_formats import main_format
+from nodeforge.doom.formats.read_nodes import read_tree
+from nodeforge.doom.formats.rmb import read_rmb
+from nodeforge.doom.formats.wad import read_wad
+from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.wad import build_wad
 
 
 def pack(lumps):

@@ -1,0 +1,1 @@
+"""The node builder for Doom maps, in every map and node format."""

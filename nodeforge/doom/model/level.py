@@ -1,0 +1,218 @@
+"""A map's geometry, the same for every map format."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.cached import cached
+from nodeforge.core.jit import step
+from nodeforge.doom.model.effects import Effects
+from nodeforge.doom.model.geometry import Ray
+from nodeforge.doom.model.units import UNIT
+from nodeforge.errors import MapError
+
+DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof"))
+HEXEN_SPECIALS = frozenset(("hexen", "zdoom", "dsda", "eternity", "vavoom"))
+"""The UDMF namespaces, by how they number their line specials."""
+
+
+class Points(NamedTuple):
+    x: Wide
+    y: Wide
+
+
+class Lines(NamedTuple):
+    """One row per linedef. `front` and `back` are sectors, or NONE for a missing side."""
+
+    x1: Wide
+    y1: Wide
+    x2: Wide
+    y2: Wide
+    v1: Indices
+    v2: Indices
+    front: Indices
+    back: Indices
+
+
+class Actions(NamedTuple):
+    """What each linedef does. A format without tags or arguments has zeros there."""
+
+    special: Indices
+    tag: Indices
+    arg0: Indices
+    arg1: Indices
+
+
+class Sectors(NamedTuple):
+    shut: Flags  # the ceiling is down on the floor, as a closed door's is
+    tag: Indices
+    portal: Flags  # a UDMF key puts a portal on it or on one of its lines
+    blind: Flags  # marked to see nothing
+
+
+class Things(NamedTuple):
+    x: Wide
+    y: Wide
+    angle: Indices
+    type: Indices
+
+
+@step
+def ray_of(lines: Lines, line: int) -> Ray:
+    x, y = lines.x1[line], lines.y1[line]
+    return Ray(x, y, lines.x2[line] - x, lines.y2[line] - y)
+
+
+@step
+def sector_of(lines: Lines, side: int) -> int:
+    """Return the sector of a side, which is numbered 2 x linedef, plus 1 for the back."""
+    return wide(lines.back[side >> 1] if side & 1 else lines.front[side >> 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """A validated map. Only `from_arrays`, `line_count` and `sector_count` are public."""
+
+    vertices: Points
+    lines: Lines
+    sectors: Sectors
+    sidedef_count: int
+    actions: Actions
+    things: Things
+    hexen_specials: bool = False
+    warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    effects: Effects | None = None
+    namespace: str = ""  # of a UDMF map
+
+    @classmethod
+    def from_arrays(
+        cls,
+        vertices: ArrayLike,
+        lines: ArrayLike,
+        sectors: ArrayLike,
+        *,
+        sector_count: int | None = None,
+    ) -> "Level":
+        """Make a level from three tables of two columns.
+
+        `vertices` holds x and y in map units, `lines` each line's two vertex numbers, and
+        `sectors` each line's front and back sector, with -1 for a missing side.
+        """
+        points = to_fixed(_pairs("vertices", vertices, "iuf").astype(np.float64), "vertex")
+        ends, sides = _pairs("lines", lines, "iu"), _pairs("sectors", sectors, "iu")
+        if len(ends) != len(sides) or not len(ends):
+            raise MapError("lines and sectors need one row for each line, and at least one.")
+        count = int(sides.max()) + 1 if sector_count is None else sector_count
+        for line, _ in np.argwhere((sides < NONE) | (sides >= min(count, 2**31))):
+            raise MapError(f"linedef {line} names a sector that is not in -1..{count - 1}.")
+        table = join_lines(points, ends[:, 0], ends[:, 1], sides[:, 0], sides[:, 1])
+        zeros, nothing = np.zeros(len(ends), np.int32), np.zeros(0, np.int32)
+        things = Things(nothing.astype(np.int64), nothing.astype(np.int64), nothing, nothing)
+        actions = Actions(zeros, zeros, zeros, zeros)
+        never = np.zeros(count, np.bool_)
+        plain = Sectors(never, np.zeros(count, np.int32), never, never)
+        sidedefs = int((sides != NONE).sum())
+        return cls(points, table, plain, sidedefs, actions, things)
+
+    @property
+    def sector_count(self) -> int:
+        return len(self.sectors.tag)
+
+    @property
+    def line_count(self) -> int:
+        return len(self.lines.v1)
+
+    @cached
+    def used_vertex_count(self) -> int:
+        """Count the vertices up to the last that a line uses. The rest are old splits."""
+        return int(max(self.lines.v1.max(), self.lines.v2.max())) + 1
+
+    @cached
+    def has_length(self) -> Flags:
+        lines = self.lines
+        flags: Flags = (lines.x1 != lines.x2) | (lines.y1 != lines.y2)
+        return flags
+
+    @cached
+    def side_sectors(self) -> Indices:
+        """Return the sector of every side, with one more NONE for minisegs to index."""
+        sectors = np.full(2 * self.line_count + 1, NONE, np.int32)
+        sectors[:-1:2], sectors[1::2] = self.lines.front, self.lines.back
+        return sectors
+
+    def lines_with(self, effect: int) -> Flags:
+        if not self.effects:
+            return np.zeros(self.line_count, np.bool_)
+        flags: Flags = self.effects.certain & effect != 0
+        return flags
+
+    def with_optional_effects(self, where: Flags | bool = True) -> "Level":
+        if not self.effects:
+            return self
+        certain, optional = self.effects
+        return replace(self, effects=Effects(certain | optional * where, optional))
+
+    def sector_areas(self) -> Floats:
+        """Return the area that each sector's lines enclose, in square units."""
+        x1, y1, x2, y2 = np.stack(self.lines[:4]) / UNIT
+        under, size = (x2 - x1) * (y1 + y2) / 2, self.sector_count + 1
+        front, back = (np.bincount(sectors + 1, under, size) for sectors in self.lines[6:])
+        return (front - back)[1:].astype(np.float64)
+
+    @cached
+    def bounds(self) -> tuple[int, int, int, int]:
+        """Return west, south, east and north of all lines."""
+        x1, y1, x2, y2 = self.lines[:4]
+        west, south = min(x1.min(), x2.min()), min(y1.min(), y2.min())
+        east, north = max(x1.max(), x2.max()), max(y1.max(), y2.max())
+        return int(west), int(south), int(east), int(north)
+
+    @cached
+    def has_fractions(self) -> bool:
+        x1, y1, x2, y2 = self.lines[:4]
+        return bool(((x1 | y1 | x2 | y2) & (UNIT - 1)).any())
+
+
+def to_fixed(pairs: Floats, record: str) -> Points:
+    """Convert map units to the nearest 16.16 values, refusing what does not fit."""
+    with np.errstate(over="ignore"):
+        scaled = np.rint(pairs * UNIT)
+    for row, _ in np.argwhere(~((scaled >= -(2**31)) & (scaled < 2**31))):
+        x, y = pairs[row]
+        raise MapError(
+            f"{record} {row} is at ({x:g}, {y:g}), but engines only reach from -32768 to "
+            "32767. Move it, or the whole map, nearer the origin."
+        )
+    return Points(scaled[:, 0].astype(np.int64), scaled[:, 1].astype(np.int64))
+
+
+def join_lines(
+    vertices: Points, v1: NDArray[Any], v2: NDArray[Any], front: NDArray[Any], back: NDArray[Any]
+) -> Lines:
+    """Look up the ends of each line. Kernels trust the result, so this is where it is tested."""
+    count = len(vertices.x)
+    for ends in (v1, v2):
+        if ends.min() < 0 or ends.max() >= count:
+            line = np.flatnonzero((ends < 0) | (ends >= count))[0]
+            raise MapError(
+                f"linedef {line} uses vertex {ends[line]}, but the map has only {count}. "
+                "Redraw that line in your editor."
+            )
+    v1, v2, (x, y) = v1.astype(np.int32), v2.astype(np.int32), vertices
+    ends_xy = x.take(v1), y.take(v1), x.take(v2), y.take(v2)
+    return Lines(*ends_xy, v1, v2, front.astype(np.int32), back.astype(np.int32))
+
+
+def _pairs(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        array = np.zeros(0)
+    if array.ndim != 2 or array.shape[1] != 2 or array.dtype.kind not in kinds:
+        wanted = "numbers" if "f" in kinds else "integers"
+        raise MapError(f"{name} must be a table of {wanted} with two columns.")
+    return array

@@ -1,0 +1,37 @@
+"""The stages one at a time, for a program that has its geometry in memory."""
+
+from nodeforge.core.threads import Crew, crew_of
+from nodeforge.doom.blockmap import build as blockmaps
+from nodeforge.doom.model.blockmap import Blockmap
+from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.limits import MAX_TABLE, reject_size
+from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.reject.safety import opaque_lines, sector_sight
+from nodeforge.errors import LimitError
+from nodeforge.options import Options
+
+
+def build_tree(
+    level: Level, *, closed: bool = False, effort: str = "normal", jobs: int = 1
+) -> Tree:
+    """Build the level's BSP tree, with split vertices exact to 1/65536 of a unit.
+
+    With `closed`, minisegs make each subsector a clockwise loop, and segs have partners.
+    """
+    trees = Trees(level, Options(effort=effort), [], crew=crew_of(jobs))
+    return trees.closed if closed else trees.exact
+
+
+def build_blockmap(level: Level) -> Blockmap:
+    """List every line in each 128-unit block that it touches."""
+    return blockmaps.build_blockmap(level)
+
+
+def build_reject(level: Level, *, jobs: int = 1) -> bytes:
+    """Compute full sight. Bit `looker x sectors + target`, low bit first, is set if hidden."""
+    trees = Trees(level, Options(), [], crew=crew_of(jobs))
+    if reject_size(level.sector_count) > MAX_TABLE:
+        raise LimitError(f"REJECT for {level.sector_count:,} sectors would pass 1 GiB.")
+    sight = sector_sight(level, trees.closed, opaque_lines(level), trees.exact, Crew(jobs))
+    return sight.table.into_reject().tobytes()

@@ -1,0 +1,61 @@
+import pytest
+
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.model.polyobjects import find_polyobjects
+from tests.support.sketch import Sketch
+from tests.support.wads import built, rebuild, source_of, stored
+
+
+def diamond(anchor=9300, spot=9301, start=1, explicit=False):
+    """The pillars' best partition runs through two corners of the diamond, sector 1."""
+    sketch = Sketch().box(-600, -600, 600, 600).thing(-500, 0)
+    sketch.loop([(0, 100), (100, 0), (0, -100), (-100, 0)], 1, 0)
+    for y in (-500, -300, 200, 400):
+        sketch.pillar(0, y, 40 + y // 50, y + 50)
+        sketch.pillar(-300 + y // 20, y + 9, -200 + y // 30, y + 30)
+    sketch.box(900, -100, 1100, 100, 2).pillar(980, -20, 1020, 20, 2)
+    for order, line in enumerate(sketch.lines[-4:] if explicit else sketch.lines[-4:-3], 1):
+        line.special, line.args, line.tag = start, (7, order * explicit), 7
+    return sketch.thing(1000, 0, anchor, 7).thing(0, 0, spot, 7)
+
+
+def subsectors_in_the_diamond(lumps):
+    level, tree = stored(lumps)
+    return (level.side_sectors[tree.segs.side[tree.starts[:-1]]] == 1).sum()
+
+
+@pytest.mark.parametrize(
+    ("kind", "sketch"),
+    [
+        *[("hexen", diamond(3000, spot)) for spot in (3001, 3002)],
+        *[("hexen", diamond(9300, spot)) for spot in (9301, 9302, 9303)],
+        ("hexen", diamond(start=5, explicit=True)),
+        ("udmf", diamond()),
+        ("udmf", diamond(3000, 3001)),
+        ("doom", diamond(start=348)),
+        ("doom", diamond(start=349, explicit=True)),
+    ],
+)
+def test_the_area_of_a_polyobject_is_one_subsector(kind, sketch):
+    assert subsectors_in_the_diamond(built(sketch.lumps(kind), polyobjects="none")) > 1
+    lumps, report = rebuild(sketch.lumps(kind))
+    assert (subsectors_in_the_diamond(lumps), report.warnings) == (1, [])
+
+
+@pytest.mark.parametrize(("kind", "anchor"), [("hexen", 3004), ("hexen", 9300), ("doom", 3000)])
+def test_an_imp_is_not_a_start_spot(kind, anchor):
+    level = read_level(source_of(diamond(anchor, 3001).lumps(kind)))
+    assert find_polyobjects(level, "auto")[0] == []
+
+
+def test_an_area_that_must_be_cut_gets_a_warning():
+    sketch = diamond()
+    sketch.things[-1] = (50, 50, 9301, 7)
+    sketch.line((40, 10), (40, 55), 1, 1)
+    assert "cut the area of polyobject 7" in rebuild(sketch.lumps("hexen"))[1].warnings[0]
+
+
+def test_an_outline_like_a_figure_six_ends_with_a_warning():
+    sketch = diamond()
+    sketch.lines[-1].v2 = sketch.lines[-3].v1
+    assert "no closed outline" in rebuild(sketch.lumps("hexen"))[1].warnings[0]
