@@ -10,7 +10,7 @@ from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.report import report_writer
 from nodeforge.batch.run import run_plan
 from nodeforge.core.jit import is_announcing
-from nodeforge.core.threads import Progress, crew_of
+from nodeforge.core.threads import Progress, threads_for
 from nodeforge.errors import UsageError
 from nodeforge.options import Options
 from nodeforge.reports import BuildReport, FileReport
@@ -40,7 +40,7 @@ def build(
         raise UsageError("give either an output or in-place, and not both.")
     if any(limit is not None and not limit > 0 for limit in (timeout, memory_limit)):
         raise UsageError("a timeout or a memory limit must be above zero.")
-    options, crew, result = options or Options(), crew_of(jobs, progress), BuildReport()
+    options, threads, result = options or Options(), threads_for(jobs, progress), BuildReport()
     if options.rmb:
         options = replace(options, rmb=os.path.abspath(options.rmb))
     plan = plan_tasks(inputs, output, [report] if report else [])
@@ -56,6 +56,6 @@ def build(
                 result.files.append(file)
 
         limits = Limits(timeout, memory_limit, cluster, is_announcing())
-        run_plan(plan, Orders(options, dry_run, hashes), crew, limits, take)
+        run_plan(plan, Orders(options, dry_run, hashes), threads, limits, take)
     result.files.sort(key=lambda file: file.path)
     return result

@@ -8,7 +8,7 @@ from nodeforge.batch.archive import Walk
 from nodeforge.batch.plan import Inputs, Task, plan_tasks
 from nodeforge.containers.disk import read_companion, read_file, read_start
 from nodeforge.core.arrays import Buffer
-from nodeforge.core.threads import Crew, Progress, crew_of
+from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.doom.checks.map import check_map
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.pipeline.context import Context
@@ -28,9 +28,9 @@ def check(
     progress: Progress | None = None,
 ) -> CheckReport:
     """Judge the built lumps of the maps in the inputs, whoever built them."""
-    crew, plan = crew_of(jobs, progress), plan_tasks(inputs, None)
+    threads, plan = threads_for(jobs, progress), plan_tasks(inputs, None)
     judge = functools.partial(check_map, rays=rays, viewpoints=viewpoints)
-    outer, inner = (crew, Crew()) if len(plan.tasks) > 1 else (Crew(), crew)
+    outer, inner = (threads, Threads()) if len(plan.tasks) > 1 else (Threads(), threads)
     results = outer.each(
         "files", lambda task: _check_file(task, maps, judge, rays, inner), plan.tasks
     )
@@ -41,13 +41,13 @@ def check(
 
 
 def _check_file(
-    task: Task, maps: str | None, judge: Callable[[MapLumps], MapCheck], rays: int, crew: Crew
+    task: Task, maps: str | None, judge: Callable[[MapLumps], MapCheck], rays: int, threads: Threads
 ) -> list[FileCheck]:
     files, source = [], Path(task.source)
 
     def visit(path: str, data: Buffer, context: Context) -> None:
         chosen = [m for m in named_by(context, maps_in(data, context.gwa)) if selects(maps, m.name)]
-        results = crew.each("maps", judge, chosen)
+        results = threads.each("maps", judge, chosen)
         files.append(FileCheck(path=path, maps=list(results)))
 
     def visit_bsp(path: str, data: Buffer) -> None:

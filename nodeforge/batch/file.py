@@ -19,7 +19,7 @@ from nodeforge.containers.disk import (
     write_file,
 )
 from nodeforge.core.arrays import Buffer
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import build_wad
@@ -49,11 +49,11 @@ class Done(NamedTuple):
     settled: bool  # running again would give the same, so a resumed run need not
 
 
-def build_file(task: Task, orders: Orders, crew: Crew) -> Done:
+def build_file(task: Task, orders: Orders, threads: Threads) -> Done:
     """Never raises: a failure is a report, and the file is copied if it is being mirrored."""
     start = time.perf_counter()
     try:
-        done = _build(task, orders, crew)
+        done = _build(task, orders, threads)
     except Exception as error:
         done = give_up(task, orders, cause_of(error))
     done.reports[0].seconds = round(time.perf_counter() - start, 4)
@@ -85,7 +85,7 @@ def _copy(task: Task, orders: Orders, report: FileReport) -> None:
         report.input_sha256 = report.output_sha256 = copy_file(Path(task.source), Path(task.target))
 
 
-def _build(task: Task, orders: Orders, crew: Crew) -> Done:
+def _build(task: Task, orders: Orders, threads: Threads) -> Done:
     source, target = Path(task.source), Path(task.target)
     reports = [report := FileReport(path=task.source, status="unchanged")]
     is_gwa = source.suffix.lower() == ".gwa"
@@ -97,7 +97,7 @@ def _build(task: Task, orders: Orders, crew: Crew) -> Done:
     data = read_file(source)
     try:
         context = _context_of(task, orders.options)
-        chunks = _rebuild(data, orders, context, crew, reports)
+        chunks = _rebuild(data, orders, context, threads, reports)
     except FileError as error:
         done = give_up(task, orders, str(error))
         return done._replace(settled=task.mirrored and not done.reports[0].warnings)
@@ -112,18 +112,18 @@ def _build(task: Task, orders: Orders, crew: Crew) -> Done:
 
 
 def _rebuild(
-    data: bytes, orders: Orders, context: Context, crew: Crew, reports: list[FileReport]
+    data: bytes, orders: Orders, context: Context, threads: Threads, reports: list[FileReport]
 ) -> Chunks:
     options = orders.options
 
     def visit(path: str, wad: Buffer, around: Context) -> Chunks:
         if not around.in_archive:
-            return build_wad(wad, options, crew, reports[0], around)
+            return build_wad(wad, options, threads, reports[0], around)
         report = FileReport(path=path)
         if options.gwa:
             report.notices.append("in an archive, GL lumps go in the WAD itself.")
         inside = replace(options, gwa=False, gl="v2" if options.gl == "auto" else options.gl)
-        chunks = build_wad(wad, inside if options.gwa else options, crew, report, around)
+        chunks = build_wad(wad, inside if options.gwa else options, threads, report, around)
         report.status = "built" if chunks else "unchanged"
         if orders.hashes:
             _add_hashes(report, wad, chunks)

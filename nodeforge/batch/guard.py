@@ -17,7 +17,7 @@ from joblib.externals import loky
 from nodeforge.batch import worker
 from nodeforge.batch.file import Done, Limits, Orders, build_file, give_up
 from nodeforge.batch.plan import Task
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 
 _POLL = 0.05  # seconds
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
@@ -34,7 +34,7 @@ class Guards:
     def build(self, task: Task, orders: Orders, limits: Limits) -> Done:
         try:
             pool, process = self._worker(orders, limits)
-            future = pool.submit(build_file, task, orders, Crew(limits.threads))
+            future = pool.submit(build_file, task, orders, Threads(limits.threads))
             start = time.monotonic()
             while not (cause := _overrun(process, time.monotonic() - start, limits)):
                 with contextlib.suppress(concurrent.futures.TimeoutError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nodeforge.batch.plan import AnyPath, Inputs, as_paths, names_folder
 from nodeforge.containers.disk import read_file, write_file, write_files
-from nodeforge.core.threads import Crew, Progress, crew_of
+from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.errors import MapError, UsageError, cause_of
 from nodeforge.options import VIS_LEVELS
 from nodeforge.quake3.formats.game import game_folders
@@ -29,12 +29,12 @@ def compile_quake3(
     """Write a .bsp, with its .prt and .srf. A map that fails leaves them as they were."""
     if vis not in VIS_LEVELS:
         raise UsageError(f"vis cannot be {vis!r}. Choose from: {', '.join(VIS_LEVELS)}.")
-    path, crew, start = Path(source), crew_of(jobs, progress), time.perf_counter()
+    path, threads, start = Path(source), threads_for(jobs, progress), time.perf_counter()
     folders = game_folders(path, None if game is None else as_paths(game))
     target = _target(path, output)
     report = Quake3Report(path=str(path), output=str(target))
     try:
-        _compile(path, target, folders, vis, crew, report)
+        _compile(path, target, folders, vis, threads, report)
     except Exception as error:
         report.cause = cause_of(error)
     report.seconds = time.perf_counter() - start
@@ -52,7 +52,7 @@ def _target(source: Path, output: AnyPath) -> Path:
 
 
 def _compile(
-    path: Path, target: Path, folders: list[Path], vis: str, crew: Crew, report: Quake3Report
+    path: Path, target: Path, folders: list[Path], vis: str, threads: Threads, report: Quake3Report
 ) -> None:
     scene, layout = survey(read_file(path), folders, report.warnings)
     trail = target.with_suffix(".lin")
@@ -60,7 +60,7 @@ def _compile(
         write_file(trail, write_lin(layout.world.leak.trail))
         report.leak = [(x, y, z) for x, y, z in layout.world.leak.trail.tolist()]
         raise MapError(f"{layout.leak}. Follow {trail} in your editor, and close the gap.")
-    bsp, side_files = finish(scene, layout, vis, crew)
+    bsp, side_files = finish(scene, layout, vis, threads)
     beside = {target.with_suffix(suffix): chunks for suffix, chunks in side_files.items()}
     write_files({target: write_ibsp(bsp), **beside})
     with contextlib.suppress(OSError):

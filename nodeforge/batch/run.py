@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from nodeforge.batch.file import Limits, Orders, build_file
 from nodeforge.batch.plan import Plan, Task
 from nodeforge.batch.state import Outcome, State, stamp
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.errors import FileError
 from nodeforge.reports import FileReport
 
@@ -16,7 +16,9 @@ _FEW = 4  # named files that are quicker built here than by starting workers
 Listener = Callable[[FileReport], None]
 
 
-def run_plan(plan: Plan, orders: Orders, crew: Crew, limits: Limits, on_file: Listener) -> None:
+def run_plan(
+    plan: Plan, orders: Orders, threads: Threads, limits: Limits, on_file: Listener
+) -> None:
     with contextlib.ExitStack() as stack:
         states = {}
         for root in sorted({task.root for task in plan.tasks} - {""}):
@@ -29,14 +31,14 @@ def run_plan(plan: Plan, orders: Orders, crew: Crew, limits: Limits, on_file: Li
             on_file(report)
         tasks = list(_unfinished(plan, states, on_file))
         done_bytes, all_bytes = 0, sum(task.size + 1 for task in tasks)
-        for task, before, done in _outcomes(tasks, orders, crew, limits, stack):
+        for task, before, done in _outcomes(tasks, orders, threads, limits, stack):
             if done.settled and task.root:
                 states[task.root].record(task, done.reports, before)
             for report in done.reports:
                 on_file(report)
             done_bytes += task.size + 1
-            if crew.progress and len(tasks) > 1:
-                crew.progress("files", done_bytes, all_bytes)
+            if threads.progress and len(tasks) > 1:
+                threads.progress("files", done_bytes, all_bytes)
 
 
 def _unfinished(plan: Plan, states: dict[str, State], on_file: Listener) -> Iterator[Task]:
@@ -50,14 +52,18 @@ def _unfinished(plan: Plan, states: dict[str, State], on_file: Listener) -> Iter
 
 
 def _outcomes(
-    tasks: Sequence[Task], orders: Orders, crew: Crew, limits: Limits, stack: contextlib.ExitStack
+    tasks: Sequence[Task],
+    orders: Orders,
+    threads: Threads,
+    limits: Limits,
+    stack: contextlib.ExitStack,
 ) -> Iterator[Outcome]:
     watched = limits.cluster or limits.seconds or limits.memory
     if tasks and (watched or len(tasks) > _FEW or any(task.mirrored for task in tasks)):
         from nodeforge.batch.spread import spread  # one WAD should not wait for these imports
 
-        return spread(tasks, orders, crew.jobs, limits, stack)
-    return ((task, stamp(task.source), build_file(task, orders, crew)) for task in tasks)
+        return spread(tasks, orders, threads.jobs, limits, stack)
+    return ((task, stamp(task.source), build_file(task, orders, threads)) for task in tasks)
 
 
 def _prepare_folders(plan: Plan) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nodeforge.core.arrays import Bytes, Flags, Wide, unsigned
 from nodeforge.core.jit import atomic_or, kernel, step
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 
 _SWAP_MASKS = np.array(
     [sum(1 << bit for bit in range(64) if not bit & 32 >> level) for level in range(6)], np.int64
@@ -32,13 +32,13 @@ class BitTable:
     def seen_from(self, regions: Flags) -> Flags:
         return self.flags_of(np.bitwise_or.reduce(self.rows, where=regions[:, None], initial=0))
 
-    def make_symmetric(self, crew: Crew) -> None:
-        parts = min(self.stride // 16 + 1, 4 * crew.jobs)
+    def make_symmetric(self, threads: Threads) -> None:
+        parts = min(self.stride // 16 + 1, 4 * threads.jobs)
 
         def mirror(part: int) -> None:
             _mirror(self.words, self.stride, part, parts, np.empty(64, np.int64))
 
-        crew.run("", mirror, range(parts))
+        threads.run("", mirror, range(parts))
 
     def count(self) -> int:
         return sum(int(np.bitwise_count(rows.view(np.uint64)).sum()) for rows in self._blocks())

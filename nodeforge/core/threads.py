@@ -16,7 +16,7 @@ _MAX_BLOCKS = 1024
 
 
 @dataclass(frozen=True)
-class Crew:
+class Threads:
     jobs: int = 1
     progress: Progress | None = None
 
@@ -47,11 +47,11 @@ class Crew:
             yield result
 
 
-def crew_of(jobs: int | None, progress: Progress | None = None) -> Crew:
+def threads_for(jobs: int | None, progress: Progress | None = None) -> Threads:
     """With no number of jobs, take all the cores."""
     if jobs is not None and jobs < 1:
         raise UsageError("jobs must be 1 or more.")
-    return Crew(jobs or _all_cores(), progress)
+    return Threads(jobs or _all_cores(), progress)
 
 
 def _all_cores() -> int:

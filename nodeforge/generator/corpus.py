@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nodeforge.containers.disk import write_file
-from nodeforge.core.threads import Crew, Progress, crew_of
+from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.doom.formats.source_maps import source_lumps
 from nodeforge.doom.formats.wad import Wad, write_wad
 from nodeforge.doom.pipeline.wad import build_wad
@@ -61,7 +61,7 @@ def generate(
         Recipe(name, size, number, format, fractions, kind, reject)
         for name, size, number, kind in choices
     ]
-    return _make_all(Path(folder), recipes, crew_of(jobs, progress))
+    return _make_all(Path(folder), recipes, threads_for(jobs, progress))
 
 
 def regenerate(
@@ -70,7 +70,7 @@ def regenerate(
     """Make a manifest's files again. Return a message for each that has other bytes now."""
     old = read_manifest(Path(manifest))
     made = _make_all(
-        Path(folder), [Recipe(**each["recipe"]) for each in old], crew_of(jobs), Path(manifest)
+        Path(folder), [Recipe(**each["recipe"]) for each in old], threads_for(jobs), Path(manifest)
     )
     new = {each["file"]: each for each in made["files"]}
     differences = []
@@ -84,12 +84,12 @@ def regenerate(
 
 
 def _make_all(
-    folder: Path, recipes: Sequence[Recipe], crew: Crew, spared: Path | None = None
+    folder: Path, recipes: Sequence[Recipe], threads: Threads, spared: Path | None = None
 ) -> Manifest:
     path = folder / MANIFEST_NAME
     files = {each["file"]: each for each in read_manifest(path)} if path.exists() else {}
-    for recipe in Crew(1, crew.progress).each("files", lambda each: each, recipes):
-        files[recipe.file_name] = _make(folder, recipe, Crew(crew.jobs))
+    for recipe in Threads(1, threads.progress).each("files", lambda each: each, recipes):
+        files[recipe.file_name] = _make(folder, recipe, Threads(threads.jobs))
     manifest = {
         "nodeforge_manifest": MANIFEST_VERSION,
         "builder": VERSION,
@@ -100,7 +100,7 @@ def _make_all(
     return manifest
 
 
-def _make(folder: Path, recipe: Recipe, crew: Crew) -> dict[str, Any]:
+def _make(folder: Path, recipe: Recipe, threads: Threads) -> dict[str, Any]:
     new = new_map(
         recipe.family, recipe.lines, recipe.seed, recipe.format != "doom", recipe.fractions
     )
@@ -113,7 +113,7 @@ def _make(folder: Path, recipe: Recipe, crew: Crew) -> dict[str, Any]:
     if recipe.nodes:
         report = FileReport(path=recipe.file_name)
         options = Options(nodes=recipe.nodes, reject=recipe.reject)
-        data = b"".join(build_wad(bare, options, crew, report) or [bare])
+        data = b"".join(build_wad(bare, options, threads, report) or [bare])
         if not report.ok:
             raise MapError(f"{report.path}: MAP01: {report.maps[0].cause}")
         figures |= {name: getattr(report.maps[0], name) for name in _FIGURES}

@@ -17,7 +17,7 @@ from benchmark.measure import (
     quality,
     run_once,
 )
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.doom.pipeline.wad import maps_in
@@ -77,7 +77,9 @@ def sight(bench: Bench) -> None:
         steps: list[Callable[[], object]] = [
             functools.partial(nodeforge.build_tree, level, closed=True)
         ]
-        steps += [functools.partial(sector_sight, trees, opaque_lines(level), trees.closed, Crew())]
+        steps += [
+            functools.partial(sector_sight, trees, opaque_lines(level), trees.closed, Threads())
+        ]
         tree, seconds = _least_times(steps, 2)
         row: Row = {
             "map": path.name,

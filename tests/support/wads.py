@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from nodeforge import FileReport, Options
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.checks.map import check_map
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import find_maps
@@ -41,7 +41,7 @@ def rebuild_all(lumps, jobs=1, rules=None, **options):
     """Return the new lumps and the file's report."""
     report = FileReport(path="test.wad")
     context = Context(rmb=read_rmb("test.rej", rules.encode()) if rules else None)
-    chunks = build_wad(pack(lumps), Options(**options), Crew(jobs), report, context)
+    chunks = build_wad(pack(lumps), Options(**options), Threads(jobs), report, context)
     return (unpack(b"".join(chunks)) if chunks else lumps), report
 
 

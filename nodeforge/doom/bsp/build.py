@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, take
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.carriers import Carriers, find_carriers
 from nodeforge.doom.bsp.choose import Work
 from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
@@ -40,22 +40,22 @@ def build_tree(
     level: Level,
     guards: Pieces | None = None,
     tuning: Tuning = EFFORTS["normal"],
-    crew: Crew | None = None,
+    threads: Threads | None = None,
 ) -> Tree:
     """Partition the level, cutting `guards` only where there is no other way."""
-    crew, large = crew or Crew(), level.line_count >= _LARGE
+    threads, large = threads or Threads(), level.line_count >= _LARGE
     stages: list[Any] = [partial(find_carriers, level.lines), partial(_sorted_pieces, level)]
-    carriers, pieces = (crew if large else Crew()).each("", operator.call, stages)
+    carriers, pieces = (threads if large else Threads()).each("", operator.call, stages)
     ground = _Ground(level.lines, carriers, guards or empty_pieces(0))
     if not large:
-        return joined([_grow(ground, pieces, tuning)], None, Crew())
+        return joined([_grow(ground, pieces, tuning)], None, Threads())
     top = _grow(ground, pieces, tuning._replace(set_aside=len(pieces.line) * 3 // (2 * _PARTS)))
 
     def grow_part(leaf: int) -> Growth:
         part = take(top.pieces, slice(top.starts[leaf], top.starts[leaf + 1]))
         return _grow(ground._replace(guards=_near(ground.guards, part)), part, tuning)
 
-    return joined(list(crew.each("tree", grow_part, range(len(top.starts) - 1))), top, crew)
+    return joined(list(threads.each("tree", grow_part, range(len(top.starts) - 1))), top, threads)
 
 
 def _sorted_pieces(level: Level) -> Pieces:

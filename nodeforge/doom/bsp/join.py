@@ -6,13 +6,13 @@ import numpy as np
 
 from nodeforge.core.arrays import Indices, starts_of
 from nodeforge.core.jit import kernel
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.grow import Growth
 from nodeforge.doom.bsp.pieces import seg_ends, side_number
 from nodeforge.doom.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, put_seg
 
 
-def joined(parts: Sequence[Growth], top: Growth | None, crew: Crew) -> Tree:
+def joined(parts: Sequence[Growth], top: Growth | None, threads: Threads) -> Tree:
     """Number the parts one after another, and hang them from the leaves of `top`."""
     sizes = [(len(part.pieces.line), len(part.starts) - 1, len(part.nodes.x)) for part in parts]
     segs, leaves, nodes = (starts_of(column) for column in np.array(sizes).T)
@@ -23,7 +23,7 @@ def joined(parts: Sequence[Growth], top: Growth | None, crew: Crew) -> Tree:
         base = int(segs[part]), int(leaves[part]), int(nodes[part])
         _place(parts[part], base, tree.segs, tree.starts, tree.nodes)
 
-    crew.run("", place, range(len(parts)))
+    threads.run("", place, range(len(parts)))
     if top:
         _hang(top.nodes, np.where(np.diff(nodes), nodes[1:] - 1, ~leaves[:-1]), tree.nodes)
     return tree

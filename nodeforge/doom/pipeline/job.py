@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.checks.structure import still_fits
 from nodeforge.doom.formats.binary import MAP_FORMATS, read_points, vertex_size
 from nodeforge.doom.formats.maps import MapLumps
@@ -27,7 +27,7 @@ class Job:
     options: Options
     report: MapReport
     trees: Trees
-    crew: Crew
+    threads: Threads
     context: Context
     built: dict[str, Buffer | None] = field(default_factory=dict)  # None removes a lump
     counts: dict[str, int] = field(default_factory=dict)  # to hold against engines' limits

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.core.wording import listed
 from nodeforge.doom.checks.clashes import clash_warnings
 from nodeforge.doom.floors.triangulate import triangulate
@@ -36,12 +36,12 @@ class Outcome(NamedTuple):
     floors: Lump | None = None
 
 
-def build_map(source: MapLumps, options: Options, crew: Crew, context: Context) -> Outcome:
+def build_map(source: MapLumps, options: Options, threads: Threads, context: Context) -> Outcome:
     """Failures come back in the report: an exception would end the other maps' work too."""
     start = time.perf_counter()
     try:
         outcome = _build(
-            source, options, crew, context, MapReport(name=source.name, map_format=source.format)
+            source, options, threads, context, MapReport(name=source.name, map_format=source.format)
         )
     except Exception as error:
         report = MapReport(name=source.name, map_format=source.format, status="failed")
@@ -52,7 +52,7 @@ def build_map(source: MapLumps, options: Options, crew: Crew, context: Context) 
 
 
 def _build(
-    source: MapLumps, options: Options, crew: Crew, context: Context, report: MapReport
+    source: MapLumps, options: Options, threads: Threads, context: Context, report: MapReport
 ) -> Outcome:
     level = read_level(source)
     if level is None:
@@ -67,8 +67,8 @@ def _build(
     report.warnings += [*level.warnings, *clash_warnings(level)]
     report.notices += level.notices
     # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
-    trees = Trees(level, options, report.warnings, LEAF_EDGES.get(source.format, 0) // 2, crew)
-    job = Job(source, level, options, report, trees, crew, context, counts=level_counts(level))
+    trees = Trees(level, options, report.warnings, LEAF_EDGES.get(source.format, 0) // 2, threads)
+    job = Job(source, level, options, report, trees, threads, context, counts=level_counts(level))
     for stage in (repair,) if options.repair else (add_nodes, add_blockmap, add_reject):
         stage(job)
     if options.repair and not job.built:

@@ -118,7 +118,7 @@ def _pvs(job: Job) -> bytes:
     count = job.trees.closed.subsector_count
     if reject_size(count) > MAX_TABLE:
         raise LimitError(f"GL_PVS for {count:,} subsectors would pass 1 GiB. Build without it.")
-    return subsector_sight(job.level, job.trees.closed, job.crew).to_pvs()
+    return subsector_sight(job.level, job.trees.closed, job.threads).to_pvs()
 
 
 def _write_first_that_fits(job: Job, layouts: Sequence[NodeFormat]) -> tuple[NodeFormat, Tree]:

@@ -30,7 +30,7 @@ def add_reject(job: Job) -> None:
         _put(job, shaped_reject(job), "rmb")
     else:
         sight = sector_sight(
-            job.level, job.trees.closed, opaque_lines(job.level), job.played_tree, job.crew
+            job.level, job.trees.closed, opaque_lines(job.level), job.played_tree, job.threads
         )
         if choice == "auto" and len(old) == size and _is_hand_made(job, sight):
             job.report.reject = "kept"

@@ -51,7 +51,7 @@ def _computed(job: Job) -> Flags:
     level, opaque = job.level, opaque_lines(job.level)
     opaque[[rule.numbers[0] for rule in named(job.rules, "LINE")]] = True
     sight = sector_sight(
-        job.level, job.trees.closed, opaque & level.has_length, job.played_tree, job.crew
+        job.level, job.trees.closed, opaque & level.has_length, job.played_tree, job.threads
     )
     job.report.notices += sight.notices
     seen = sight.table.flags_of(sight.table.rows)
@@ -65,7 +65,7 @@ def _computed(job: Job) -> Flags:
             shut=gates.shut & False, stops=gates.stops * 0, door=gates.door & False
         )
         with_gates, without = (
-            directed_sight(mesh, regions, each, level.sector_count, job.crew)
+            directed_sight(mesh, regions, each, level.sector_count, job.threads)
             for each in (gates, free)
         )
         seen &= (with_gates | ~without)[np.ix_(sight.leaders, sight.leaders)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodeforge.core.cached import cached
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.build import build_tree
 from nodeforge.doom.bsp.close import close_tree
 from nodeforge.doom.bsp.efforts import EFFORTS, FEWEST_SEGS
@@ -25,14 +25,14 @@ class Trees:
         options: Options,
         warnings: list[str],
         max_leaf: int = 0,
-        crew: Crew | None = None,
+        threads: Threads | None = None,
     ) -> None:
         self.level, self.options, self.warnings = level, options, warnings
-        self.crew = crew
+        self.threads = threads
         self.tuning = EFFORTS[options.effort]._replace(max_leaf=max_leaf)
 
     def with_fewest_segs(self) -> "Trees":
-        harder = Trees(self.level, self.options, [], crew=self.crew)
+        harder = Trees(self.level, self.options, [], threads=self.threads)
         harder.tuning = FEWEST_SEGS
         return harder
 
@@ -44,7 +44,7 @@ class Trees:
             marked = np.flatnonzero(self.level.lines_with(UNSPLIT))
             precious = np.concatenate([marked, *[each.lines for each in polyobjects]])
             guards = guards_for(self.level.lines, precious, [each.area for each in polyobjects])
-        tree = build_tree(self.level, guards, self.tuning, self.crew)
+        tree = build_tree(self.level, guards, self.tuning, self.threads)
         self.warnings += warnings + [
             f"a partition has to cut the area of polyobject {each.number}, so it may be drawn "
             "in the wrong order. Give it a convex sector of its own."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nodeforge.core.arrays import Buffer
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, is_wad, read_wad, write_wad
@@ -20,7 +20,7 @@ from nodeforge.reports import FileReport, MapReport
 def build_wad(
     data: Buffer,
     options: Options,
-    crew: Crew,
+    threads: Threads,
     report: FileReport,
     context: Context | None = None,
 ) -> list[Buffer] | None:
@@ -29,9 +29,9 @@ def build_wad(
     context.demos |= any(
         x.name[:4] == "DEMO" and x.name[4:].isdigit() and x.data for x in wad.lumps
     )
-    lumps, outcomes = _build_lumps(wad.lumps, options, crew, context)
+    lumps, outcomes = _build_lumps(wad.lumps, options, threads, context)
     for index, inner in _nested_wads(lumps):
-        inner_lumps, inner_outcomes = _build_lumps(inner.lumps, options, crew, context)
+        inner_lumps, inner_outcomes = _build_lumps(inner.lumps, options, threads, context)
         if _changed(inner_outcomes):
             packed = b"".join(write_wad(inner._replace(lumps=inner_lumps)))
             lumps[index] = Lump(lumps[index].name, lumps[index].raw_name, packed)
@@ -77,7 +77,7 @@ def _changed(outcomes: Sequence[Outcome]) -> bool:
 
 
 def _build_lumps(
-    lumps: list[Lump], options: Options, crew: Crew, context: Context
+    lumps: list[Lump], options: Options, threads: Threads, context: Context
 ) -> tuple[list[Lump], list[Outcome]]:
     lumps = with_gl_attached(lumps)
     chosen = [
@@ -86,13 +86,13 @@ def _build_lumps(
         if selects(options.maps, source.name)
     ]
     largest_first = sorted(chosen, key=_size, reverse=True)
-    # A map that would outlast all the others together gets the whole crew to itself.
-    share = sum(map(_size, chosen)) / max(crew.jobs, 2)
+    # A map that would outlast all the others together gets every thread to itself.
+    share = sum(map(_size, chosen)) / max(threads.jobs, 2)
     giants = [source for source in largest_first if _size(source) > share]
-    results = [build_map(source, options, crew, context) for source in giants]
-    results += crew.each(
+    results = [build_map(source, options, threads, context) for source in giants]
+    results += threads.each(
         "maps",
-        lambda source: build_map(source, options, Crew(), context),
+        lambda source: build_map(source, options, Threads(), context),
         largest_first[len(giants) :],
     )
     outcomes = sorted(results, key=lambda outcome: outcome.result.first)

@@ -3,7 +3,7 @@
 import struct
 from dataclasses import replace
 
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.maps import find_maps
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
@@ -28,4 +28,4 @@ def build_sample(options: Options) -> None:
     }
     source = find_maps([new_lump(*lump) for lump in lumps.items()])[0]
     for _ in range(2):  # the second time there are old lumps to read
-        source = build_map(source, replace(options, floors=False), Crew(), Context()).result
+        source = build_map(source, replace(options, floors=False), Threads(), Context()).result

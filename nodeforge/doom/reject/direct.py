@@ -10,7 +10,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Indices, Wide, starts_of, take, unsigned, wide
 from nodeforge.core.bits import BitTable, or_into
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.model.tree import Nodes
 from nodeforge.doom.reject.beams import (
     STEPS_PER_EDGE,
@@ -40,7 +40,7 @@ class _Placed(NamedTuple):
 
 
 def mark_direct(
-    walls: Mesh, nodes: Nodes, spots: Spots, table: BitTable, doubts: Flags, crew: Crew
+    walls: Mesh, nodes: Nodes, spots: Spots, table: BitTable, doubts: Flags, threads: Threads
 ) -> None:
     """Set one of the two bits of each pair. Flag in `doubts` the regions that must see all."""
     cells = cells_at(walls, nodes, spots.x, spots.y)
@@ -55,7 +55,7 @@ def mark_direct(
             walls, placed, rows.start, rows.stop, empty_beams(walls), seen, table.words, doubts
         )
 
-    crew.run("sight, 1 of 2", mark, crew.blocks(len(order), 128))
+    threads.run("sight, 1 of 2", mark, threads.blocks(len(order), 128))
 
 
 @step

@@ -9,7 +9,7 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.model.geometry import length
 from nodeforge.doom.reject.mesh import Mesh, next_edge
 
@@ -39,7 +39,9 @@ class _Stack(NamedTuple):
     depth_of: Indices
 
 
-def directed_sight(mesh: Mesh, regions: Indices, gates: Gates, size: int, crew: Crew) -> Flags:
+def directed_sight(
+    mesh: Mesh, regions: Indices, gates: Gates, size: int, threads: Threads
+) -> Flags:
     """Return which region sees which, looker first."""
     seen = np.eye(size, dtype=np.bool_)
     crossing = (mesh.beyond >= 0) & (regions[mesh.cell] != regions[mesh.cell[mesh.beyond]])
@@ -53,7 +55,7 @@ def directed_sight(mesh: Mesh, regions: Indices, gates: Gates, size: int, crew: 
         )
         _flow(mesh, regions, gates, sources[rows.start : rows.stop], stack, seen)
 
-    crew.run("sight through marked lines", flow, crew.blocks(len(sources), 8))
+    threads.run("sight through marked lines", flow, threads.blocks(len(sources), 8))
     return seen
 
 

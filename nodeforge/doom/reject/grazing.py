@@ -8,7 +8,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.bits import BitTable
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.model.geometry import length
 from nodeforge.doom.reject.beams import (
     STEPS_PER_EDGE,
@@ -66,7 +66,7 @@ def mark_grazing(
     wedges: Wedges,
     table: BitTable,
     doubts: Flags,
-    crew: Crew,
+    threads: Threads,
 ) -> None:
     """Set one of the two bits of each pair. Flag in `doubts` the regions that must see all."""
     scene, count = _Scene(mesh, regions, corners), len(corners.starts)
@@ -81,7 +81,7 @@ def mark_grazing(
             first = _mark_wedges(scene, wedges, first, rows.stop, tools, table.words, doubts)
             room *= 4
 
-    crew.run("sight, 2 of 2", mark, crew.blocks(len(wedges.corner), 128))
+    threads.run("sight, 2 of 2", mark, threads.blocks(len(wedges.corner), 128))
 
 
 class _Tools(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Indices, take
 from nodeforge.core.bits import BitTable
 from nodeforge.core.components import components
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.core.wording import listed
 from nodeforge.doom.model.effects import NO_FRONT, NO_SEGS, OPAQUE
 from nodeforge.doom.model.level import Level, Points
@@ -41,7 +41,9 @@ def opaque_lines(level: Level) -> Flags:
     return opaque
 
 
-def sector_sight(level: Level, closed: Tree, opaque: Flags, played: Tree, crew: Crew) -> Sight:
+def sector_sight(
+    level: Level, closed: Tree, opaque: Flags, played: Tree, threads: Threads
+) -> Sight:
     """`played` is the tree that the engine will use, which places the things in the void."""
     count = level.sector_count
     cells = cells_of(level, closed, opaque, False)
@@ -55,11 +57,11 @@ def sector_sight(level: Level, closed: Tree, opaque: Flags, played: Tree, crew: 
     doubts = np.zeros(count + 1, np.bool_)
     doubts[cells.claims[cells.mesh.flat[cells.mesh.cell]]] = True
     doubts = _of_leaders(doubts[:-1], leaders)
-    table = find_visibility(cells.mesh, regions, wall_cells(level, opaque, leaks), doubts, crew)
+    table = find_visibility(cells.mesh, regions, wall_cells(level, opaque, leaks), doubts, threads)
     portals = portal_sectors(level)
     link(table, _of_leaders(portals, leaders))
     table.join(_of_leaders(outside, leaders))
-    share_rows(table, leaders, crew)
+    share_rows(table, leaders, threads)
     grouped = np.bincount(leaders)[leaders] > 1
     kinds = (
         (grouped, "self-referencing, unclosed or crossed, and so see as one"),
@@ -72,12 +74,12 @@ def sector_sight(level: Level, closed: Tree, opaque: Flags, played: Tree, crew: 
     return Sight(table, cells, regions, leaders, sure, notices)
 
 
-def subsector_sight(level: Level, closed: Tree, crew: Crew) -> BitTable:
+def subsector_sight(level: Level, closed: Tree, threads: Threads) -> BitTable:
     opaque = opaque_lines(level)
     mesh = mesh_of(closed, opaque)
     regions = np.arange(len(mesh.area), dtype=np.int32)
     table = find_visibility(
-        mesh, regions, wall_cells(level, opaque, has_gaps(mesh)), mesh.flat, crew
+        mesh, regions, wall_cells(level, opaque, has_gaps(mesh)), mesh.flat, threads
     )
     link(table, portal_sectors(level)[subsector_sectors(level, closed)])
     return table

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import Buffer
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.core.wording import counted
 from nodeforge.errors import LimitError
 from nodeforge.quake3.formats.brush_map import read_brush_map
@@ -44,7 +44,7 @@ def survey(text: Buffer, folders: Sequence[Path], warnings: list[str]) -> tuple[
     return scene, lay_out(scene, warnings)
 
 
-def finish(scene: Scene, layout: Layout, vis: str, crew: Crew) -> Compiled:
+def finish(scene: Scene, layout: Layout, vis: str, threads: Threads) -> Compiled:
     surfaces, clusters = make_surfaces(scene, layout.world), layout.cluster_count
     bsp = make_lumps(scene, layout, surfaces)
     if vis != "none":
@@ -54,7 +54,7 @@ def finish(scene: Scene, layout: Layout, vis: str, crew: Crew) -> Compiled:
                 f"{_MAX_PORTALS:,}. Make more brushes detail, or use --vis none."
             )
         rows = cluster_visibility(
-            scene.planes.planes, layout.portals, clusters, vis == "full", crew
+            scene.planes.planes, layout.portals, clusters, vis == "full", threads
         )
         bsp = bsp._replace(visibility=visibility_lump(rows))
     entities = np.append(0, 1 + np.flatnonzero(scene.model_of[scene.model_of != 0] > 0))

@@ -4,7 +4,7 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Indices, Wide, wide
 from nodeforge.core.jit import kernel
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.quake3.model.polygons import reach, span
 from nodeforge.quake3.model.vectors import plane_at
 from nodeforge.quake3.vis.graph import GRAZING, Windows, empty_sets, has, include
@@ -12,21 +12,21 @@ from nodeforge.quake3.vis.graph import GRAZING, Windows, empty_sets, has, includ
 _BLOCK = 1024
 
 
-def loose_sets(windows: Windows, crew: Crew) -> Wide:
+def loose_sets(windows: Windows, threads: Threads) -> Wide:
     """Return the set of windows that each window might see."""
     count, planes = len(windows.into), len(windows.planes.distance)
     ahead, sets = empty_sets(planes, count), empty_sets(count, count)
-    crew.run(
+    threads.run(
         "",
         lambda rows: _find_ahead(windows, rows.start, rows.stop, ahead),
-        crew.blocks(planes // 2, _BLOCK),
+        threads.blocks(planes // 2, _BLOCK),
     )
 
     def flood(rows: range) -> None:
         stamps, stack = np.full((2, len(windows.starts)), NONE, np.int32)
         _flood(windows, ahead, (rows.start, rows.stop), stamps, stack, sets)
 
-    crew.run("fast visibility", flood, crew.blocks(count, _BLOCK))
+    threads.run("fast visibility", flood, threads.blocks(count, _BLOCK))
     return sets
 
 

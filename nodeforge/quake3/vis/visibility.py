@@ -6,7 +6,7 @@ import numpy as np
 
 from nodeforge.core.arrays import Bytes, Indices, Wide, wide
 from nodeforge.core.jit import kernel
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.quake3.model.space import Portals
 from nodeforge.quake3.model.vectors import Planes
 from nodeforge.quake3.vis.flow import Light, empty_light, shine
@@ -18,24 +18,24 @@ _BATCH = 16
 
 
 def cluster_visibility(
-    planes: Planes, portals: Portals, clusters: int, full: bool, crew: Crew
+    planes: Planes, portals: Portals, clusters: int, full: bool, threads: Threads
 ) -> Bytes:
     """Return a row of bits for each cluster. It never lacks a cluster that can be seen."""
     windows = windows_of(planes, portals, clusters)
-    sets, rows = loose_sets(windows, crew), empty_sets(clusters, clusters)
+    sets, rows = loose_sets(windows, threads), empty_sets(clusters, clusters)
     if full and len(sets):
-        _tighten(windows, sets, crew)
+        _tighten(windows, sets, threads)
     _gather(windows, sets, empty_sets(1, len(sets)), rows)
     return rows.astype("<i8").view(np.uint8)
 
 
-def _tighten(windows: Windows, sets: Wide, crew: Crew) -> None:
+def _tighten(windows: Windows, sets: Wide, threads: Threads) -> None:
     """Work in waves, cheapest first. Each uses what the earlier waves found and nothing of its
     own, so the result does not depend on how many threads there are.
     """
     order = np.argsort(np.bitwise_count(sets.view(np.uint64)).sum(axis=1), kind="stable")
     spare: queue.SimpleQueue[Light] = queue.SimpleQueue()
-    for _ in range(min(crew.jobs, len(order) // _BATCH + 1)):
+    for _ in range(min(threads.jobs, len(order) // _BATCH + 1)):
         spare.put(empty_light(windows, sets))
 
     def run(sources: Indices) -> Wide:
@@ -49,11 +49,11 @@ def _tighten(windows: Windows, sets: Wide, crew: Crew) -> None:
     done = 0
     for wave in np.array_split(order.astype(np.int32), min(_WAVES, len(order))):
         batches, found = np.array_split(wave[::-1].copy(), -(-len(wave) // _BATCH)), []
-        for seen in crew.each("", run, batches):
+        for seen in threads.each("", run, batches):
             found.append(seen)
             done += len(seen)
-            if crew.progress:
-                crew.progress("full visibility", done, len(order))
+            if threads.progress:
+                threads.progress("full visibility", done, len(order))
         for sources, seen in zip(batches, found, strict=True):
             _forget_unseen(windows.reverse, sources, seen, sets)
 

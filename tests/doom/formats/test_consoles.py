@@ -4,7 +4,7 @@ import struct
 import pytest
 
 from nodeforge import FileError, FileReport, Options
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.psx import unpack_lump
 from nodeforge.doom.formats.wad import read_wad
 from nodeforge.doom.pipeline.wad import build_wad, maps_in
@@ -66,7 +66,7 @@ def literals(data):
 
 
 def run(data):
-    return b"".join(build_wad(data, Options(), Crew(), FileReport(path="")) or [data])
+    return b"".join(build_wad(data, Options(), Threads(), FileReport(path="")) or [data])
 
 
 def test_compressed_lumps_are_read_and_stay_as_they_were_stored():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import nodeforge
 from nodeforge.core.bits import BitTable
-from nodeforge.core.threads import Crew
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.doom.model.reject import pack_seen, unpack_seen
@@ -216,6 +216,6 @@ def test_pvs_has_a_padded_row_for_each_subsector_and_is_rebuilt():
 def test_the_bit_table_mirrors_and_packs_as_numpy_does(size):
     table, seen = BitTable(size), np.random.default_rng(size).random((size, size)) < 0.2
     table.rows[:] = [table.row_of(row) for row in seen]
-    table.make_symmetric(Crew(2))
+    table.make_symmetric(Threads(2))
     assert table.count() == (seen | seen.T).sum()
     assert table.into_reject().tobytes() == pack_seen(seen | seen.T)
