@@ -78,7 +78,9 @@ def sight(bench: Bench) -> None:
             functools.partial(nodeforge.build_tree, level, closed=True)
         ]
         steps += [
-            functools.partial(sector_sight, trees, opaque_lines(level), trees.closed, Threads())
+            functools.partial(
+                sector_sight, level, trees.closed, opaque_lines(level), trees.closed, Threads()
+            )
         ]
         tree, seconds = _least_times(steps, 2)
         row: Row = {

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Bytes, Flags, Floats, Indices, Wide, runs, wide
-from nodeforge.core.findings import MAX_OF_A_KIND, Position, Severity, findings
+from nodeforge.core.findings import MAX_OF_A_KIND, UNIT, Position, Severity, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.lookup import Lookup, empty_lookup, intern
-from nodeforge.doom.model.units import UNIT
 from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.model.flags import MAX_COORDINATE
 from nodeforge.quake3.model.space import Nodes

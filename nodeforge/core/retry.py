@@ -1,0 +1,39 @@
+"""Running a kernel whose output has no size known in advance.
+
+Kernels allocate nothing. One that fills its tables says so, and is run again on larger ones.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from nodeforge.errors import LimitError
+
+FULL = -1
+"""What a kernel returns in place of a count when a table is too small."""
+
+Tables = TypeVar("Tables")
+
+
+def fill_growing(
+    make: Callable[[int], Tables],
+    fill: Callable[[Tables], int],
+    *,
+    capacity: int,
+    limit: int,
+    too_large: str,
+) -> tuple[Tables, int]:
+    """Fill ever larger tables until they hold the output. Return them, and the kernel's count.
+
+    `make` allocates tables of a given capacity, and `fill` runs the kernel on them. When the
+    capacity passes `limit`, LimitError is raised with the message `too_large`.
+    """
+    while capacity <= limit:
+        tables = make(capacity)
+        count = fill(tables)
+        if count != FULL:
+            return tables, count
+
+        # Doubling keeps all the failed attempts together cheaper than the last one.
+        capacity = 2 * max(capacity, 1)
+
+    raise LimitError(too_large)
