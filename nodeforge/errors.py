@@ -32,3 +32,12 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory for it. Allow more, or run fewer --jobs."
     return f"nodeforge broke down on it ({type(error).__name__}: {error}). Please report this."
+
+
+def is_transient(error: Exception) -> bool:
+    """Tell whether a later run might get past this error, given the same input.
+
+    That holds for a lack of memory and for a crash. An error that nodeforge raises on purpose
+    names something that the user has to put right first.
+    """
+    return not isinstance(error, NodeforgeError)

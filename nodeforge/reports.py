@@ -16,6 +16,7 @@ class MapReport:
     name: str
     status: Status = "built"
     cause: str = ""
+    retry: bool = False  # a crash or a limit caused the failure, so a later run tries again
     map_format: str = ""
     nodes: str = ""
     gl: str = ""
@@ -41,6 +42,7 @@ class FileReport:
     output: str = ""
     status: Status = "built"
     cause: str = ""
+    retry: bool = False  # a crash or a limit caused the failure, so a later run tries again
     maps: list[MapReport] = field(default_factory=list)
     input_sha256: str = ""  # these two only with a report file or an output folder
     output_sha256: str = ""

@@ -23,7 +23,7 @@ from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import build_wad
-from nodeforge.errors import FileError, cause_of
+from nodeforge.errors import FileError, cause_of, is_transient
 from nodeforge.options import Options
 from nodeforge.reports import FileReport
 
@@ -55,13 +55,13 @@ def build_file(task: Task, orders: Orders, threads: Threads) -> Done:
     try:
         done = _build(task, orders, threads)
     except Exception as error:
-        done = give_up(task, orders, cause_of(error))
+        done = give_up(task, orders, cause_of(error), retry=is_transient(error))
     done.reports[0].seconds = round(time.perf_counter() - start, 4)
     return done
 
 
-def give_up(task: Task, orders: Orders, cause: str) -> Done:
-    report = FileReport(path=task.source, status="failed", cause=cause)
+def give_up(task: Task, orders: Orders, cause: str, *, retry: bool) -> Done:
+    report = FileReport(path=task.source, status="failed", cause=cause, retry=retry)
     try:
         if task.mirrored:
             _copy(task, orders, report)
@@ -99,7 +99,7 @@ def _build(task: Task, orders: Orders, threads: Threads) -> Done:
         context = _context_of(task, orders.options)
         chunks = _rebuild(data, orders, context, threads, reports)
     except FileError as error:
-        done = give_up(task, orders, str(error))
+        done = give_up(task, orders, str(error), retry=False)
         return done._replace(settled=task.mirrored and not done.reports[0].warnings)
     if not orders.dry_run:
         if context.new_gwa:
@@ -108,7 +108,7 @@ def _build(task: Task, orders: Orders, threads: Threads) -> Done:
     report.output, report.status = task.target, "built" if chunks else "unchanged"
     if orders.hashes:
         _add_hashes(report, data, chunks)
-    return Done(reports, settled=not any("memory" in m.cause for r in reports for m in r.maps))
+    return Done(reports, settled=not any(m.retry for r in reports for m in r.maps))
 
 
 def _rebuild(

@@ -43,7 +43,7 @@ class Guards:
         except (concurrent.futures.BrokenExecutor, RuntimeError, OSError, psutil.Error):
             cause = "its worker crashed or was killed. Run again to retry it."
         self._stop(threading.get_ident())
-        return Done([], settled=False) if self.closed else give_up(task, orders, cause)
+        return Done([], settled=False) if self.closed else give_up(task, orders, cause, retry=True)
 
     def _worker(self, orders: Orders, limits: Limits) -> tuple[Any, psutil.Process]:
         thread = threading.get_ident()

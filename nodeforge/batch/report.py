@@ -35,7 +35,9 @@ _COLUMNS = (
 
 def rows_of(file: FileReport) -> Iterator[Row]:
     """Yield a row for each map, or one for a file that failed. All rows have the same keys."""
-    failure = MapReport(name="", status="failed", cause=file.cause, seconds=file.seconds)
+    failure = MapReport(
+        name="", status="failed", cause=file.cause, retry=file.retry, seconds=file.seconds
+    )
     for each in [failure] if file.status == "failed" else file.maps:
         row = asdict(each)
         yield {

@@ -121,6 +121,7 @@ def test_a_file_past_its_limit_is_copied_and_costs_no_other(tmp_path, limit, cau
     source = folder_of(tmp_path / "in", {"slow.wad": slow_wad(), "note.txt": b"1"})
     note, slow = build(source, tmp_path / "out", jobs=1, **limit).files
     assert note.ok and cause in slow.cause and contents(tmp_path / "out") == contents(source)
+    assert slow.retry and not note.retry
 
 
 def test_a_killed_worker_costs_one_file(tmp_path):

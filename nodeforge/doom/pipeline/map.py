@@ -24,7 +24,7 @@ from nodeforge.doom.pipeline.preferences import settled
 from nodeforge.doom.pipeline.reject import add_reject
 from nodeforge.doom.pipeline.repair import repair
 from nodeforge.doom.pipeline.trees import Trees
-from nodeforge.errors import cause_of
+from nodeforge.errors import cause_of, is_transient
 from nodeforge.options import Options, Preferences
 from nodeforge.reports import MapReport
 
@@ -46,6 +46,7 @@ def build_map(source: MapLumps, options: Options, threads: Threads, context: Con
     except Exception as error:
         report = MapReport(name=source.name, map_format=source.format, status="failed")
         report.cause = cause_of(error)
+        report.retry = is_transient(error)
         outcome = Outcome(source, report)
     outcome.report.seconds = round(time.perf_counter() - start, 4)
     return outcome
