@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
+from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.errors import UsageError
 
 DEFAULT_RAYS = 50_000
@@ -15,14 +16,21 @@ DEFAULT_VIEWPOINTS = 250
 VIS_LEVELS = ("none", "fast", "full")
 """How much visibility a Quake 3 map may be given."""
 
-_GL_STREAMS = ("xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3")
-_GL_LUMPS = ("v1", "v2", "v3", "v4", "v5")
 FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks")
+"""The kinds of map that `generate` makes."""
+
 MAP_FORMATS = ("doom", "hexen", "udmf")
+"""The formats that `generate` writes."""
+
+_MAIN_FORMATS = [name for name, row in NODE_FORMATS.items() if row.home != "gl"]
+_GL_LUMP_FORMATS = [name for name, row in NODE_FORMATS.items() if row.home == "gl"]
+_GL_STREAMS = [name for name, row in NODE_FORMATS.items() if row.is_gl_stream]
+_OPEN_STREAMS = [name for name, row in NODE_FORMATS.items() if row.is_open_stream]
+
 CHOICES = {
     "target": ("any", "limit-removing", "vanilla"),
-    "nodes": ("auto", "keep", "none", "regular", "deep", "xnod", "znod", *_GL_STREAMS),
-    "gl": ("auto", "keep", "none", *_GL_LUMPS, *_GL_STREAMS),
+    "nodes": ("auto", "keep", "none", *_MAIN_FORMATS),
+    "gl": ("auto", "keep", "none", *_GL_LUMP_FORMATS, *_GL_STREAMS),
     "blockmap": ("auto", "keep", "empty", "regular", "xbm1"),
     "blockmap_style": ("exact", "smallest", "id", "boom", "mbf"),
     "reject": ("auto", "keep", "empty", "zero", "full"),
@@ -52,27 +60,9 @@ class Options:
     polyobjects: str = "auto"
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise UsageError(f"{name} cannot be {value!r}. Choose from {', '.join(choices)}.")
-        if self.maps is not None and not (isinstance(self.maps, str) and self.maps.strip(", ")):
-            raise UsageError("maps needs names or ranges, such as MAP01,MAP05-MAP09.")
-        if self.target != "any" and self.nodes not in ("auto", "keep", "regular"):
-            raise UsageError(f"{self.target} engines cannot load {self.nodes} nodes.")
-        if self.target != "any" and (self.gl in _GL_STREAMS or self.blockmap == "xbm1"):
-            raise UsageError(f"{self.target} engines cannot load extended formats.")
-        if self.gl in _GL_STREAMS and self.nodes not in ("auto", "keep", "none", "xnod", "znod"):
-            raise UsageError(f"gl {self.gl} can stand only beside xnod or znod nodes.")
-        if self.repair and (
-            "keep" in (self.nodes, self.blockmap) or self.reject != "auto" or self.rmb
-        ):
-            raise UsageError("repair decides for itself what to keep, and what REJECT gets.")
-        if self.rmb and self.reject not in ("auto", "full"):
-            raise UsageError("an RMB file needs reject auto or full.")
-        if (self.gwa or self.pvs) and self.gl not in ("auto", *_GL_LUMPS):
-            raise UsageError("a .gwa and GL_PVS go only with GL nodes v1 to v5.")
-        if self.target == "vanilla" and self.blockmap == "empty":
-            raise UsageError("vanilla engines cannot play an empty blockmap.")
+        _require_known_values(self)
+        _require_target_loads_formats(self)
+        _require_options_agree(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,20 +72,85 @@ class Preferences(Options):
     udmf_nodes: str = "xgln"
 
 
+def _require_known_values(options: Options) -> None:
+    """Refuse a value that its option does not take."""
+    for name, choices in CHOICES.items():
+        value = getattr(options, name)
+        if value not in choices:
+            raise UsageError(f"{name} cannot be {value!r}. Choose from {', '.join(choices)}.")
+
+    if options.maps is not None:
+        names_a_map = isinstance(options.maps, str) and options.maps.strip(", ")
+        if not names_a_map:
+            raise UsageError("maps needs names or ranges, such as MAP01,MAP05-MAP09.")
+
+
+def _require_target_loads_formats(options: Options) -> None:
+    """Refuse a format that the target's engines cannot load."""
+    target = options.target
+    if target == "any":
+        return
+
+    loadable = [name for name, row in NODE_FORMATS.items() if target in row.engines]
+    if options.nodes not in ("auto", "keep", *loadable):
+        raise UsageError(f"{target} engines cannot load {options.nodes} nodes.")
+
+    if options.gl in _GL_STREAMS or options.blockmap == "xbm1":
+        raise UsageError(f"{target} engines cannot load extended formats.")
+
+
+def _require_options_agree(options: Options) -> None:
+    """Refuse options that contradict each other."""
+    # A GL stream takes SSECTORS, so the main tree has to fit in NODES alone.
+    leaves_subsectors_free = options.nodes in ("auto", "keep", "none", *_OPEN_STREAMS)
+    if options.gl in _GL_STREAMS and not leaves_subsectors_free:
+        beside = " or ".join(_OPEN_STREAMS)
+        raise UsageError(f"gl {options.gl} can stand only beside {beside} nodes.")
+
+    keeps_a_lump = "keep" in (options.nodes, options.blockmap)
+    steers_reject = options.reject != "auto" or options.rmb
+    if options.repair and (keeps_a_lump or steers_reject):
+        raise UsageError("repair decides for itself what to keep, and what REJECT gets.")
+
+    if options.rmb and options.reject not in ("auto", "full"):
+        raise UsageError("an RMB file needs reject auto or full.")
+
+    needs_gl_lumps = options.gwa or options.pvs
+    if needs_gl_lumps and options.gl not in ("auto", *_GL_LUMP_FORMATS):
+        versions = f"{_GL_LUMP_FORMATS[0]} to {_GL_LUMP_FORMATS[-1]}"
+        raise UsageError(f"a .gwa and GL_PVS go only with GL nodes {versions}.")
+
+    if options.target == "vanilla" and options.blockmap == "empty":
+        raise UsageError("vanilla engines cannot play an empty blockmap.")
+
+
 def selects(maps: str | None, name: str) -> bool:
-    return maps is None or any(matches(part, name) for part in maps.split(","))
+    """Tell whether the `maps` option takes in a map. None takes in every map."""
+    if maps is None:
+        return True
+    return any(matches(pattern, name) for pattern in maps.split(","))
 
 
 def matches(pattern: str, name: str) -> bool:
     """Tell whether a map is the one named, or lies in a range such as E1M8-E2M3."""
     pattern = pattern.strip().upper()
+
+    # This comes first because a map's own name may have a dash in it.
+    if pattern == name:
+        return True
+
     first, dash, last = pattern.partition("-")
-    if pattern == name or not dash:
-        return pattern == name
-    (shape, low), (_, high), (own_shape, own) = _numbered(first), _numbered(last), _numbered(name)
-    return own_shape == shape and low <= own <= high
+    if not dash:
+        return False
+
+    range_letters, lowest = _letters_and_numbers(first)
+    _, highest = _letters_and_numbers(last)
+    letters, numbers = _letters_and_numbers(name)
+    return letters == range_letters and lowest <= numbers <= highest
 
 
-def _numbered(name: str) -> tuple[list[str], list[int]]:
-    parts = re.split(r"([0-9]+)", name)
-    return parts[::2], [int(digits) for digits in parts[1::2]]
+def _letters_and_numbers(name: str) -> tuple[list[str], list[int]]:
+    """Split a name such as E2M10 into ["E", "M", ""] and [2, 10]."""
+    letters = re.split(r"[0-9]+", name)
+    numbers = [int(digits) for digits in re.findall(r"[0-9]+", name)]
+    return letters, numbers
