@@ -11,5 +11,5 @@ def test_built_bytes_are_as_pinned(case):
     assert digest_of(case) == pinned, "If the change is meant, run scripts/renew-pins."
 
 
-def test_each_case_pins_other_bytes():
-    assert len(set(json.loads(PINS.read_text()).values())) == len(CASES)
+def test_every_pin_has_its_case():
+    assert list(json.loads(PINS.read_text())) == [name_of(case) for case in CASES]

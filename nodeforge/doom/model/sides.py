@@ -22,10 +22,12 @@ def side_of(line: Number, back: Any) -> Number:
 @step
 def line_of(side: Number) -> Number:
     """Return the linedef that a side belongs to. NONE stays NONE."""
-    return side >> 1
+    line: Number = side >> 1
+    return line
 
 
 @step
 def is_back(side: Number) -> Number:
     """Return 1 for a back side and 0 for a front side. NONE counts as a back side."""
-    return side & 1
+    back: Number = side & 1
+    return back
