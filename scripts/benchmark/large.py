@@ -73,7 +73,7 @@ def sight(bench: Bench) -> None:
         path, level = _bare(bench, family, lines)
         whole = Result(f"{OURS} --reject full", bench.folder / "out.wad")
         run_once(whole, path)
-        trees = Trees(level, nodeforge.Options(), [])
+        trees = Trees(level, Threads())
         steps: list[Callable[[], object]] = [
             functools.partial(nodeforge.build_tree, level, closed=True)
         ]

@@ -13,6 +13,8 @@ from nodeforge.errors import FileError, MapError
 
 @dataclass
 class Context:
+    """The files round a WAD, on disk or in its archive."""
+
     gwa: Buffer | None = None
     rmb: RmbFile | None = None
     beside_rmb: Callable[[str], Buffer] | None = None  # reads a file that the RMB file names
@@ -21,11 +23,23 @@ class Context:
     map_name: str = ""  # overrides the marker of a WAD's only map
     new_gwa: list[Buffer] = field(default_factory=list)  # set by the build
 
+    def rules_for(self, map_name: str) -> list[Rule]:
+        """Return the RMB options that apply to a map."""
+        return self.rmb.rules_for(map_name) if self.rmb else []
+
     def borrow_reject(self, rule: Rule, map_name: str) -> Buffer:
-        """Return the REJECT that a NOPROCESS option names."""
-        wanted = rule.words[1].upper() if len(rule.words) > 1 else map_name
+        """Return the REJECT that a NOPROCESS option names: a file, and perhaps a map in it."""
+        if not self.beside_rmb:
+            return b""
+
+        file_name = rule.words[0]
         try:
-            lumps = read_wad(self.beside_rmb(rule.words[0])).lumps if self.beside_rmb else []
+            lumps = read_wad(self.beside_rmb(file_name)).lumps
         except FileError as error:
-            raise MapError(f"{rule.where}: {rule.words[0]}: {error}") from None
-        return next((m.data("REJECT") for m in find_maps(lumps) if m.name == wanted), b"")
+            raise MapError(f"{rule.where}: {file_name}: {error}") from None
+
+        wanted = rule.words[1].upper() if len(rule.words) > 1 else map_name
+        for source in find_maps(lumps):
+            if source.name == wanted:
+                return source.data("REJECT")
+        return b""

@@ -4,57 +4,75 @@ import contextlib
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags
+from nodeforge.core.arrays import NONE, Flags
 from nodeforge.core.wording import listed
 from nodeforge.doom.formats.blockmap import read_blockmap
-from nodeforge.doom.model import effects as fx
+from nodeforge.doom.formats.node_formats import NodeFormat
+from nodeforge.doom.model import effects
 from nodeforge.doom.model.limits import reject_size
 from nodeforge.doom.model.reject import as_bytes, hidden_pairs
-from nodeforge.doom.pipeline.job import Job
+from nodeforge.doom.model.sides import line_of
+from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice, warning
+from nodeforge.doom.pipeline.original import Original
 from nodeforge.errors import LumpError
+from nodeforge.options import Options
 
-_WITH_ANGLES = ("regular", "deep", "console")
 
+def unapplied_effects(original: Original, options: Options, layout: NodeFormat | None) -> Notes:
+    """Name the marked lines that the build did not honour. `layout` is the main tree's."""
+    level = original.level
+    notes = NO_NOTES
 
-def report_effects(job: Job) -> None:
-    level, report = job.level, job.report
-    fast = (level.actions.special == fx.SCROLL_SPECIAL) & (level.actions.tag > 1)
-    if not level.hexen_specials and fast.any():
-        report.notices.append(
-            f"{listed('linedef', fast)}: faster scrolling would edit the map, and is not applied."
-        )
+    scrolls_fast = (level.actions.special == effects.SCROLL_SPECIAL) & (level.actions.tag > 1)
+    if not level.hexen_specials and scrolls_fast.any():
+        lines = listed("linedef", scrolls_fast)
+        notes += notice(f"{lines}: faster scrolling would edit the map, and is not applied.")
+
     if not level.effects:
-        return
-    if (edits := level.lines_with(fx.EDITS)).any():
-        report.warnings.append(
-            f"{listed('linedef', edits)}: the special would edit the map, and is not applied."
-        )
-    if (turned := level.lines_with(fx.TURNED)).any() and report.nodes not in _WITH_ANGLES:
-        report.warnings.append(
-            f"{listed('linedef', turned)}: these nodes have no seg angles to change."
-        )
-    if (
-        not job.options.effects
-        and level.effects.optional.any()
-        and (lost := _honoured_before(job)).any()
-    ):
-        report.warnings.append(
-            f"{listed('linedef', lost)}: the old lumps honoured tags 997 to 999. "
-            "Use --effects if that was meant."
-        )
+        return notes
+
+    edits = level.lines_with(effects.EDITS)
+    if edits.any():
+        lines = listed("linedef", edits)
+        notes += warning(f"{lines}: the special would edit the map, and is not applied.")
+
+    turned = level.lines_with(effects.TURNED)
+    if turned.any() and not (layout and layout.has_seg_angles):
+        lines = listed("linedef", turned)
+        notes += warning(f"{lines}: these nodes have no seg angles to change.")
+
+    if not options.effects and level.effects.optional.any():
+        lost = _honoured_before(original)
+        if lost.any():
+            notes += warning(
+                f"{listed('linedef', lost)}: the old lumps honoured tags 997 to 999. "
+                "Use --effects if that was meant."
+            )
+    return notes
 
 
-def _honoured_before(job: Job) -> Flags:
-    level, source, lines = job.level, job.source, job.level.lines
+def _honoured_before(original: Original) -> Flags:
+    """Flag the lines whose tag asks for an effect that the old lumps show."""
+    level = original.level
+    source = original.source
     assert level.effects
-    shown, numbers = np.zeros(level.line_count, np.int32), np.arange(level.line_count)
+    every_line = np.arange(level.line_count)
+    shown = np.zeros(level.line_count, np.int32)
+
     with contextlib.suppress(LumpError):
-        shown[~np.isin(numbers, job.old_tree.tree.segs.side >> 1)] |= fx.NO_SEGS
+        with_segs = line_of(original.stored_tree.tree.segs.side)
+        shown[~np.isin(every_line, with_segs)] |= effects.NO_SEGS
+
     with contextlib.suppress(LumpError):
-        listed_lines = read_blockmap(source.data("BLOCKMAP"), level.line_count).blockmap.lines
-        shown[~np.isin(numbers, listed_lines)] |= fx.NO_BLOCKS
-    if len(table := as_bytes(source.data("REJECT"))) >= reject_size(level.sector_count):
-        sectors = np.maximum([lines.front, lines.back], 0)
-        shown[hidden_pairs(table, level.sector_count, *sectors) & (lines.back >= 0)] |= fx.OPAQUE
-    flags: Flags = shown & level.effects.optional != 0
-    return flags
+        in_blocks = read_blockmap(source.data("BLOCKMAP"), level.line_count).blockmap.lines
+        shown[~np.isin(every_line, in_blocks)] |= effects.NO_BLOCKS
+
+    table = as_bytes(source.data("REJECT"))
+    if len(table) >= reject_size(level.sector_count):
+        front = np.maximum(level.lines.front, 0)
+        back = np.maximum(level.lines.back, 0)
+        hides_its_back = hidden_pairs(table, level.sector_count, front, back)
+        shown[hides_its_back & (level.lines.back != NONE)] |= effects.OPAQUE
+
+    honoured: Flags = (shown & level.effects.optional) != 0
+    return honoured

@@ -1,26 +1,47 @@
 """Holding a built map to the limits of the engines that it is for."""
 
+from collections.abc import Mapping
+
 from nodeforge.doom.checks.consoles import past_console
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE
 from nodeforge.doom.formats.read_nodes import read_tree
+from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import past_vanilla
-from nodeforge.doom.pipeline.job import Job
+from nodeforge.doom.pipeline.original import Original
+from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.errors import LimitError
+from nodeforge.options import Options
 
 
-def hold_to_limits(job: Job, result: MapLumps) -> None:
+def tree_counts(original: Original, nodes: NodeLumps) -> dict[str, int]:
+    """Return the counts of a stored tree that engines have limits on."""
+    if nodes.tree is None:
+        return {}
+    return {
+        "segs": nodes.tree.seg_count,
+        "subsectors": nodes.tree.subsector_count,
+        "vertices": original.vertex_count_with(nodes.lumps),
+    }
+
+
+def hold_to_limits(
+    result: MapLumps, level: Level, counts: Mapping[str, int], options: Options
+) -> list[str]:
+    """Return the limits of vanilla's that a built map passes. Fail if it has to keep them."""
     if result.format == "udmf":
-        return
-    passed = job.report.limits_passed = past_vanilla(job.counts)
-    if result.is_console and job.options.nodes != "none":
-        level = job.level_as_built()
-        if passed := passed + past_console(result, level, read_tree(result, level, CONSOLE)):
-            raise LimitError(f"too large for the console: {'; '.join(passed)}. Simplify the map.")
-    if passed and job.options.target == "vanilla":
+        return []
+    passed = past_vanilla(counts)
+
+    if result.is_console and options.nodes != "none":
+        walls = read_tree(result, level, CONSOLE)
+        problems = passed + past_console(result, level, walls)
+        if problems:
+            raise LimitError(f"too large for the console: {'; '.join(problems)}. Simplify the map.")
+
+    if passed and options.target == "vanilla":
         raise LimitError(
             f"too large for vanilla: {', '.join(passed)}. "
             "Simplify the map, or use --target limit-removing."
         )
-    if job.report.blockmap != "xbm1" and any(limit.startswith("blockmap") for limit in passed):
-        job.report.warnings.append("BLOCKMAP needs a port that reads its offsets as unsigned.")
+    return passed

@@ -1,4 +1,8 @@
-"""Building one map. If anything fails, the map stays as it was."""
+"""The way through one map: read, plan, build, write. If anything fails, the map stays as it was.
+
+Each stage is given the original map and what earlier stages made, and returns its own lumps with
+its notes for the user. Nothing is changed in place.
+"""
 
 import time
 from collections.abc import Sequence
@@ -6,6 +10,7 @@ from typing import NamedTuple
 
 from nodeforge.core.threads import Threads
 from nodeforge.core.wording import listed
+from nodeforge.doom.bsp.efforts import EFFORTS
 from nodeforge.doom.checks.clashes import clash_warnings
 from nodeforge.doom.floors.triangulate import triangulate
 from nodeforge.doom.formats.floors import floor_lump_name, write_floors
@@ -14,15 +19,19 @@ from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import MapLumps, with_built
 from nodeforge.doom.model.limits import LEAF_EDGES, level_counts
 from nodeforge.doom.model.lump import Lump, new_lump
-from nodeforge.doom.pipeline.blockmap import add_blockmap
+from nodeforge.doom.pipeline.blockmap import BlockmapLump, make_blockmap
 from nodeforge.doom.pipeline.context import Context
-from nodeforge.doom.pipeline.effects import report_effects
-from nodeforge.doom.pipeline.job import Job
-from nodeforge.doom.pipeline.limits import hold_to_limits
-from nodeforge.doom.pipeline.nodes import add_nodes
+from nodeforge.doom.pipeline.effects import unapplied_effects
+from nodeforge.doom.pipeline.gl_nodes import make_gl_tree
+from nodeforge.doom.pipeline.limits import hold_to_limits, tree_counts
+from nodeforge.doom.pipeline.nodes import make_main_tree
+from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice, warning
+from nodeforge.doom.pipeline.original import NewLumps, Original
+from nodeforge.doom.pipeline.plan import plan_rebuild
 from nodeforge.doom.pipeline.preferences import settled
-from nodeforge.doom.pipeline.reject import add_reject
-from nodeforge.doom.pipeline.repair import repair
+from nodeforge.doom.pipeline.reject import RejectLump, make_reject
+from nodeforge.doom.pipeline.repair import plan_repair
+from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.errors import cause_of, is_transient
 from nodeforge.options import Options, Preferences
@@ -30,72 +39,167 @@ from nodeforge.reports import MapReport
 
 
 class Outcome(NamedTuple):
+    """A map after its build, and the lumps that go elsewhere than in the map."""
+
     result: MapLumps
     report: MapReport
     gwa: Sequence[Lump] = ()
     floors: Lump | None = None
 
 
+class _Built(NamedTuple):
+    """What each stage made."""
+
+    main: NodeLumps
+    gl: NodeLumps
+    blockmap: BlockmapLump
+    reject: RejectLump
+
+    @property
+    def lumps(self) -> NewLumps:
+        return self.gl.lumps | self.blockmap.lumps | self.reject.lumps
+
+    @property
+    def notes(self) -> Notes:
+        return self.main.notes + self.gl.notes + self.blockmap.notes + self.reject.notes
+
+    @property
+    def nodes(self) -> NodeLumps:
+        """The tree that the map's figures describe: the main one, or else the only one."""
+        return self.main if self.main.format else self.gl
+
+
 def build_map(source: MapLumps, options: Options, threads: Threads, context: Context) -> Outcome:
-    """Failures come back in the report: an exception would end the other maps' work too."""
+    """Build one map. A failure comes back in the report, so that other maps' work goes on."""
     start = time.perf_counter()
     try:
-        outcome = _build(
-            source, options, threads, context, MapReport(name=source.name, map_format=source.format)
-        )
+        outcome = _build(source, options, threads, context)
     except Exception as error:
         report = MapReport(name=source.name, map_format=source.format, status="failed")
         report.cause = cause_of(error)
         report.retry = is_transient(error)
         outcome = Outcome(source, report)
+
     outcome.report.seconds = round(time.perf_counter() - start, 4)
     return outcome
 
 
-def _build(
-    source: MapLumps, options: Options, threads: Threads, context: Context, report: MapReport
-) -> Outcome:
+def _build(source: MapLumps, options: Options, threads: Threads, context: Context) -> Outcome:
+    # Read.
     level = read_level(source)
     if level is None:
-        report.status = "skipped"
-        report.notices.append("no linedefs, so there is nothing to build.")
-        return Outcome(source, report)
+        return _skipped(source)
     if options.effects:
         level = level.with_optional_effects()
+    original = Original(source, level)
+    notes = warning(*level.warnings, *clash_warnings(level)) + notice(*level.notices)
+
+    # Plan.
     if isinstance(options, Preferences):
         options = settled(options, source, level)
-    report.lines, report.sectors = level.line_count, level.sector_count
-    report.warnings += [*level.warnings, *clash_warnings(level)]
-    report.notices += level.notices
-    # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
-    trees = Trees(level, options, report.warnings, LEAF_EDGES.get(source.format, 0) // 2, threads)
-    job = Job(source, level, options, report, trees, threads, context, counts=level_counts(level))
-    for stage in (repair,) if options.repair else (add_nodes, add_blockmap, add_reject):
-        stage(job)
-    if options.repair and not job.built:
+    if options.repair:
+        plan = plan_repair(original, options, context.demos)
+    else:
+        plan = plan_rebuild(original, options, bool(context.rules_for(source.name)))
+
+    # Build. One search for partitions serves both trees, and sight.
+    trees = _search(original, options, threads)
+    main = make_main_tree(original, plan.tree_options, trees)
+    trees = main.search or trees
+    gl = make_gl_tree(original, plan.tree_options, trees, main)
+    blockmap = make_blockmap(original, plan.blockmap, options, original.vertex_count_with(gl.lumps))
+    kept_tree = None if main.search else main.tree
+    reject = make_reject(original, plan.reject, trees, kept_tree, context)
+
+    built = _Built(main, gl, blockmap, reject)
+    if main.search or gl.search:
+        notes += warning(*trees.polyobject_warnings())
+    notes += plan.notes + built.notes
+
+    # Write. A repair that found nothing to mend does not even put the lumps in order.
+    if options.repair and not built.lumps:
+        report = _report(original, built, notes)
         report.status = "unchanged"
         return Outcome(source, report)
-    report_effects(job)
-    return _outcome_of(job)
+    return _written(original, options, built, notes)
 
 
-def _outcome_of(job: Job) -> Outcome:
-    source, options, report = job.source, job.options, job.report
-    result, gwa = with_built(source, job.built), list[Lump]()
-    if job.built.get("GL_SSECT") is not None:
+def _skipped(source: MapLumps) -> Outcome:
+    report = MapReport(name=source.name, map_format=source.format, status="skipped")
+    report.notices.append("no linedefs, so there is nothing to build.")
+    return Outcome(source, report)
+
+
+def _search(original: Original, options: Options, threads: Threads) -> Trees:
+    """Set up the search for partitions. It runs when a stage first asks for a tree."""
+    # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
+    max_leaf = LEAF_EDGES.get(original.source.format, 0) // 2
+    tuning = EFFORTS[options.effort]._replace(max_leaf=max_leaf)
+    return Trees(original.level, threads, tuning, options.polyobjects)
+
+
+def _written(original: Original, options: Options, built: _Built, notes: Notes) -> Outcome:
+    """Put the new lumps in the map, and hold it to its engines' limits."""
+    source = original.source
+    lumps = built.lumps
+    notes += unapplied_effects(original, options, built.main.format)
+
+    result = with_built(source, lumps)
+    gwa: list[Lump] = []
+    if lumps.get("GL_SSECT") is not None:
         result, gwa = with_gl_marked(result, apart=options.gwa)
-    hold_to_limits(job, result)
-    if list(map(id, result.lumps)) == list(map(id, source.lumps)):
-        result, report.status = source, "unchanged"
-    elif "LIGHTMAP" in source.own and options.nodes != "keep":
-        report.warnings.append("LIGHTMAP may now be stale. Bake the lights again.")
-    return Outcome(result, report, gwa, _floors(job) if options.floors else None)
+
+    counts = level_counts(original.level) | tree_counts(original, built.nodes)
+    if built.blockmap.last_offset is not None:
+        counts["blockmap offset"] = built.blockmap.last_offset
+    level = original.level_with(lumps) if source.is_console else original.level
+    limits_passed = hold_to_limits(result, level, counts, options)
+
+    # A lump that was built to the same bytes is the very same object.
+    is_changed = list(map(id, result.lumps)) != list(map(id, source.lumps))
+    if is_changed and "LIGHTMAP" in source.own and options.nodes != "keep":
+        notes += warning("LIGHTMAP may now be stale. Bake the lights again.")
+
+    floors = None
+    if options.floors:
+        floors, floor_notes = _floors(original)
+        notes += floor_notes
+
+    report = _report(original, built, notes)
+    report.status = "built" if is_changed else "unchanged"
+    report.limits_passed = limits_passed
+    return Outcome(result if is_changed else source, report, gwa, floors)
 
 
-def _floors(job: Job) -> Lump:
-    name, floors = floor_lump_name(job.source.name), triangulate(job.level)
+def _floors(original: Original) -> tuple[Lump, Notes]:
+    name = floor_lump_name(original.source.name)
+    floors = triangulate(original.level)
+    data = write_floors(floors.sector, floors.vertices, original.level.sector_count)
+
+    notes = NO_NOTES
     if floors.misfits.any():
-        job.report.warnings.append(
-            f"{listed('sector', floors.misfits)}: not closed, so {name} has gaps."
-        )
-    return new_lump(name, write_floors(floors.sector, floors.vertices, job.level.sector_count))
+        notes = warning(f"{listed('sector', floors.misfits)}: not closed, so {name} has gaps.")
+    return new_lump(name, data), notes
+
+
+def _report(original: Original, built: _Built, notes: Notes) -> MapReport:
+    report = MapReport(
+        name=original.source.name,
+        map_format=original.source.format,
+        nodes=built.main.format.name if built.main.format else "",
+        gl=built.gl.format.name if built.gl.format else "",
+        blockmap=built.blockmap.kind,
+        reject=built.reject.kind,
+        lines=original.level.line_count,
+        sectors=original.level.sector_count,
+        visible_pairs=built.reject.visible_pairs,
+        warnings=list(notes.warnings),
+        notices=list(notes.notices),
+    )
+
+    tree = built.nodes.tree
+    if tree:
+        report.segs = tree.seg_count
+        report.subsectors = tree.subsector_count
+        report.mean_depth = round(int(tree.depths().sum()) / tree.subsector_count, 3)
+    return report

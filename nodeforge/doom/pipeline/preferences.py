@@ -10,16 +10,22 @@ from nodeforge.options import Preferences
 
 
 def settled(options: Preferences, source: MapLumps, level: Level) -> Preferences:
-    """Like ZDBSP, keep only what is there to keep, and give UDMF nothing but its nodes."""
-    keeps_nodes = options.nodes == "keep" and main_format(source) is not None
-    if options.reject == "keep" and len(source.data("REJECT")) != reject_size(level.sector_count):
+    """Drop the choices that this map cannot take, as ZDBSP does, instead of failing it."""
+    has_full_reject = len(source.data("REJECT")) == reject_size(level.sector_count)
+    if options.reject == "keep" and not has_full_reject:
         options = replace(options, reject="empty")
+
+    keeps_nodes = options.nodes == "keep" and main_format(source) is not None
+
+    # A UDMF map gets its nodes, and no lump that it did not have.
     if source.format == "udmf":
-        reject = options.reject if "REJECT" in source.own else "auto"
         nodes = "keep" if keeps_nodes else options.udmf_nodes
+        reject = options.reject if "REJECT" in source.own else "auto"
         return replace(options, nodes=nodes, gl="auto", blockmap="auto", reject=reject)
+
     if source.is_console:
         return replace(options, nodes="keep" if keeps_nodes else "auto", gl="auto")
-    return (
-        replace(options, nodes="none") if options.nodes == "keep" and not keeps_nodes else options
-    )
+
+    if options.nodes == "keep" and not keeps_nodes:
+        return replace(options, nodes="none")
+    return options

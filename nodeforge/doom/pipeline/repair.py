@@ -1,4 +1,7 @@
-"""Rebuilding only what an engine could not load. Any other change may put demos out of sync."""
+"""Planning to rebuild only what an engine could not load.
+
+Any other change, however harmless it looks, may put a demo out of sync.
+"""
 
 from dataclasses import replace
 
@@ -9,71 +12,82 @@ from nodeforge.doom.formats.leafs import read_leafs
 from nodeforge.doom.formats.node_formats import second_format
 from nodeforge.doom.formats.read_nodes import read_tree
 from nodeforge.doom.model.limits import MAX_TABLE, reject_size
-from nodeforge.doom.pipeline.blockmap import add_blockmap
-from nodeforge.doom.pipeline.job import Job
-from nodeforge.doom.pipeline.nodes import add_nodes
+from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice, warning
+from nodeforge.doom.pipeline.original import Original
+from nodeforge.doom.pipeline.plan import Plan
 from nodeforge.errors import LumpError
+from nodeforge.options import Options
 
 
-def repair(job: Job) -> None:
-    extended = _repair_nodes(job)
-    if not job.goes_without("BLOCKMAP"):
-        _repair_blockmap(job, extended)
-    if not job.goes_without("REJECT"):
-        _repair_reject(job)
+def plan_repair(original: Original, options: Options, has_demos: bool) -> Plan:
+    """Try each old lump, and plan to build those that fail."""
+    tree_options, tree_notes = _plan_trees(original, options)
+
+    keeps_nodes = tree_options.nodes == "keep"
+    for_ports = keeps_nodes and original.stored_tree.format.name not in ("regular", "console")
+    blockmap, blockmap_notes = _plan_blockmap(original, options, for_ports or has_demos)
+
+    reject, reject_notes = _plan_reject(original, has_demos)
+    return Plan(tree_options, blockmap, reject, tree_notes + blockmap_notes + reject_notes)
 
 
-def _repair_nodes(job: Job) -> bool:
-    """Return whether the map came with sound nodes that only ports load."""
-    options, second = job.options, second_format(job.source)
-    job.options = replace(
-        options, repair=False, gl="auto", nodes="keep", target="any", gwa=False, pvs=False
-    )
+def _plan_trees(original: Original, options: Options) -> tuple[Options, Notes]:
+    """Return the options that rebuild both trees, the GL tree alone, or neither."""
+    source = original.source
     try:
-        old = job.old_tree
-        if job.source.is_console:
-            read_leafs(job.source, job.level, old)
+        stored = original.stored_tree
+        if source.is_console:
+            read_leafs(source, original.level, stored)
     except LumpError as error:
-        job.report.notices.append(f"nodes rebuilt: {error}")
-        job.options, old = options, None
-    try:
-        if old and second:
-            read_tree(job.source, job.level, second)
-    except LumpError as error:
-        job.report.notices.append(f"GL nodes rebuilt: {error}")
-        job.options = replace(job.options, gl=second.name if second else "auto")
-    if old and not job.unedited:
-        job.report.warnings.append("the nodes do not quite fit the lines, and are left alone.")
-    add_nodes(job)
-    job.options = options
-    return old is not None and old.format.name not in ("regular", "console")
+        return options, notice(f"nodes rebuilt: {error}")
+
+    # The main tree loads, so the user's choice of formats does not apply.
+    keep = Options(nodes="keep", effort=options.effort, polyobjects=options.polyobjects)
+    notes = NO_NOTES
+    if not original.unedited:
+        notes += warning("the nodes do not quite fit the lines, and are left alone.")
+
+    gl_format = second_format(source)
+    if gl_format:
+        try:
+            read_tree(source, original.level, gl_format)
+        except LumpError as error:
+            return replace(keep, gl=gl_format.name), notes + notice(f"GL nodes rebuilt: {error}")
+
+    return keep, notes
 
 
-def _repair_blockmap(job: Job, extended: bool) -> None:
-    data, job.report.blockmap = job.source.data("BLOCKMAP"), "kept"
-    if not data and "BLOCKMAP" in job.source.own and (extended or job.context.demos):
-        return  # a map for ports leaves it empty on purpose
+def _plan_blockmap(original: Original, options: Options, may_be_empty: bool) -> tuple[str, Notes]:
+    """`may_be_empty` says that the map is played in ports, which build their own."""
+    if original.goes_without("BLOCKMAP"):
+        return "absent", NO_NOTES
+
+    data = original.source.data("BLOCKMAP")
+    if not data and "BLOCKMAP" in original.source.own and may_be_empty:
+        return "leave", NO_NOTES
+
     try:
-        _, missing = check_blockmap(job.level, read_blockmap(data, job.level.line_count).blockmap)
+        stored = read_blockmap(data, original.level.line_count)
     except LumpError as error:
-        job.report.notices.append(f"BLOCKMAP rebuilt: {error if data else 'the map has none.'}")
-        add_blockmap(job)
-        return
+        reason = error if data else "the map has none."
+        return options.blockmap, notice(f"BLOCKMAP rebuilt: {reason}")
+
+    _, missing = check_blockmap(original.level, stored.blockmap)
     if missing:
-        job.report.warnings.append(
-            f"BLOCKMAP misses a line in {counted(missing, 'place')}, and is left alone."
-        )
+        places = counted(missing, "place")
+        return "leave", warning(f"BLOCKMAP misses a line in {places}, and is left alone.")
+    return "leave", NO_NOTES
 
 
-def _repair_reject(job: Job) -> None:
-    old, size = job.source.data("REJECT"), reject_size(job.level.sector_count)
-    job.report.reject = "kept"
-    if len(old) >= size or size > MAX_TABLE:
-        return
-    if job.context.demos:
-        job.report.warnings.append(
-            "REJECT is short, but is left alone: padding it could desync the demos."
-        )
-    else:
-        job.built["REJECT"], job.report.reject = bytes(old).ljust(size, b"\0"), "padded"
-        job.report.notices.append("REJECT was short, and is padded with zeros.")
+def _plan_reject(original: Original, has_demos: bool) -> tuple[str, Notes]:
+    if original.goes_without("REJECT"):
+        return "absent", NO_NOTES
+
+    size = reject_size(original.level.sector_count)
+    if len(original.source.data("REJECT")) >= size or size > MAX_TABLE:
+        return "leave", NO_NOTES
+
+    if has_demos:
+        text = "REJECT is short, but is left alone: padding it could desync the demos."
+        return "leave", warning(text)
+    return "pad", notice("REJECT was short, and is padded with zeros.")

@@ -1,73 +1,108 @@
-"""A REJECT shaped by RMB options."""
+"""Sight as RMB options shape it."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags
 from nodeforge.doom.formats.rmb import validate
 from nodeforge.doom.model.limits import reject_size
-from nodeforge.doom.model.reject import pack_seen, unpack_seen
-from nodeforge.doom.pipeline.job import Job
+from nodeforge.doom.model.reject import unpack_seen
+from nodeforge.doom.model.rmb import Rule
+from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
+from nodeforge.doom.pipeline.original import Original
+from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.doom.reject.effects import PATH_OPTIONS, apply_rules, gates_for, holds, named
 from nodeforge.doom.reject.flow import directed_sight
-from nodeforge.doom.reject.safety import opaque_lines, sector_sight
+from nodeforge.doom.reject.safety import Sight, opaque_lines, sector_sight
 from nodeforge.errors import LimitError, MapError
 
-MAX_SECTORS = 16384  # the options work on a byte or more for each pair
+MAX_SECTORS = 16384
+"""The options work on a byte or more for each pair of sectors."""
 
 
-def shaped_reject(job: Job) -> bytes:
-    level, rules = job.level, job.rules
+def shaped_sight(
+    original: Original, trees: Trees, kept_tree: Tree | None, context: Context
+) -> tuple[Flags, Notes]:
+    """Return which sector (the row) may see which (the column) under the map's options."""
+    level = original.level
     if level.sector_count > MAX_SECTORS:
         raise LimitError(f"RMB options serve up to {MAX_SECTORS:,} sectors. Build without them.")
+
+    rules = context.rules_for(original.source.name)
     for rule in rules:
         validate(rule, level)
+
+    notes = NO_NOTES
     for rule in named(rules, "REPORT"):
-        job.report.notices.append(f"{rule.where}: REPORT is ignored.")
-    old = _table_to_reuse(job)
-    seen = apply_rules(_computed(job) if old is None else old, level, rules, old is None)
-    job.report.visible_pairs = int(seen.sum())
-    return pack_seen(seen)
+        notes += notice(f"{rule.where}: REPORT is ignored.")
+
+    reused = _table_to_reuse(original, rules, context)
+    if reused is not None:
+        return apply_rules(reused, level, rules, False), notes
+
+    seen, sight_notes = _computed(trees, kept_tree or trees.exact, rules)
+    return apply_rules(seen, level, rules, True), notes + sight_notes
 
 
-def _table_to_reuse(job: Job) -> Flags | None:
-    asserts, size = named(job.rules, "ASSERT"), job.level.sector_count
-    for rule in named(job.rules, "NOPROCESS")[-1:]:
-        data = (
-            job.context.borrow_reject(rule, job.source.name)
-            if rule.words
-            else job.source.data("REJECT")
-        )
-        if len(data) >= reject_size(size):
-            seen = unpack_seen(data, size)
-            return seen if all(holds(seen, each) for each in asserts) else None
-        if not asserts:
-            raise MapError(
-                f"{rule.where}: there is no full-size REJECT to start from. Drop NOPROCESS."
-            )
+def _table_to_reuse(original: Original, rules: Sequence[Rule], context: Context) -> Flags | None:
+    """Return the table that NOPROCESS names, unless an ASSERT shows that it is stale."""
+    no_process = named(rules, "NOPROCESS")
+    if not no_process:
+        return None
+
+    rule = no_process[-1]
+    data = original.source.data("REJECT")
+    if rule.words:
+        data = context.borrow_reject(rule, original.source.name)
+
+    asserts = named(rules, "ASSERT")
+    sector_count = original.level.sector_count
+    if len(data) >= reject_size(sector_count):
+        seen = unpack_seen(data, sector_count)
+        return seen if all(holds(seen, each) for each in asserts) else None
+
+    if not asserts:
+        raise MapError(f"{rule.where}: there is no full-size REJECT to start from. Drop NOPROCESS.")
     return None
 
 
-def _computed(job: Job) -> Flags:
-    level, opaque = job.level, opaque_lines(job.level)
-    opaque[[rule.numbers[0] for rule in named(job.rules, "LINE")]] = True
-    sight = sector_sight(
-        job.level, job.trees.closed, opaque & level.has_length, job.played_tree, job.threads
-    )
-    job.report.notices += sight.notices
+def _computed(trees: Trees, played: Tree, rules: Sequence[Rule]) -> tuple[Flags, Notes]:
+    """Compute sight under the options that change the paths which it may take."""
+    level = trees.level
+    opaque = opaque_lines(level)
+    for rule in named(rules, "LINE"):
+        opaque[rule.numbers[0]] = True
+
+    sight = sector_sight(level, trees.closed, opaque & level.has_length, played, trees.threads)
     seen = sight.table.flags_of(sight.table.rows)
-    if named(job.rules, *PATH_OPTIONS):
-        mesh, regions = sight.cells.mesh, sight.regions
-        own = regions[mesh.cell]
-        exits = np.where(own != own[mesh.beyond], own, NONE)
-        gates = gates_for(level, job.rules, sight.cells.tree.segs.side, exits)
-        # Pairs that flow would miss even with every gate open were added for safety, and stay.
-        free = gates._replace(
-            shut=gates.shut & False, stops=gates.stops * 0, door=gates.door & False
-        )
-        with_gates, without = (
-            directed_sight(mesh, regions, each, level.sector_count, job.threads)
-            for each in (gates, free)
-        )
-        seen &= (with_gates | ~without)[np.ix_(sight.leaders, sight.leaders)]
+    if named(rules, *PATH_OPTIONS):
+        seen &= _past_the_gates(trees, sight, rules)
+
     seen[level.sectors.blind] = False
-    return seen
+    return seen, notice(*sight.notices)
+
+
+def _past_the_gates(trees: Trees, sight: Sight, rules: Sequence[Rule]) -> Flags:
+    """Flag the pairs of sectors that one-way lines, doors and the like do not part."""
+    level = trees.level
+    mesh = sight.cells.mesh
+
+    # An edge is an exit of its region if another region lies beyond it.
+    own = sight.regions[mesh.cell]
+    exits = np.where(own != own[mesh.beyond], own, NONE)
+    gates = gates_for(level, rules, sight.cells.tree.segs.side, exits)
+    with_gates = directed_sight(mesh, sight.regions, gates, level.sector_count, trees.threads)
+
+    # Pairs that flow would miss even with every gate open were added for safety, and stay.
+    all_open = gates._replace(
+        shut=np.zeros_like(gates.shut),
+        stops=np.zeros_like(gates.stops),
+        door=np.zeros_like(gates.door),
+    )
+    without_gates = directed_sight(mesh, sight.regions, all_open, level.sector_count, trees.threads)
+
+    allowed: Flags = with_gates | ~without_gates
+    return allowed[np.ix_(sight.leaders, sight.leaders)]

@@ -1,7 +1,8 @@
 """The stages one at a time, for a program that has its geometry in memory."""
 
-from nodeforge.core.threads import Threads, threads_for
+from nodeforge.core.threads import threads_for
 from nodeforge.doom.blockmap import build as blockmaps
+from nodeforge.doom.bsp.efforts import EFFORTS
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import MAX_TABLE, reject_size
@@ -19,7 +20,8 @@ def build_tree(
 
     With `closed`, minisegs make each subsector a clockwise loop, and segs have partners.
     """
-    trees = Trees(level, Options(effort=effort), [], threads=threads_for(jobs))
+    options = Options(effort=effort)  # which refuses an unknown effort
+    trees = Trees(level, threads_for(jobs), EFFORTS[options.effort])
     return trees.closed if closed else trees.exact
 
 
@@ -30,8 +32,9 @@ def build_blockmap(level: Level) -> Blockmap:
 
 def build_reject(level: Level, *, jobs: int = 1) -> bytes:
     """Compute full sight. Bit `looker x sectors + target`, low bit first, is set if hidden."""
-    trees = Trees(level, Options(), [], threads=threads_for(jobs))
+    trees = Trees(level, threads_for(jobs))
     if reject_size(level.sector_count) > MAX_TABLE:
         raise LimitError(f"REJECT for {level.sector_count:,} sectors would pass 1 GiB.")
-    sight = sector_sight(level, trees.closed, opaque_lines(level), trees.exact, Threads(jobs))
+
+    sight = sector_sight(level, trees.closed, opaque_lines(level), trees.exact, trees.threads)
     return sight.table.into_reject().tobytes()

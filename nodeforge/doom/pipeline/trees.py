@@ -1,68 +1,76 @@
 """One search for partitions, and the tree in each form that a format may ask for."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from nodeforge.core.cached import cached
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.build import build_tree
 from nodeforge.doom.bsp.close import close_tree
-from nodeforge.doom.bsp.efforts import EFFORTS, FEWEST_SEGS
+from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
 from nodeforge.doom.bsp.guards import guards_for, is_cut
 from nodeforge.doom.bsp.partitions import fit_partitions
 from nodeforge.doom.bsp.rounding import round_along_lines, round_outlines
 from nodeforge.doom.formats.node_formats import NodeFormat
 from nodeforge.doom.model.effects import UNSPLIT
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.polyobjects import find_polyobjects
+from nodeforge.doom.model.polyobjects import Polyobject, find_polyobjects
 from nodeforge.doom.model.tree import Boxes, Tree
-from nodeforge.options import Options
 
 
+@dataclass(frozen=True, eq=False)
 class Trees:
-    def __init__(
-        self,
-        level: Level,
-        options: Options,
-        warnings: list[str],
-        max_leaf: int = 0,
-        threads: Threads | None = None,
-    ) -> None:
-        self.level, self.options, self.warnings = level, options, warnings
-        self.threads = threads
-        self.tuning = EFFORTS[options.effort]._replace(max_leaf=max_leaf)
+    """A level's tree in all its forms. Each is computed once, when it is first asked for."""
 
-    def with_fewest_segs(self) -> "Trees":
-        harder = Trees(self.level, self.options, [], threads=self.threads)
-        harder.tuning = FEWEST_SEGS
-        return harder
+    level: Level
+    threads: Threads
+    tuning: Tuning = EFFORTS["normal"]
+    polyobject_numbering: str = "auto"
+
+    @cached
+    def _polyobjects(self) -> tuple[list[Polyobject], list[str]]:
+        return find_polyobjects(self.level, self.polyobject_numbering)
 
     @cached
     def exact(self) -> Tree:
-        polyobjects, warnings = find_polyobjects(self.level, self.options.polyobjects)
+        """The tree as the search leaves it: no minisegs, and splits exact to 1/65536."""
+        polyobjects, _ = self._polyobjects
+
         guards = None
         if polyobjects or self.level.effects:
-            marked = np.flatnonzero(self.level.lines_with(UNSPLIT))
-            precious = np.concatenate([marked, *[each.lines for each in polyobjects]])
-            guards = guards_for(self.level.lines, precious, [each.area for each in polyobjects])
-        tree = build_tree(self.level, guards, self.tuning, self.threads)
-        self.warnings += warnings + [
-            f"a partition has to cut the area of polyobject {each.number}, so it may be drawn "
-            "in the wrong order. Give it a convex sector of its own."
-            for each in polyobjects
-            if is_cut(tree, each.area)
-        ]
-        return tree
+            marked_lines = np.flatnonzero(self.level.lines_with(UNSPLIT))
+            moving_lines = [polyobject.lines for polyobject in polyobjects]
+            areas = [polyobject.area for polyobject in polyobjects]
+            unsplit_lines = np.concatenate([marked_lines, *moving_lines])
+            guards = guards_for(self.level.lines, unsplit_lines, areas)
+
+        return build_tree(self.level, guards, self.tuning, self.threads)
 
     @cached
     def closed(self) -> Tree:
+        """The same tree, with minisegs that make each subsector a loop."""
         return close_tree(self.level, self.exact)
 
+    def polyobject_warnings(self) -> list[str]:
+        """Name the polyobjects that could not be found, or that a partition cuts."""
+        polyobjects, warnings = self._polyobjects
+        cut = [
+            f"a partition has to cut the area of polyobject {polyobject.number}, so it may be "
+            "drawn in the wrong order. Give it a convex sector of its own."
+            for polyobject in polyobjects
+            if is_cut(self.exact, polyobject.area)
+        ]
+        return warnings + cut
+
     def stored_as(self, layout: NodeFormat) -> tuple[Tree, Boxes]:
-        """Return the tree with just the numbers that the format will hold."""
+        """Return the tree with just the numbers that the format will hold, and its boxes."""
         tree = self.closed if layout.closed else self.exact
-        if layout.whole_vertices:
-            tree = (
-                round_outlines(tree) if layout.closed else round_along_lines(self.level.lines, tree)
-            )
+
+        if layout.whole_vertices and layout.closed:
+            tree = round_outlines(tree)
+        elif layout.whole_vertices:
+            tree = round_along_lines(self.level.lines, tree)
+
         boxes = tree.boxes()
         return fit_partitions(tree, boxes, layout.whole_partitions), boxes

@@ -16,6 +16,9 @@ from nodeforge.errors import FileError
 from nodeforge.options import Options, matches, selects
 from nodeforge.reports import FileReport, MapReport
 
+_TEXT_PER_BINARY_BYTE = 16
+"""About how many bytes of TEXTMAP mean as much work as one byte of LINEDEFS."""
+
 
 def build_wad(
     data: Buffer,
@@ -24,107 +27,163 @@ def build_wad(
     report: FileReport,
     context: Context | None = None,
 ) -> list[Buffer] | None:
-    """Return the new file's chunks, or None if no lump changed."""
-    wad, context = read_wad(data), context or Context()
-    context.demos |= any(
-        x.name[:4] == "DEMO" and x.name[4:].isdigit() and x.data for x in wad.lumps
-    )
+    """Return the new file's chunks, or None if no lump changed. Its maps are added to `report`."""
+    wad = read_wad(data)
+    context = context or Context()
+    context.demos |= any(map(_is_demo, wad.lumps))
+
     lumps, outcomes = _build_lumps(wad.lumps, options, threads, context)
+
     for index, inner in _nested_wads(lumps):
         inner_lumps, inner_outcomes = _build_lumps(inner.lumps, options, threads, context)
-        if _changed(inner_outcomes):
+        outcomes += inner_outcomes
+        if _any_changed(inner_outcomes):
             packed = b"".join(write_wad(inner._replace(lumps=inner_lumps)))
             lumps[index] = Lump(lumps[index].name, lumps[index].raw_name, packed)
-        outcomes += inner_outcomes
-    report.maps += [outcome.report for outcome in outcomes]
-    _note_absent_maps([outcome.report for outcome in outcomes], options, report)
+
+    map_reports = [outcome.report for outcome in outcomes]
+    report.maps += map_reports
+    _note_absent_maps(map_reports, options, report)
+
+    is_changed = _any_changed(outcomes)
     if any(outcome.gwa for outcome in outcomes):
         context.new_gwa = _merged_gwa(context.gwa, outcomes)
-    elif context.gwa is not None and _changed(outcomes) and options.nodes != "keep":
+    elif context.gwa is not None and is_changed and options.nodes != "keep":
         report.warnings.append("the .gwa beside it may now be stale. Rebuild it with --gwa.")
-    if context.demos and _changed(outcomes) and not options.repair:
+
+    if context.demos and is_changed and not options.repair:
         report.warnings.append(
             "it comes with demos, which a rebuild may desync. --repair spares them."
         )
-    return write_wad(wad._replace(lumps=lumps)) if _changed(outcomes) else None
+    return write_wad(wad._replace(lumps=lumps)) if is_changed else None
 
 
 def maps_in(data: Buffer, gwa: Buffer | None = None) -> list[MapLumps]:
     """Return a WAD's maps, nested ones too, each with its GL lumps wherever those are."""
     lumps = read_wad(data).lumps
-    # The spacer keeps the last map from taking the first of the .gwa's groups for its own.
-    lists = [[*lumps, new_lump("-"), *read_wad(gwa).lumps] if gwa else lumps]
-    lists += [inner.lumps for _, inner in _nested_wads(lumps)]
-    return [source for each in lists for source in find_maps(with_gl_attached(each))]
+    nested = [inner.lumps for _, inner in _nested_wads(lumps)]
+
+    if gwa:
+        # The spacer keeps the last map from taking the first of the .gwa's groups for its own.
+        lumps = [*lumps, new_lump("-"), *read_wad(gwa).lumps]
+
+    maps = []
+    for directory in (lumps, *nested):
+        maps += find_maps(with_gl_attached(directory))
+    return maps
 
 
 def named_by(context: Context, maps: list[MapLumps]) -> list[MapLumps]:
-    return [replace(maps[0], alias=context.map_name)] if len(maps) == 1 else maps
+    """Give a WAD's only map the name that its place in a pk3 gives it, if any."""
+    if len(maps) == 1:
+        return [replace(maps[0], alias=context.map_name)]
+    return maps
+
+
+def _is_demo(lump: Lump) -> bool:
+    return lump.name.startswith("DEMO") and lump.name[4:].isdigit() and len(lump.data) > 0
 
 
 def _nested_wads(lumps: Sequence[Lump]) -> Iterator[tuple[int, Wad]]:
-    """Doom 64 keeps each map as a whole WAD in a lump."""
+    """Yield each lump that is a whole WAD, as Doom 64 keeps its maps, with its index."""
     for index, lump in enumerate(lumps):
-        if lump.name[:3] == "MAP" and re.fullmatch(r"MAP\d+", lump.name) and is_wad(lump.data):
+        # The first test is only a quick way past most of an IWAD's thousands of lumps.
+        is_map_name = lump.name.startswith("MAP") and re.fullmatch(r"MAP\d+", lump.name)
+        if is_map_name and is_wad(lump.data):
             try:
                 yield index, read_wad(lump.data)
             except FileError as error:
                 raise FileError(f"the WAD in lump {lump.name}: {error}") from None
 
 
-def _changed(outcomes: Sequence[Outcome]) -> bool:
+def _any_changed(outcomes: Sequence[Outcome]) -> bool:
     return any(outcome.report.status == "built" for outcome in outcomes)
 
 
 def _build_lumps(
     lumps: list[Lump], options: Options, threads: Threads, context: Context
 ) -> tuple[list[Lump], list[Outcome]]:
+    """Build the chosen maps of one directory. Return its new lumps, and the maps' outcomes."""
     lumps = with_gl_attached(lumps)
-    chosen = [
-        source
-        for source in named_by(context, find_maps(lumps))
-        if selects(options.maps, source.name)
-    ]
-    largest_first = sorted(chosen, key=_size, reverse=True)
+    maps = named_by(context, find_maps(lumps))
+    chosen = [source for source in maps if selects(options.maps, source.name)]
+
+    outcomes = _build_maps(chosen, options, threads, context)
+    return _spliced(lumps, chosen, outcomes), outcomes
+
+
+def _build_maps(
+    maps: Sequence[MapLumps], options: Options, threads: Threads, context: Context
+) -> list[Outcome]:
+    """Spread the maps over the threads, and return their outcomes in the maps' order."""
+    # Starting with the largest leaves only small maps to wait for at the end.
+    largest_first = sorted(maps, key=_size, reverse=True)
+
     # A map that would outlast all the others together gets every thread to itself.
-    share = sum(map(_size, chosen)) / max(threads.jobs, 2)
-    giants = [source for source in largest_first if _size(source) > share]
-    results = [build_map(source, options, threads, context) for source in giants]
-    results += threads.each(
-        "maps",
-        lambda source: build_map(source, options, Threads(), context),
-        largest_first[len(giants) :],
-    )
-    outcomes = sorted(results, key=lambda outcome: outcome.result.first)
+    fair_share = sum(map(_size, maps)) / max(threads.jobs, 2)
+    giants = [source for source in largest_first if _size(source) > fair_share]
+    outcomes = [build_map(source, options, threads, context) for source in giants]
+
+    def build_on_one_thread(source: MapLumps) -> Outcome:
+        return build_map(source, options, Threads(), context)
+
+    outcomes += threads.each("maps", build_on_one_thread, largest_first[len(giants) :])
+    return sorted(outcomes, key=lambda outcome: outcome.result.first)
+
+
+def _spliced(
+    lumps: list[Lump], maps: Sequence[MapLumps], outcomes: Sequence[Outcome]
+) -> list[Lump]:
+    """Put each built map in the place of its old lumps."""
     present = {lump.name: lump for lump in lumps}
-    floors = {each.floors.name: each.floors for each in outcomes if each.floors}
-    result, position = [], 0
-    for source, outcome in zip(chosen, outcomes, strict=True):
-        result += [*lumps[position : source.first], *outcome.result.lumps]
+    floor_lumps = {}
+    result = []
+    position = 0
+    for source, outcome in zip(maps, outcomes, strict=True):
+        result += lumps[position : source.first]
+        result += outcome.result.lumps
         position = source.first + len(source.lumps)
-        if floor := outcome.floors:
-            result += [] if floor.name in present else [floor]
-            if floor.name not in present or bytes(present[floor.name].data) != floor.data:
+
+        # FLOORnn is no part of the map. It replaces the lump of its name, or else follows the map.
+        floors = outcome.floors
+        if floors:
+            old = present.get(floors.name)
+            floor_lumps[floors.name] = floors
+            if old is None:
+                result.append(floors)
+            if old is None or bytes(old.data) != floors.data:
                 outcome.report.status = "built"
-    return [floors.get(lump.name, lump) for lump in result + lumps[position:]], outcomes
+
+    result += lumps[position:]
+    return [floor_lumps.get(lump.name, lump) for lump in result]
 
 
 def _merged_gwa(old: Buffer | None, outcomes: Sequence[Outcome]) -> list[Buffer]:
-    """Keep the GL lumps of the maps that were not built this time."""
-    lumps = read_wad(old).lumps if old else []
-    groups = {name: lumps[rows.start : rows.stop] for name, rows in gl_groups(lumps).items()}
-    groups |= {outcome.report.name: list(outcome.gwa) for outcome in outcomes if outcome.gwa}
-    return write_wad(Wad(b"PWAD", [lump for group in groups.values() for lump in group]))
+    """Return a .gwa with the new GL lumps, and the old ones of maps that were not built."""
+    old_lumps = read_wad(old).lumps if old else []
+    groups = {
+        name: old_lumps[rows.start : rows.stop] for name, rows in gl_groups(old_lumps).items()
+    }
+    for outcome in outcomes:
+        if outcome.gwa:
+            groups[outcome.report.name] = list(outcome.gwa)
+
+    lumps = [lump for group in groups.values() for lump in group]
+    return write_wad(Wad(b"PWAD", lumps))
 
 
 def _size(source: MapLumps) -> int:
-    return len(source.data("LINEDEFS")) + len(source.data("TEXTMAP")) // 16
+    """Estimate the work of a map without reading it."""
+    return len(source.data("LINEDEFS")) + len(source.data("TEXTMAP")) // _TEXT_PER_BINARY_BYTE
 
 
 def _note_absent_maps(maps: Sequence[MapReport], options: Options, report: FileReport) -> None:
-    if options.maps is not None:
-        for part in filter(str.strip, options.maps.split(",")):
-            if not any(matches(part, each.name) for each in maps):
-                report.warnings.append(f"no map matches {part.strip()}.")
-    elif not maps:
-        report.notices.append("no maps, so there is nothing to build.")
+    if options.maps is None:
+        if not maps:
+            report.notices.append("no maps, so there is nothing to build.")
+        return
+
+    for pattern in options.maps.split(","):
+        is_matched = any(matches(pattern, each.name) for each in maps)
+        if pattern.strip() and not is_matched:
+            report.warnings.append(f"no map matches {pattern.strip()}.")

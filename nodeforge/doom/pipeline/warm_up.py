@@ -11,21 +11,23 @@ from nodeforge.doom.pipeline.map import build_map
 from nodeforge.options import Options
 
 # Two triangles that cannot see each other, so that no stage ends early.
-_CORNERS = [(x + shift, y) for shift in (0, 128) for x, y in ((0, 0), (0, 64), (64, 0))]
-_LINES = [
-    (first + step, first + (step + 1) % 3, first // 3) for first in (0, 3) for step in range(3)
-]
+_VERTICES = [(0, 0), (0, 64), (64, 0), (128, 0), (128, 64), (192, 0)]
+_LINES = [(0, 1, 0), (1, 2, 0), (2, 0, 0), (3, 4, 1), (4, 5, 1), (5, 3, 1)]  # v1, v2, sidedef
 
 
 def build_sample(options: Options) -> None:
-    lumps = {
+    """Build the tiny map with the options that real maps will get."""
+    contents = {
         "MAP01": b"",
         "THINGS": bytes(10),
         "LINEDEFS": b"".join(struct.pack("<2H6xHh", *line, -1) for line in _LINES),
         "SIDEDEFS": struct.pack("<28xH28xH", 0, 1),
-        "VERTEXES": b"".join(struct.pack("<2h", *corner) for corner in _CORNERS),
-        "SECTORS": bytes(52),
+        "VERTEXES": b"".join(struct.pack("<2h", *vertex) for vertex in _VERTICES),
+        "SECTORS": bytes(2 * 26),
     }
-    source = find_maps([new_lump(*lump) for lump in lumps.items()])[0]
-    for _ in range(2):  # the second time there are old lumps to read
-        source = build_map(source, replace(options, floors=False), Threads(), Context()).result
+    (source,) = find_maps([new_lump(name, data) for name, data in contents.items()])
+
+    # The second time, there are old lumps to read.
+    options = replace(options, floors=False)
+    for _ in range(2):
+        source = build_map(source, options, Threads(), Context()).result
