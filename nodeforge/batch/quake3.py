@@ -13,7 +13,7 @@ from nodeforge.options import VIS_LEVELS
 from nodeforge.quake3.formats.game import game_folders
 from nodeforge.quake3.formats.ibsp import visible_share, write_ibsp
 from nodeforge.quake3.formats.side_files import write_lin
-from nodeforge.quake3.pipeline.stages import finish, survey
+from nodeforge.quake3.pipeline.stages import compile_map
 from nodeforge.reports import Quake3Report
 
 
@@ -54,13 +54,14 @@ def _target(source: Path, output: AnyPath) -> Path:
 def _compile(
     path: Path, target: Path, folders: list[Path], vis: str, threads: Threads, report: Quake3Report
 ) -> None:
-    scene, layout = survey(read_file(path), folders, report.warnings)
+    text = read_file(path)
+    layout, bsp, side_files = compile_map(text, folders, report.warnings, threads, vis=vis)
     trail = target.with_suffix(".lin")
-    if layout.world.leak:
-        write_file(trail, write_lin(layout.world.leak.trail))
-        report.leak = [(x, y, z) for x, y, z in layout.world.leak.trail.tolist()]
-        raise MapError(f"{layout.leak}. Follow {trail} in your editor, and close the gap.")
-    bsp, side_files = finish(scene, layout, vis, threads)
+    if layout.leak:
+        write_file(trail, write_lin(layout.leak.trail))
+        report.leak = [(x, y, z) for x, y, z in layout.leak.trail.tolist()]
+        raise MapError(f"{layout.leak_message}. Follow {trail} in your editor, and close the gap.")
+    assert bsp is not None  # only a leak stops a compile short
     beside = {target.with_suffix(suffix): chunks for suffix, chunks in side_files.items()}
     write_files({target: write_ibsp(bsp), **beside})
     with contextlib.suppress(OSError):
@@ -68,6 +69,6 @@ def _compile(
     report.brushes = len(bsp.brushes)
     report.surfaces = len(bsp.surfaces)
     report.leaves = len(bsp.leaves)
-    report.clusters, report.portals = layout.cluster_count, len(layout.portals.plane)
+    report.clusters, report.portals = layout.clusters.total, len(layout.clusters.portals.plane)
     report.areas = int(layout.area.max()) + 1
     report.visible_share = visible_share(bsp)

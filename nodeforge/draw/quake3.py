@@ -11,18 +11,19 @@ from matplotlib.colors import LinearSegmentedColormap
 from nodeforge.batch.kinds import claims_bsp
 from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.core.arrays import Flags, Floats, following
+from nodeforge.core.threads import threads_for
 from nodeforge.core.wording import counted
 from nodeforge.draw.sheet import BLUE, INK, RED, new_axes, save
 from nodeforge.errors import FileError, MapError
 from nodeforge.quake3.bsp.planes import PlaneSet
-from nodeforge.quake3.bsp.portals import Cells, find_cells, pick_portals, walls_of
+from nodeforge.quake3.bsp.portals import PortalTree, make_portals, pick_portals, walls_of
 from nodeforge.quake3.checks.structure import unsafe
 from nodeforge.quake3.formats.ibsp import read_ibsp
 from nodeforge.quake3.formats.side_files import read_lin
 from nodeforge.quake3.model.flags import MAX_COORDINATE
 from nodeforge.quake3.model.polygons import Polygons, centres, pick
 from nodeforge.quake3.model.space import Nodes
-from nodeforge.quake3.pipeline.stages import survey
+from nodeforge.quake3.pipeline.stages import compile_map
 
 _HEIGHTS = LinearSegmentedColormap.from_list(
     "heights", ["#9fc4d6", "#d5ebd2", "#fdf3c9", "#f3c7a2"]
@@ -30,7 +31,7 @@ _HEIGHTS = LinearSegmentedColormap.from_list(
 
 
 class _View(NamedTuple):
-    cells: Cells
+    tree: PortalTree
     open: Flags
     trail: Floats
     leak: str
@@ -49,13 +50,13 @@ def draw_quake3(path: Path, folders: Sequence[Path], output: Path) -> None:
 
 
 def _draw(view: _View, name: str, output: Path) -> None:
-    cells, is_open = view.cells, view.open
-    ways = pick_portals(cells.portals, is_open[cells.portals.front] & is_open[cells.portals.back])
-    walls = walls_of(cells, is_open)
+    tree, is_open = view.tree, view.open
+    ways = pick_portals(tree.portals, is_open[tree.portals.front] & is_open[tree.portals.back])
+    walls = walls_of(tree, is_open)
     shown = np.vstack([walls.polygons.points, ways.polygons.points, view.trail])[:, :2]
     axes = new_axes(*shown.min(axis=0), *shown.max(axis=0)) if len(shown) else new_axes(0, 0, 1, 1)
     weight = float(np.clip(25 / (len(ways.plane) + 1) ** 0.5, 0.25, 1.2))
-    rise = cells.space.planes.normal[walls.plane, 2]
+    rise = tree.space.planes.normal[walls.plane, 2]
     _draw_floors(axes, pick(walls.polygons, rise > 0.05), see_through=bool(view.leak))
     _draw_edges(axes, ways.polygons, BLUE, 0.6 * weight, "portals")
     _draw_edges(axes, pick(walls.polygons, np.abs(rise) <= 0.05), INK, 1.3 * weight, "walls")
@@ -67,9 +68,9 @@ def _draw(view: _View, name: str, output: Path) -> None:
 
 
 def _compiled(data: bytes, folders: Sequence[Path]) -> _View:
-    _, layout = survey(data, folders, [])
-    trail = layout.world.leak.trail if layout.world.leak else np.zeros((0, 3))
-    return _View(layout.world.cells, layout.world.open, trail, layout.leak)
+    layout = compile_map(data, folders, [], threads_for(1, None), layout_only=True).layout
+    trail = layout.leak.trail if layout.leak else np.zeros((0, 3))
+    return _View(layout.world.tree, layout.world.open, trail, layout.leak_message)
 
 
 def _stored(path: Path, data: bytes) -> _View:
@@ -87,7 +88,7 @@ def _stored(path: Path, data: bytes) -> _View:
     box = np.sort(bsp.nodes["box"][0].astype(float), axis=0).clip(-MAX_COORDINATE, MAX_COORDINATE)
     trail = read_lin(read_companion(path, ".lin") or b"")
     leak = f"it leaks, says {path.stem}.lin" if len(trail) else ""
-    return _View(find_cells(planes, nodes, box), is_open, trail, leak)
+    return _View(make_portals(planes, nodes, box), is_open, trail, leak)
 
 
 def _draw_floors(axes: Any, floors: Polygons, see_through: bool) -> None:

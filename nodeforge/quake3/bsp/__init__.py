@@ -1,1 +1,4 @@
-"""The Quake 3 compiler: from brushes to a tree, its portals and its surfaces."""
+"""From brushes to a tree: its planes, portals, inside and areas.
+
+pipeline/stages.py calls these modules, and shows their order.
+"""

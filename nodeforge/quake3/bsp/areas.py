@@ -1,4 +1,12 @@
-"""Areas: the parts of the map that areaportal brushes shut off from each other."""
+"""Areas: the parts of the map that areaportal brushes shut off from each other.
+
+An areaportal brush sits inside a door. While the door is closed, the engine draws nothing of the
+area beyond. Leaves are in one area if they are joined by portals that lie on no areaportal face.
+
+    area 0   |  doorway  |   area 1        the bars are faces of one areaportal brush
+
+A door must touch two areas and no more, so the doorway itself joins one of its neighbours.
+"""
 
 from typing import NamedTuple
 
@@ -6,55 +14,63 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Indices, owners_of, runs, starts_of, take
 from nodeforge.core.components import components
-from nodeforge.quake3.bsp.descend import spread
-from nodeforge.quake3.bsp.portals import Cells
+from nodeforge.quake3.bsp.brushes import Brushes, contain
+from nodeforge.quake3.bsp.planes import first_of_pair
+from nodeforge.quake3.bsp.portals import PortalTree
 from nodeforge.quake3.bsp.score import ON_PLANE
-from nodeforge.quake3.bsp.solids import Solids, contain
-
-_ON_BRUSH = 1e-3
 
 
-class Covers(NamedTuple):
+class BrushPortals(NamedTuple):
+    """One row for each portal that lies on a face of a brush."""
+
     brush: Indices
     portal: Indices
 
 
-def leaves_inside(cells: Cells, solids: Solids) -> Flags:
-    """A leaf that no face of a brush crosses is inside it if its centre is."""
-    pairs = spread(cells.space, solids.corners(), cells.boxes)
-    points = cells.centres.take(pairs.leaf, axis=0)
-    inside = np.zeros(cells.outside + 1, np.bool_)
-    inside[pairs.leaf[contain(cells.space.planes, solids, pairs.item, points, _ON_BRUSH)]] = True
-    return inside
+def portals_on(tree: PortalTree, brushes: Brushes, which: Flags) -> BrushPortals:
+    """Pair each brush with the portals that lie on those of its faces that `which` marks."""
+    faces = np.flatnonzero(which)
+    if not len(faces):
+        return BrushPortals(*np.empty((2, 0), np.int32))
+
+    # Sort the portals into a run for each plane.
+    planes = tree.space.planes
+    by_plane = np.argsort(tree.portals.plane, kind="stable")
+    starts = starts_of(np.bincount(tree.portals.plane, minlength=len(planes.distance)))
+
+    # Pair each face with every portal on its plane. A node's plane is the first of its pair.
+    plane = first_of_pair(brushes.plane[faces])
+    counts = np.diff(starts)[plane]
+    brush = np.repeat(owners_of(brushes.starts)[faces], counts)
+    portal = by_plane[runs(starts[plane], counts)].astype(np.int32)
+
+    middles = tree.middles.take(portal, axis=0)
+    on_brush = contain(planes, brushes, brush, middles, ON_PLANE)
+    return take(BrushPortals(brush, portal), on_brush)
 
 
-def portals_on(cells: Cells, solids: Solids, faces: Flags) -> Covers:
-    """Pair each brush with the portals that lie on the given faces of it."""
-    rows, plane = np.flatnonzero(faces), cells.portals.plane
-    if not len(rows):
-        return Covers(*np.empty((2, 0), np.int32))
-    order = np.argsort(plane, kind="stable")
-    starts = starts_of(np.bincount(plane, minlength=len(cells.space.planes.distance)))
-    even = solids.plane[rows] & ~1
-    counts = np.diff(starts)[even]
-    brushes = owners_of(solids.starts)[rows]
-    pairs = Covers(np.repeat(brushes, counts), order[runs(starts[even], counts)].astype(np.int32))
-    middles = cells.middles.take(pairs.portal, axis=0)
-    return take(pairs, contain(cells.space.planes, solids, pairs.brush, middles, ON_PLANE))
+def group_leaves(tree: PortalTree, passages: Flags, shut: Indices, in_doorway: Flags) -> Indices:
+    """Return each leaf's area, named by one of the leaves in it.
 
-
-def find_areas(cells: Cells, ways: Flags, shut: Indices, doorways: Flags) -> Indices:
-    """Name each leaf's area by a leaf in it. `doorways` are the leaves within areaportal brushes.
-
-    A door must touch two areas and no more, so the inside of such a brush joins a neighbour.
+    `passages` marks the portals between open leaves, and `shut` lists the portals on areaportal
+    faces. `in_doorway` marks the leaves within areaportal brushes.
     """
-    front, back, through = cells.portals.front, cells.portals.back, ways.copy()
-    through[shut] = False
-    groups = components(len(doorways), front[through], back[through])
-    proper = np.bincount(groups, ~doorways, len(groups)) > 0
-    shut = shut[ways[shut]]
-    one = groups[np.append(front[shut], back[shut])]
-    other = groups[np.append(back[shut], front[shut])]
-    joins, joined = ~proper[one] & proper[other], np.full(len(groups), NONE, np.int32)
-    np.maximum.at(joined, one[joins], other[joins])
-    return np.where(joined[groups] == NONE, groups, joined[groups])
+    front = tree.portals.front
+    back = tree.portals.back
+    joining = passages.copy()
+    joining[shut] = False
+    groups = components(len(in_doorway), front[joining], back[joining])
+
+    # List the groups on the two sides of each shut passage, both ways round.
+    doors = shut[passages[shut]]
+    near = groups[np.append(front[doors], back[doors])]
+    far = groups[np.append(back[doors], front[doors])]
+
+    # A group that is all doorway joins the highest of its neighbours that is not.
+    is_area = np.bincount(groups, ~in_doorway, len(groups)) > 0
+    joins = ~is_area[near] & is_area[far]
+    joined_to = np.full(len(groups), NONE, np.int32)
+    np.maximum.at(joined_to, near[joins], far[joins])
+
+    neighbour = joined_to[groups]
+    return np.where(neighbour == NONE, groups, neighbour)

@@ -3,33 +3,75 @@
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Floats, Indices, starts_of, take
-from nodeforge.quake3.bsp.bevels import bevelled
-from nodeforge.quake3.bsp.descend import Pairs, node_boxes, spread
-from nodeforge.quake3.bsp.solids import boxes
-from nodeforge.quake3.formats.ibsp import Ibsp, Lump, entities_lump, lump
+from nodeforge.core.threads import Threads
+from nodeforge.errors import LimitError
+from nodeforge.quake3.bsp.bevels import BrushSides
+from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes, node_boxes
+from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies
+from nodeforge.quake3.bsp.portals import PortalTree
+from nodeforge.quake3.bsp.world import World
+from nodeforge.quake3.formats.ibsp import Ibsp, Lump, entities_lump, lump, visibility_lump
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.source import Entity
+from nodeforge.quake3.model.vectors import Planes
+from nodeforge.quake3.pipeline.entities import WORLD, WORLDSPAWN
 from nodeforge.quake3.pipeline.fog import fog_lump, fogged
-from nodeforge.quake3.pipeline.layout import Layout
-from nodeforge.quake3.pipeline.scene import Scene
+from nodeforge.quake3.pipeline.geometry import Geometry
+from nodeforge.quake3.pipeline.leaves import Clusters
 from nodeforge.quake3.pipeline.surfaces import Surfaces, spans
+from nodeforge.quake3.vis.visibility import cluster_visibility
+
+_MAX_PORTALS = 1 << 16  # visibility keeps a bit for each pair of their faces: 2 GiB a thread
+
+# Two int32 columns are sorted as one int64 key, with the first in the high half.
+_HALF = 32
 
 
-def make_lumps(scene: Scene, layout: Layout, surfaces: Surfaces) -> Ibsp:
-    """The visibility lump is left empty."""
-    hulls, shaders = bevelled(scene.planes, scene.solids), scene.shaders
-    names = np.array([name.encode("latin-1") for name in scene.source.shaders], "S64")
-    brush_shader, brush_boxes = _brush_shaders(scene), boxes(scene.solids.corners())
-    fogs, planes = fog_lump(scene, layout.world, hulls, brush_shader, names), scene.planes.planes
+def make_lumps(
+    geometry: Geometry,
+    world: World,
+    clusters: Clusters,
+    area: Indices,
+    surfaces: Surfaces,
+    sides: BrushSides,
+) -> Ibsp:
+    """Return every lump of the file. Those of lighting and visibility are left empty."""
+    shaders = geometry.shaders
+    names = np.array([name.encode("latin-1") for name in geometry.source.shaders], "S64")
+    planes = geometry.planes.planes
+
+    brush_shader = _brush_shaders(geometry)
+    brush_boxes = boxes(geometry.brushes.corners())
+    fogs = fog_lump(geometry, world, sides, brush_shader, names)
+
+    leaf_count = len(clusters.of_leaf)
+    in_open_leaves = take(surfaces.leaves, world.open[surfaces.leaves.leaf])
+    surface_starts, leaf_surfaces = _by_leaf(in_open_leaves, leaf_count)
+    brush_starts, leaf_brushes = _by_leaf(_world_brushes(geometry, world.tree), leaf_count)
+    leaves = lump(
+        "leaves",
+        leaf_count,
+        cluster=clusters.of_leaf,
+        area=area,
+        box=_rounded_out(world.tree.boxes[:leaf_count]),
+        surfaces=spans(surface_starts),
+        brushes=spans(brush_starts),
+    )
+
     return Ibsp(
-        entities_lump(_kept_entities(scene)),
+        entities_lump(_kept_entities(geometry)),
         lump("shaders", len(names), name=names, surface=shaders.surface, contents=shaders.contents),
-        lump("planes", len(planes.distance), **planes._asdict()),
-        *_tree_lumps(scene, layout, surfaces),
-        _models(scene, brush_boxes, surfaces),
-        lump("brushes", len(brush_shader), sides=spans(hulls.starts), shader=brush_shader),
-        lump("sides", len(hulls.plane), plane=hulls.plane, shader=scene.face_shaders[hulls.face]),
+        lump("planes", len(planes.distance), normal=planes.normal, distance=planes.distance),
+        _nodes_lump(world.tree),
+        leaves,
+        leaf_surfaces,
+        leaf_brushes,
+        _models_lump(geometry, brush_boxes, surfaces),
+        lump("brushes", len(brush_shader), sides=spans(sides.starts), shader=brush_shader),
+        lump(
+            "sides", len(sides.plane), plane=sides.plane, shader=geometry.face_shaders[sides.face]
+        ),
         surfaces.vertices,
         surfaces.indices,
         fogs,
@@ -40,68 +82,117 @@ def make_lumps(scene: Scene, layout: Layout, surfaces: Surfaces) -> Ibsp:
     )
 
 
-def _tree_lumps(scene: Scene, layout: Layout, surfaces: Surfaces) -> tuple[Lump, Lump, Lump, Lump]:
-    """Return the nodes, the leaves, and the leaves' lists of surfaces and of brushes."""
-    cells, corners, count = layout.world.cells, scene.solids.corners(), len(layout.cluster)
-    fixed = Polygons(corners.points, corners.starts[: (scene.solid_models == 0).sum() + 1])
-    brush_starts, brushes = _by_leaf(spread(cells.space, fixed, _unbounded(cells.boxes)), count)
-    seen = take(surfaces.leaves, layout.world.open[surfaces.leaves.leaf])
-    surface_starts, drawn = _by_leaf(seen, count)
-    leaves = lump(
-        "leaves",
-        count,
-        cluster=layout.cluster,
-        area=layout.area,
-        box=_whole(cells.boxes[:-1]),
-        surfaces=spans(surface_starts),
-        brushes=spans(brush_starts),
-    )
-    box = _whole(node_boxes(cells.space.nodes, cells.boxes))
-    return lump("nodes", count - 1, **cells.space.nodes._asdict(), box=box), leaves, drawn, brushes
+def with_visibility(
+    bsp: Ibsp, planes: Planes, clusters: Clusters, full: bool, threads: Threads
+) -> Ibsp:
+    """Work out which clusters may see which, and return the file with that lump filled."""
+    portals = len(clusters.portals.plane)
+    if portals > _MAX_PORTALS:
+        raise LimitError(
+            f"it has {portals:,} portals, and visibility allows {_MAX_PORTALS:,}. "
+            "Make more brushes detail, or use --vis none."
+        )
+
+    rows = cluster_visibility(planes, clusters.portals, clusters.total, full, threads)
+    return bsp._replace(visibility=visibility_lump(rows))
 
 
-def _kept_entities(scene: Scene) -> list[Entity]:
-    """The lights stay, and q3map2 is told so, since the .map may not be beside the .bsp."""
-    others = (scene.entities[index] for index in np.flatnonzero(scene.model_of != 0))
-    return [scene.entities[0] | {"_keepLights": "1"}, *others]
+def model_entities(geometry: Geometry) -> Indices:
+    """Return each model's entity, by its place in the entities lump."""
+    after_worldspawn = geometry.model_of[geometry.model_of != WORLD]
+    return np.append(WORLDSPAWN, 1 + np.flatnonzero(after_worldspawn > WORLD))
 
 
-def _by_leaf(pairs: Pairs, leaves: int) -> tuple[Indices, Indices]:
-    keys = np.sort(pairs.leaf.astype(np.int64) << 32 | pairs.item)
-    keys = keys[np.diff(keys, prepend=NONE) != 0]
-    return starts_of(np.bincount(keys >> 32, minlength=leaves)), keys.astype(np.int32)
+def _kept_entities(geometry: Geometry) -> list[Entity]:
+    """Return worldspawn, and the entities that were not merged into it."""
+    # The lights stay, and q3map2 is told so, since the .map may not be beside the .bsp.
+    worldspawn = geometry.entities[WORLDSPAWN] | {"_keepLights": "1"}
+    others = [geometry.entities[index] for index in np.flatnonzero(geometry.model_of != WORLD)]
+    return [worldspawn, *others]
 
 
-def _unbounded(leaf_boxes: Floats) -> Floats:
-    """The leaves at the edge of the tree go on for ever, and a sliver may be anywhere."""
-    ways = np.array([[-1.0], [1.0]])
-    endless = (leaf_boxes * ways >= leaf_boxes[-1] * ways - 1) | np.isinf(leaf_boxes)
-    return np.where(endless, ways * np.inf, leaf_boxes)
+def _nodes_lump(tree: PortalTree) -> Lump:
+    nodes = tree.space.nodes
+    box = _rounded_out(node_boxes(nodes, tree.boxes))
+    return lump("nodes", len(box), plane=nodes.plane, front=nodes.front, back=nodes.back, box=box)
 
 
-def _whole(extents: Floats) -> Floats:
-    finite = np.where(np.isfinite(extents), extents, 0).round(3)
-    return np.stack([np.floor(finite[:, 0]), np.ceil(finite[:, 1])], axis=1)
+def _world_brushes(geometry: Geometry, tree: PortalTree) -> LeafItems:
+    """List each brush of the world, detail too, in the leaves that it may reach."""
+    points, starts = geometry.brushes.corners()
+    bodies = Polygons(points, starts[: geometry.world_brush_count + 1])
+    return filter_bodies(tree.space, bodies, _unbounded_boxes(tree))
 
 
-def _brush_shaders(scene: Scene) -> Indices:
-    """A brush has one shader's contents: a liquid's, else fog's, a clip's, or one not solid."""
-    contents, starts = scene.shaders.contents, scene.solids.starts
-    kinds = [contents & kind != 0 for kind in (flags.LIQUID, flags.FOG, flags.PLAYER_CLIP)]
-    rank = np.select([*kinds, contents & flags.SOLID == 0], [0, 1, 2, 3], 4)[scene.face_shaders]
-    best = np.minimum.reduceat(rank << 32 | np.arange(len(rank)), starts[:-1])
-    return scene.face_shaders[best.astype(np.int32)]  # the low half is the face
+def _unbounded_boxes(tree: PortalTree) -> Floats:
+    """Return the leaves' boxes, made infinite wherever a brush might lie beyond them.
+
+    The leaves at the edge of the tree go on for ever, and a sliver may be anywhere.
+    """
+    outward = np.array([[-1.0], [1.0]])  # for the low corner and the high
+    edge = tree.boxes[tree.outside] * outward
+    at_edge = tree.boxes * outward >= edge - 1
+    is_sliver = np.isinf(tree.boxes)
+    return np.where(at_edge | is_sliver, outward * np.inf, tree.boxes)
 
 
-def _models(scene: Scene, brush_boxes: Floats, surfaces: Surfaces) -> Lump:
-    count = int(scene.model_of.max()) + 1
-    brushes, drawn = (
-        starts_of(np.bincount(m, minlength=count)) for m in (scene.solid_models, surfaces.model)
-    )
-    extents = [
-        boxes(Polygons(each.reshape(-1, 3), 2 * starts))
-        for each, starts in ((brush_boxes, brushes), (surfaces.box, drawn))
+def _by_leaf(listed: LeafItems, leaves: int) -> tuple[Indices, Indices]:
+    """Sort items into a run for each leaf, without repeats. Return the starts and the items."""
+    keys = np.sort((listed.leaf.astype(np.int64) << _HALF) | listed.item)
+    is_new = np.diff(keys, prepend=NONE) != 0
+    keys = keys[is_new]
+
+    leaf = keys >> _HALF
+    item = keys.astype(np.int32)  # the low half
+    return starts_of(np.bincount(leaf, minlength=leaves)), item
+
+
+def _rounded_out(extents: Floats) -> Floats:
+    """Round boxes outwards to whole units. An empty one becomes zero."""
+    finite = np.where(np.isfinite(extents), extents, 0)
+    finite = finite.round(3)  # so that a rounding error does not add a whole unit
+    return np.stack([np.floor(finite[:, LOW]), np.ceil(finite[:, HIGH])], axis=1)
+
+
+def _brush_shaders(geometry: Geometry) -> Indices:
+    """Return the one shader that gives each brush its contents.
+
+    It is a liquid's, else fog's, a player clip's, one that is not solid, or the first.
+    """
+    contents = geometry.shaders.contents
+    preferred = [
+        (contents & flags.LIQUID) != 0,
+        (contents & flags.FOG) != 0,
+        (contents & flags.PLAYER_CLIP) != 0,
+        (contents & flags.SOLID) == 0,
     ]
-    box = np.stack([np.minimum(*extents)[:, 0], np.maximum(*extents)[:, 1]], axis=1)
-    box[np.isinf(box)] = 0
-    return lump("models", count, box=box, surfaces=spans(drawn), brushes=spans(brushes))
+    shader_rank = np.select(preferred, list(range(len(preferred))), default=len(preferred))
+
+    face_shaders = geometry.face_shaders
+    keys = (shader_rank[face_shaders] << _HALF) | np.arange(len(face_shaders))
+    best = np.minimum.reduceat(keys, geometry.brushes.starts[:-1])
+    face = best.astype(np.int32)  # the low half
+    return face_shaders[face]
+
+
+def _models_lump(geometry: Geometry, brush_boxes: Floats, surfaces: Surfaces) -> Lump:
+    """Give each model its run of brushes, its run of surfaces, and the box round both."""
+    count = int(geometry.model_of.max()) + 1
+    brush_starts = starts_of(np.bincount(geometry.brush_models, minlength=count))
+    surface_starts = starts_of(np.bincount(surfaces.model, minlength=count))
+
+    of_brushes = _merged_boxes(brush_boxes, brush_starts)
+    of_surfaces = _merged_boxes(surfaces.box, surface_starts)
+    low = np.minimum(of_brushes[:, LOW], of_surfaces[:, LOW])
+    high = np.maximum(of_brushes[:, HIGH], of_surfaces[:, HIGH])
+    box = np.stack([low, high], axis=1)
+    box[np.isinf(box)] = 0  # a model with nothing left in it
+
+    return lump(
+        "models", count, box=box, surfaces=spans(surface_starts), brushes=spans(brush_starts)
+    )
+
+
+def _merged_boxes(parts: Floats, starts: Indices) -> Floats:
+    """Return the box round each run of boxes, by taking each as its two corners."""
+    return boxes(Polygons(parts.reshape(-1, 3), 2 * starts))

@@ -15,47 +15,69 @@ _HEADER_BYTES = 1 << 18  # a JPEG may put a thumbnail and a colour profile befor
 
 
 def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Shaders:
-    scripted = _scripted({name.lower() for name in names}, game)
-    shaders = [scripted.get(name.lower(), Shader()) for name in names]
-    sizes = [
-        shader.size or _size_of(shader.image, game) or _size_of(name.lower(), game)
-        for name, shader in zip(names, shaders, strict=True)
-    ]
-    unknown = sorted(
-        name
-        for name, size in zip(names, sizes, strict=True)
-        if not size and name.lower() not in scripted
-    )
+    """Return what the game says of each shader. One without a script is solid and drawn."""
+    scripted = _read_scripts({name.lower() for name in names}, game)
+
+    shaders = []
+    sizes = []
+    unknown = []
+    for name in names:
+        key = name.lower()
+        shader = scripted.get(key, Shader())
+        size = shader.size or _size_of(shader.image, game) or _size_of(key, game)
+        shaders.append(shader)
+        sizes.append(size or _DEFAULT_SIZE)
+        if not size and key not in scripted:
+            unknown.append(name)
+
     if unknown:
         warnings.append(
             f"the game has no script or image for {counted(len(unknown), 'shader')}, taken as "
-            f"solid and 64 x 64: {folded(unknown)}. Check --game."
+            f"solid and 64 x 64: {folded(sorted(unknown))}. Check --game."
         )
-    flags = np.array([(s.contents, s.surface, s.traits) for s in shaders], np.int64).reshape(-1, 3)
-    pixels = np.array([size or _DEFAULT_SIZE for size in sizes], float).reshape(-1, 2)
-    projections = np.array([shader.projection for shader in shaders]).reshape(-1, 2, 4)
-    return Shaders(flags[:, 0], flags[:, 1], flags[:, 2], np.maximum(pixels, 1), projections)
+
+    pixels = np.array(sizes, float).reshape(-1, 2)
+    return Shaders(
+        contents=np.array([shader.contents for shader in shaders], np.int64),
+        surface=np.array([shader.surface for shader in shaders], np.int64),
+        traits=np.array([shader.traits for shader in shaders], np.int64),
+        size=np.maximum(pixels, 1),  # texture coordinates are divided by it
+        projection=np.array([shader.projection for shader in shaders]).reshape(-1, 2, 4),
+    )
 
 
-def _scripted(wanted: set[str], game: Game) -> dict[str, Shader]:
-    """The first definition of a name is the one that counts."""
-    scripts = [
-        name
-        for listing in game.read_all("scripts/shaderlist.txt")
-        for name in listed_scripts(listing)
-    ]
+def _read_scripts(wanted: set[str], game: Game) -> dict[str, Shader]:
+    """Return the wanted shaders that a script defines. The first definition of a name counts."""
     found: dict[str, Shader] = {}
-    for script in dict.fromkeys(scripts or game.names_in("scripts")):
-        if script.endswith(".shader") and (data := game.read(script)):
+    for script in _script_names(game):
+        data = game.read(script)
+        if data:
             for name, shader in read_script(data, wanted):
                 found.setdefault(name, shader)
     return found
 
 
+def _script_names(game: Game) -> list[str]:
+    """Return the scripts that shaderlist.txt names, or else all, each once."""
+    listed: list[str] = []
+    for listing in game.read_all("scripts/shaderlist.txt"):
+        listed.extend(listed_scripts(listing))
+
+    names = dict.fromkeys(listed or game.names_in("scripts"))
+    return [name for name in names if name.endswith(".shader")]
+
+
 def _size_of(image: str, game: Game) -> tuple[int, int] | None:
-    """As in the engine, a name that ends in .tga may mean a .jpg."""
+    """Return an image's width and height, or None if the game has no such image."""
+    # As in the engine, a name that ends in .tga may mean a .jpg.
     stem = image.rpartition(".")[0] if image.endswith(SUFFIXES) else image
-    for suffix in SUFFIXES if stem else ():
-        if (data := game.read(stem + suffix, _HEADER_BYTES)) and (size := image_size(data)):
+    if not stem:
+        return None
+
+    for suffix in SUFFIXES:
+        header = game.read(stem + suffix, _HEADER_BYTES)
+        size = image_size(header) if header else None
+        if size:
             return size
+
     return None

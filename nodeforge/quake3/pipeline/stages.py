@@ -1,62 +1,145 @@
-"""The stages of a compile, in order."""
+"""The stages of a compile, in order. `compile_map` is the place to start reading.
+
+Each stage returns what it made. Two things are shared, and both only grow: the table of planes,
+and the list of warnings, which the caller keeps even if a later stage fails.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from nodeforge.core.arrays import Buffer
+from nodeforge.core.arrays import Buffer, Indices
 from nodeforge.core.threads import Threads
-from nodeforge.core.wording import counted
-from nodeforge.errors import LimitError
+from nodeforge.errors import MapError
+from nodeforge.quake3.bsp.bevels import add_bevels
+from nodeforge.quake3.bsp.outside import Leak, empty_leaves, flood_entities, leaves_open_in
+from nodeforge.quake3.bsp.score import ON_PLANE
+from nodeforge.quake3.bsp.tree import build_tree
+from nodeforge.quake3.bsp.visible import visible_hulls
+from nodeforge.quake3.bsp.world import World, structural_faces, visible_faces
 from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
-from nodeforge.quake3.formats.ibsp import Ibsp, visibility_lump
+from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
-from nodeforge.quake3.model.source import value_of
-from nodeforge.quake3.pipeline.layout import Layout, lay_out
-from nodeforge.quake3.pipeline.lumps import make_lumps
+from nodeforge.quake3.pipeline.entities import describe_leak, point_entities, warn_of_misc_models
+from nodeforge.quake3.pipeline.geometry import shape_geometry
+from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
+from nodeforge.quake3.pipeline.lumps import make_lumps, model_entities, with_visibility
 from nodeforge.quake3.pipeline.materials import look_up_shaders
-from nodeforge.quake3.pipeline.scene import Scene, set_scene
+from nodeforge.quake3.pipeline.structure import find_structure
 from nodeforge.quake3.pipeline.surfaces import make_surfaces
-from nodeforge.quake3.vis.visibility import cluster_visibility
 
-_MAX_PORTALS = 1 << 16  # visibility keeps a bit for each pair of their faces: 2 GiB a thread
+# A face that crosses a node's plane by no more than a tree's slack is not split, and the strip that
+# crossed is lost. That leaves a hole, which at a shallow angle is many times wider than the strip.
+# The first tree would leak through it, so it loses next to nothing. The second cannot leak, and
+# trades that exactness for fewer slivers.
+_FIRST_SLACK = 0.002
+_SECOND_SLACK = ON_PLANE
+
+
+class Layout(NamedTuple):
+    """How the map's space is divided. Even a map that leaks has this."""
+
+    world: World
+    clusters: Clusters
+    area: Indices  # by leaf, and NONE unless it is open
+    leak: Leak | None
+    leak_message: str  # empty unless it leaks
 
 
 class Compiled(NamedTuple):
-    bsp: Ibsp
+    layout: Layout
+    bsp: Ibsp | None  # None if it leaks, or only the layout was asked for
     side_files: dict[str, list[Buffer]]  # by suffix
 
 
-def survey(text: Buffer, folders: Sequence[Path], warnings: list[str]) -> tuple[Scene, Layout]:
-    """Go as far as a map that leaks can."""
+def compile_map(
+    text: Buffer,
+    folders: Sequence[Path],
+    warnings: list[str],
+    threads: Threads,
+    *,
+    vis: str = "full",
+    layout_only: bool = False,
+) -> Compiled:
+    """Compile the text of a .map, with the shaders in the game's `folders`. No file is written."""
+    # 1. Read the map, and look up its shaders, which say what is solid, see-through or drawn.
     source = read_brush_map(text)
     with Game(folders) as game:
         warnings += game.warnings
         shaders = look_up_shaders(source.shaders, game, warnings)
-    if models := sum(value_of(each, "classname") == "misc_model" for each in source.entities):
-        warnings.append(
-            f"models are not compiled in, so {counted(models, 'misc_model')} will not show."
-        )
-    scene = set_scene(source, shaders, warnings)
-    return scene, lay_out(scene, warnings)
+    warn_of_misc_models(source.entities, warnings)
 
+    # 2. A map gives a brush only as planes. Clip those into faces, and sort the brushes into
+    # models: the world, and one for each door, lift or other entity that has brushes.
+    geometry = shape_geometry(source, shaders, warnings)
+    planes = geometry.planes
 
-def finish(scene: Scene, layout: Layout, vis: str, threads: Threads) -> Compiled:
-    surfaces, clusters = make_surfaces(scene, layout.world), layout.cluster_count
-    bsp = make_lumps(scene, layout, surfaces)
+    # 3. Choose the world's structural brushes. Only they shape the tree: detail is left out so
+    # that there are few leaves, and other models because they may move.
+    structure = find_structure(geometry, warnings)
+    brushes = structure.brushes
+
+    # 4. Split space along the block grid and every structural face, into convex leaves with
+    # portals between them. This first tree serves to find the inside of the map.
+    tree = build_tree(planes, structural_faces(structure), structure.block_size, _FIRST_SLACK)
+
+    # 5. A leaf in an opaque brush is solid, and the others are empty. Flood through the empty ones
+    # from the point entities. What the flood reaches is open, and the rest counts as solid, since
+    # no player can get there. If the flood gets to the outside, the map leaks.
+    entities, origins = point_entities(geometry.entities, geometry.model_of)
+    empty = empty_leaves(tree, brushes.pick(structure.opaque))
+    is_open, leak = flood_entities(tree, empty, origins)
+
+    # 6. Cut each face of the world, detail too, down to the part that borders open leaves. The
+    # backs of walls and the faces buried in other brushes drop out, and will not be drawn.
+    hulls = visible_hulls(tree.space, is_open, brushes.faces, brushes.plane)
+
+    # 7. Build the tree again from the visible structural faces alone, which takes fewer leaves.
+    # Without their hidden faces, brushes do not enclose the solid leaves, so the first tree is
+    # asked which leaves are empty. A map that leaks has no inside, and keeps its first tree.
+    faces = visible_faces(structure, hulls)
+    if leak is None and len(faces.plane):
+        first_tree = tree
+        tree = build_tree(planes, faces, structure.block_size, _SECOND_SLACK)
+        empty = leaves_open_in(tree, first_tree, is_open)
+        is_open, _ = flood_entities(tree, empty, origins)
+
+    if not is_open.any():
+        raise MapError("no entity stands in open space. Put a player's start inside the map.")
+    world = World(tree, is_open, hulls)
+
+    # 8. Group the open leaves into areas, which areaportals part. The engine skips the area
+    # behind a closed door.
+    area = flood_areas(geometry, structure, world, warnings)
+
+    # 9. Make each open leaf a cluster, and keep the portals between them, for visibility.
+    clusters = number_clusters(structure, world)
+
+    # A leak ends the compile here. The layout is enough to draw the map and the leak's trail.
+    message = describe_leak(geometry.entities, int(entities[leak.origin])) if leak else ""
+    layout = Layout(world, clusters, area, leak, message)
+    if leak or layout_only:
+        return Compiled(layout, None, {})
+
+    # 10. Make what the engine draws: triangles from the visible faces and from those of other
+    # models, with T-junctions mended so that no cracks show, and the patches.
+    surfaces = make_surfaces(geometry, world)
+
+    # 11. Make what the engine collides with: each brush's sides, and extra planes, the bevels,
+    # that keep a player's box from catching on the air beside a sharp corner.
+    sides = add_bevels(planes, geometry.brushes)
+
+    # 12. Pack it all into lumps. Here each leaf gets the list of its brushes, detail too, and of
+    # its surfaces, and each surface learns which fog it is in.
+    bsp = make_lumps(geometry, world, clusters, area, surfaces, sides)
+
+    # 13. Work out which clusters may see which through the portals, so that the engine can skip
+    # the rest. Without this lump it draws them all.
     if vis != "none":
-        if len(layout.portals.plane) > _MAX_PORTALS:
-            raise LimitError(
-                f"it has {len(layout.portals.plane):,} portals, and visibility allows "
-                f"{_MAX_PORTALS:,}. Make more brushes detail, or use --vis none."
-            )
-        rows = cluster_visibility(
-            scene.planes.planes, layout.portals, clusters, vis == "full", threads
-        )
-        bsp = bsp._replace(visibility=visibility_lump(rows))
-    entities = np.append(0, 1 + np.flatnonzero(scene.model_of[scene.model_of != 0] > 0))
-    prt = write_prt(clusters, layout.portals, layout.hint, layout.walls)
-    return Compiled(bsp, {".prt": prt, ".srf": write_srf(bsp, entities, surfaces.curve)})
+        bsp = with_visibility(bsp, planes.planes, clusters, vis == "full", threads)
+
+    # 14. Describe the portals (.prt) and the surfaces (.srf), for q3map2's -vis and -light.
+    prt = write_prt(clusters.total, clusters.portals, clusters.hint, clusters.walls)
+    srf = write_srf(bsp, model_entities(geometry), surfaces.curve)
+    return Compiled(layout, bsp, {".prt": prt, ".srf": srf})

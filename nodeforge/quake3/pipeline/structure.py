@@ -1,71 +1,94 @@
-"""What the world's tree is grown from: its structural brushes, its block size and its entities."""
-
-import math
+"""What the world's tree is grown from: its structural brushes, and its block size."""
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Floats, Indices, Wide, owners_of
+from nodeforge.core.arrays import Flags, Floats, Wide, owners_of
 from nodeforge.errors import MapError
-from nodeforge.quake3.bsp.solids import Solids
-from nodeforge.quake3.bsp.tree import MAX_BLOCKS, block_lines
-from nodeforge.quake3.bsp.world import Structure, bounds_of
+from nodeforge.quake3.bsp.blocks import MAX_BLOCKS, block_lines
+from nodeforge.quake3.bsp.boxes import bounds_of
+from nodeforge.quake3.bsp.brushes import Brushes
+from nodeforge.quake3.bsp.world import Structure
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.source import Entity, value_of
-from nodeforge.quake3.pipeline.scene import Scene
+from nodeforge.quake3.pipeline.entities import WORLDSPAWN, numbers_of
+from nodeforge.quake3.pipeline.geometry import Geometry
 
-_BLOCK_SIZE, _PRIORITY = 1024, 1000
+_BLOCK_SIZE = 1024  # smaller blocks cull more finely, and make more leaves and portals
+_BLOCK_SIZE_KEYS = ("_blocksize", "blocksize", "chopsize")  # the first that is set counts
+_PRIORITY = 1000  # worth 200 faces in a plane's score, so it all but decides the choice
 
 
-def structure_of(scene: Scene, warnings: list[str]) -> tuple[Structure, Wide]:
-    """Also return the traits of each structural face, and none for the others."""
-    count = int((scene.solid_models == 0).sum())
-    solids, traits = scene.solids.pick(np.arange(count)), scene.traits[:count]
-    detail = traits & (flags.DETAIL | flags.TRANSLUCENT) != 0
-    structural = ~detail | (traits & flags.STRUCTURAL != 0)
-    opaque = structural & (traits & flags.TRANSLUCENT == 0)
+def find_structure(geometry: Geometry, warnings: list[str]) -> Structure:
+    """Decide what each brush and face of the world does to the tree."""
+    count = geometry.world_brush_count
+    brushes = geometry.brushes.pick(np.arange(count))
+    brush_traits = geometry.traits[:count]
+
+    # Translucent implies detail, unless the brush also says that it is structural.
+    translucent = has_trait(brush_traits, flags.TRANSLUCENT)
+    detail = has_trait(brush_traits, flags.DETAIL) | translucent
+    structural = ~detail | has_trait(brush_traits, flags.STRUCTURAL)
+    opaque = structural & ~translucent
     if not opaque.any():
         raise MapError("it has no structural brushes. Enclose it in some that are not detail.")
-    brush = owners_of(solids.starts)
-    marks = scene.shaders.traits[scene.face_shaders[: len(brush)]] * structural[brush]
-    splits = opaque[brush] | structural[brush] & (marks & flags.SKIP == 0)  # a seal needs them all
-    early, late = marks & flags.HINT != 0, marks & (flags.AREAPORTAL | flags.ANTIPORTAL) != 0
+
+    brush = owners_of(brushes.starts)
+    face_shaders = geometry.face_shaders[: len(brush)]
+    traits = np.where(structural[brush], geometry.shaders.traits[face_shaders], 0)
+
+    # A skip face splits nothing, unless its brush is opaque: a seal needs all its faces.
+    skip = has_trait(traits, flags.SKIP)
+    splits = opaque[brush] | (structural[brush] & ~skip)
+
+    # Hints split first, as their author meant. Areaportals and antiportals split last, so that
+    # their planes cut little but the gap that they close.
+    early = has_trait(traits, flags.HINT)
+    late = has_trait(traits, flags.AREAPORTAL | flags.ANTIPORTAL)
     priority = _PRIORITY * (early.astype(np.int32) - late)
-    block_size = _block_size(scene.entities[0], solids, warnings)
-    return Structure(solids, opaque, splits, priority, block_size), marks
+
+    block_size = _block_size(geometry.entities[WORLDSPAWN], brushes, warnings)
+    return Structure(brushes, opaque, splits, priority, traits, block_size)
 
 
-def flood_origins(scene: Scene) -> tuple[Indices, Floats]:
-    """Return the point entities and their places. One with brushes may be parked outside."""
-    found = {
-        index: numbers
-        for index in np.flatnonzero(scene.model_of == NONE).tolist()
-        if len(numbers := _numbers(scene.entities[index], "origin")) == 3
-    }
-    origins, far = np.array(list(found.values())).reshape(-1, 3), 2 * flags.MAX_COORDINATE
-    return np.array(list(found), np.int32), origins.clip(-far, far)
+def has_trait(traits: Wide, bits: int) -> Flags:
+    """Tell which rows have any of the bits."""
+    found: Flags = (traits & bits) != 0
+    return found
 
 
-def _numbers(entity: Entity, key: str) -> list[float]:
-    """Return none unless they are all numbers."""
-    try:
-        numbers = [float(word) for word in value_of(entity, key).split()]
-    except ValueError:
-        return []
-    return numbers if all(map(math.isfinite, numbers)) else []
+def _block_size(worldspawn: Entity, brushes: Brushes, warnings: list[str]) -> Floats:
+    """Return the size of a block on each axis, doubled until the blocks are few enough."""
+    asked = _asked_block_size(worldspawn)
+    box = bounds_of(brushes.faces.points)
 
-
-def _block_size(world: Entity, solids: Solids, warnings: list[str]) -> Floats:
-    key = next((k for k in ("_blocksize", "blocksize", "chopsize") if value_of(world, k)), "")
-    numbers = _numbers(world, key) if key else [_BLOCK_SIZE]
-    if not numbers:
-        raise MapError(f"worldspawn's {key} is not a number. Give it one, or three, or 0 for none.")
-    asked: Floats = np.floor(np.array(numbers[:3] if len(numbers) >= 3 else numbers[:1] * 3, float))
-    asked = asked.clip(0, 4 * flags.MAX_COORDINATE)
-    sizes, box = asked, bounds_of(solids.faces.points)
-    while (block_lines(box, sizes)[1] + 1).prod() > MAX_BLOCKS:  # the world is finite
+    sizes = asked
+    while _count_blocks(box, sizes) > MAX_BLOCKS:  # the world is finite
         sizes = sizes * 2
+
     if (sizes != asked).any():
         warnings.append(
             f"the block size is raised to {sizes.max():.0f}, to make at most {MAX_BLOCKS:,} blocks."
         )
     return sizes
+
+
+def _count_blocks(box: Floats, sizes: Floats) -> float:
+    _, lines = block_lines(box, sizes)
+    return float((lines + 1).prod())
+
+
+def _asked_block_size(worldspawn: Entity) -> Floats:
+    """Read the block size, which is one number for all the axes or one for each."""
+    keys = [key for key in _BLOCK_SIZE_KEYS if value_of(worldspawn, key)]
+    if not keys:
+        return np.full(3, _BLOCK_SIZE, float)
+
+    key = keys[0]
+    numbers = numbers_of(worldspawn, key)
+    if not numbers:
+        raise MapError(f"worldspawn's {key} is not a number. Give it one, or three, or 0 for none.")
+    if len(numbers) < 3:
+        numbers = [numbers[0]] * 3
+
+    sizes: Floats = np.floor(np.array(numbers[:3], float))
+    return sizes.clip(0, 4 * flags.MAX_COORDINATE)

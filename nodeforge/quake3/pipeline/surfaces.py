@@ -5,27 +5,32 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Floats, Indices, concatenate, owners_of, runs, starts_of
-from nodeforge.quake3.bsp.descend import Pairs, sift, spread
+from nodeforge.quake3.bsp.boxes import boxes
+from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies, filter_windings
 from nodeforge.quake3.bsp.score import ON_PLANE
-from nodeforge.quake3.bsp.solids import boxes
 from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.formats.ibsp import Lump, lump
 from nodeforge.quake3.model.flags import GLOBAL_TEXTURE, NO_DRAW
 from nodeforge.quake3.model.polygons import Polygons, join, pick
 from nodeforge.quake3.model.vectors import dots
-from nodeforge.quake3.pipeline.scene import Scene
+from nodeforge.quake3.pipeline.entities import WORLD
+from nodeforge.quake3.pipeline.geometry import TEXTURE_OFFSET, Geometry
+from nodeforge.quake3.pipeline.structure import has_trait
 from nodeforge.quake3.surfaces.fans import Fans, make_fans
-from nodeforge.quake3.surfaces.patches import (
-    detail_boxes,
-    longest_curves,
-    patch_normals,
-    patch_tiles,
-)
-from nodeforge.quake3.surfaces.seams import mend_seams
+from nodeforge.quake3.surfaces.patches import lod_boxes, longest_curves, patch_normals, patch_tiles
+from nodeforge.quake3.surfaces.tjunc import fix_tjunctions
 
 # The engine shows a vertex colour of 64 as full brightness. A slant tells walls apart.
-_MEAN_SHADE, _SLANT = 50, np.array([5.0, 2.5, 12.0])
+_MEAN_SHADE = 50
+_SLANT = np.array([5.0, 2.5, 12.0])
+
+# A colour as one little-endian word: red, green, blue and alpha.
+_GREY = 0x010101
+_OPAQUE = 0xFF000000
+
+_NEARLY_WHOLE = 0.01  # a texture coordinate this little short of a repeat has reached it
+_FIRST = 0  # the column of a span that says where it starts
 
 
 class Surfaces(NamedTuple):
@@ -37,102 +42,152 @@ class Surfaces(NamedTuple):
     model: Indices
     box: Floats
     curve: Floats  # the length of a patch's longest
-    leaves: Pairs
+    leaves: LeafItems
 
 
-def make_surfaces(scene: Scene, world: World) -> Surfaces:
-    flat, curved = _of_faces(scene, world), _of_patches(scene, world)
-    curved.records["vertices"][:, 0] += len(flat.vertices)
-    leaves = concatenate(
-        [flat.leaves, curved.leaves._replace(item=curved.leaves.item + len(flat.model))]
-    )
+def make_surfaces(geometry: Geometry, world: World) -> Surfaces:
+    """Return the surfaces of all the faces that are drawn, and of all the patches."""
+    flat = _of_faces(geometry, world)
+    curved = _of_patches(geometry, world)
+
+    # The patches, and their vertices, go after the faces'.
+    curved.records["vertices"][:, _FIRST] += len(flat.vertices)
+    curved_leaves = LeafItems(curved.leaves.item + len(flat.model), curved.leaves.leaf)
+    leaves = concatenate([flat.leaves, curved_leaves])
+
+    # The file stores each model's surfaces as one run.
     model = np.append(flat.model, curved.model)
     order = np.argsort(model, kind="stable")
+    new_row = np.argsort(order).astype(np.int32)
+
     return Surfaces(
-        np.concatenate([flat.records, curved.records])[order],
-        np.concatenate([flat.vertices, curved.vertices]),
-        flat.indices,
-        model[order],
-        np.concatenate([flat.box, curved.box])[order],
-        np.append(flat.curve, curved.curve)[order],
-        leaves._replace(item=np.argsort(order).astype(np.int32)[leaves.item]),
+        records=np.concatenate([flat.records, curved.records])[order],
+        vertices=np.concatenate([flat.vertices, curved.vertices]),
+        indices=flat.indices,
+        model=model[order],
+        box=np.concatenate([flat.box, curved.box])[order],
+        curve=np.append(flat.curve, curved.curve)[order],
+        leaves=LeafItems(new_row[leaves.item], leaves.leaf),
     )
 
 
 def spans(starts: Indices) -> Indices:
+    """Return runs as the file stores them: a first row and a count."""
     return np.column_stack([starts[:-1], np.diff(starts)])
 
 
 def _vertices(points: Floats, texture: Floats, normals: Floats) -> Lump:
+    """Return vertex records, each with a grey that depends on the way it faces."""
+    shade = (_MEAN_SHADE + dots(normals, _SLANT)).astype("<u4")
+    colour = ((shade * _GREY) | _OPAQUE).astype("<u4")
+
     vertices = lump("vertices", len(points), point=points, texture=texture, normal=normals)
-    grey = (_MEAN_SHADE + dots(normals, _SLANT)).astype("<u4")
-    vertices["colour"] = (grey * 0x010101 | 0xFF000000).astype("<u4").view(np.uint8).reshape(-1, 4)
+    vertices["colour"] = colour.view(np.uint8).reshape(-1, 4)
     return vertices
 
 
-def _drawn_faces(scene: Scene, world: World) -> tuple[Polygons, Indices, Indices]:
-    """Return the polygons, their faces and their models. A submodel may be seen from any side."""
-    drawn = scene.shaders.surface[scene.face_shaders] & NO_DRAW == 0
-    models = scene.solid_models[owners_of(scene.solids.starts)]
-    seen, moving = drawn[world.exposed.source], np.flatnonzero(drawn & (models > 0))
-    faces = np.append(world.exposed.source[seen], moving)
-    polygons = join(pick(world.exposed.polygons, seen), pick(scene.solids.faces, moving))
-    return polygons, faces, models[faces]
+def _drawn_faces(geometry: Geometry, world: World) -> tuple[Polygons, Indices, Indices]:
+    """Return the windings to draw, with the face and the model of each. The world's come first."""
+    drawn = (geometry.shaders.surface[geometry.face_shaders] & NO_DRAW) == 0
+    models = geometry.brush_models[owners_of(geometry.brushes.starts)]
+
+    # The world shows only its visible hulls. A submodel may be seen from any side.
+    hull_is_drawn = drawn[world.hulls.source]
+    submodel_faces = np.flatnonzero(drawn & (models > WORLD))
+
+    faces = np.append(world.hulls.source[hull_is_drawn], submodel_faces)
+    of_world = pick(world.hulls.polygons, hull_is_drawn)
+    of_submodels = pick(geometry.brushes.faces, submodel_faces)
+    return join(of_world, of_submodels), faces, models[faces]
 
 
-def _of_faces(scene: Scene, world: World) -> Surfaces:
-    polygons, faces, models = _drawn_faces(scene, world)
-    mended, gained = mend_seams(polygons, models)
-    fans = make_fans(mended, gained > 0)
-    face, fan, count = faces[fans.polygon], owners_of(fans.starts), len(fans.polygon)
-    normals = scene.planes.planes.normal[scene.solids.plane[face]]
+def _of_faces(geometry: Geometry, world: World) -> Surfaces:
+    """Return a surface for each fan of triangles that the drawn faces make."""
+    windings, faces, models = _drawn_faces(geometry, world)
+    mended, gained = fix_tjunctions(windings, models)
+    fans = make_fans(mended, centred=gained > 0)
+
+    count = len(fans.polygon)
+    face = faces[fans.polygon]
+    normals = geometry.planes.planes.normal[geometry.brushes.plane[face]]
+    triangles = np.diff(fans.starts) - 2
     records = lump(
         "surfaces",
         count,
-        shader=scene.face_shaders[face],
+        shader=geometry.face_shaders[face],
         fog=NONE,
         type=ibsp.PLANAR,
         vertices=spans(fans.starts),
-        indices=spans(starts_of(3 * (np.diff(fans.starts) - 2))),
+        indices=spans(starts_of(3 * triangles)),
         lightmap=ibsp.VERTEX_LIT,
         normal=normals,
     )
+
     shapes = Polygons(fans.points, fans.starts)
-    vertices = _vertices(fans.points, _texture(scene, face, shapes), normals.take(fan, axis=0))
-    fixed = np.flatnonzero(models == 0)  # these come first
-    leaves = _leaves(world, pick(polygons, fixed), scene.solids.plane[faces[fixed]], fans)
-    model, curves = models[fans.polygon], np.zeros(count)
-    return Surfaces(records, vertices, fans.indices, model, boxes(shapes), curves, leaves)
+    texture = _texture_coordinates(geometry, face, shapes)
+    vertex_normals = normals.take(owners_of(fans.starts), axis=0)
+
+    # Only the world's surfaces are listed in leaves. They come first, so their rows hold.
+    in_world = np.flatnonzero(models == WORLD)
+    planes = geometry.brushes.plane[faces[in_world]]
+    leaves = _leaves_of_fans(world, pick(windings, in_world), planes, fans)
+
+    return Surfaces(
+        records=records,
+        vertices=_vertices(fans.points, texture, vertex_normals),
+        indices=fans.indices,
+        model=models[fans.polygon],
+        box=boxes(shapes),
+        curve=np.zeros(count),
+        leaves=leaves,
+    )
 
 
-def _leaves(world: World, polygons: Polygons, planes: Indices, fans: Fans) -> Pairs:
-    """Each of a polygon's fans is listed in every leaf that the polygon touches."""
-    pieces = sift(world.cells.space, polygons, planes, ON_PLANE)
-    firsts = starts_of(np.bincount(fans.polygon, minlength=len(planes)))
-    counts = np.diff(firsts)[pieces.source]
-    listed = runs(firsts[pieces.source], counts).astype(np.int32)
-    return Pairs(listed, np.repeat(pieces.leaf, counts))
+def _leaves_of_fans(world: World, windings: Polygons, planes: Indices, fans: Fans) -> LeafItems:
+    """List all of a winding's fans in every leaf that the winding touches."""
+    pieces = filter_windings(world.tree.space, windings, planes, ON_PLANE)
+
+    first_fan = starts_of(np.bincount(fans.polygon, minlength=len(planes)))
+    counts = np.diff(first_fan)[pieces.source]
+    listed = runs(first_fan[pieces.source], counts).astype(np.int32)
+    return LeafItems(listed, np.repeat(pieces.owner, counts))
 
 
-def _texture(scene: Scene, faces: Indices, shapes: Polygons) -> Floats:
-    """Whole repeats are taken off, so that an image that is clamped still shows."""
-    sides, side, shader = scene.source.sides, scene.solids.side[faces], scene.face_shaders[faces]
-    sizes = np.where(sides.in_pixels[side, None], scene.shaders.size[shader], 1)
+def _texture_coordinates(geometry: Geometry, faces: Indices, shapes: Polygons) -> Floats:
+    """Return s and t, in repeats of the image, for each point of shapes that lie on `faces`."""
+    sides = geometry.source.sides
+    shaders = geometry.shaders
+    side = geometry.brushes.side[faces]
+    shader = geometry.face_shaders[faces]
+
+    sizes = np.where(sides.in_pixels[side, None], shaders.size[shader], 1)
     matrix = sides.texture[side] / sizes[..., None]
-    projected, owner = scene.shaders.projection[shader].any(axis=(1, 2)), owners_of(shapes.starts)
-    matrix[projected] = scene.shaders.projection[shader[projected]]
-    each = matrix.take(owner, axis=0)
-    texture: Floats = dots(each, shapes.points[:, None]) + each[..., 3]
+
+    # A shader's own projection replaces the side's.
+    projected = shaders.projection[shader].any(axis=(1, 2))
+    matrix[projected] = shaders.projection[shader[projected]]
+
+    owner = owners_of(shapes.starts)
+    by_point = matrix.take(owner, axis=0)
+    texture: Floats = dots(by_point, shapes.points[:, None]) + by_point[..., TEXTURE_OFFSET]
+
+    # Take off whole repeats, so that an image that is clamped still shows.
     if len(faces):
-        repeats = np.floor(np.minimum.reduceat(texture, shapes.starts[:-1]) + 0.01)
-        repeats[scene.shaders.traits[shader] & GLOBAL_TEXTURE != 0] = 0
+        least = np.minimum.reduceat(texture, shapes.starts[:-1])
+        repeats = np.floor(least + _NEARLY_WHOLE)
+        repeats[has_trait(shaders.traits[shader], GLOBAL_TEXTURE)] = 0
         texture -= repeats.take(owner, axis=0)
+
     return texture
 
 
-def _of_patches(scene: Scene, world: World) -> Surfaces:
-    """The engine collides with patches through these lists, so those not drawn are kept too."""
-    patches = scene.source.patches
+def _of_patches(geometry: Geometry, world: World) -> Surfaces:
+    """Return a surface for each patch.
+
+    The engine collides with patches through the leaves' lists, so those not drawn are kept too.
+    """
+    patches = geometry.source.patches
+    model = geometry.model_of[patches.owners.entity]
     records = lump(
         "surfaces",
         len(patches.shader),
@@ -141,18 +196,22 @@ def _of_patches(scene: Scene, world: World) -> Surfaces:
         type=ibsp.PATCH,
         vertices=spans(patches.starts),
         lightmap=ibsp.VERTEX_LIT,
-        box=detail_boxes(patches),
+        box=lod_boxes(patches),
         grid=np.column_stack([patches.width, patches.height]),
     )
-    model, (owner, tiles) = scene.model_of[patches.owners.entity], patch_tiles(patches)
-    fixed = model[owner] == 0
-    pairs = spread(world.cells.space, pick(tiles, fixed), world.cells.boxes)
+
+    # A patch of the world is in each leaf that one of its tiles may reach.
+    patch_of_tile, tiles = patch_tiles(patches)
+    in_world = model[patch_of_tile] == WORLD
+    reached = filter_bodies(world.tree.space, pick(tiles, in_world), world.tree.boxes)
+    listed = patch_of_tile[in_world][reached.item]
+
     return Surfaces(
-        records,
-        _vertices(patches.points, patches.texture, patch_normals(patches)),
-        np.zeros(0, np.int32),
-        model,
-        boxes(Polygons(patches.points, patches.starts)),
-        longest_curves(patches),
-        pairs._replace(item=owner[fixed][pairs.item]),
+        records=records,
+        vertices=_vertices(patches.points, patches.texture, patch_normals(patches)),
+        indices=np.zeros(0, np.int32),
+        model=model,
+        box=boxes(Polygons(patches.points, patches.starts)),
+        curve=longest_curves(patches),
+        leaves=LeafItems(listed, reached.leaf),
     )

@@ -1,83 +1,120 @@
-"""Patches stay grids of control points. This is what the engine wants to know besides."""
+"""What the engine wants to know of a patch, besides its control points.
+
+A patch stays a grid of control points, odd in width and height, and the engine makes the triangles.
+Each 3 x 3 block of points is a tile: one curved piece, which shares its edges with the next.
+
+    o--+--o--+--o
+    +  +  +  +  +      two tiles: the surface passes through the points marked o
+    o--+--o--+--o
+"""
 
 import numpy as np
 
 from nodeforge.core.arrays import Floats, Indices, Wide, owners_of
 from nodeforge.core.components import components
-from nodeforge.quake3.bsp.solids import boxes
+from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes
 from nodeforge.quake3.model.polygons import Polygons, means
 from nodeforge.quake3.model.source import Patches
 from nodeforge.quake3.model.vectors import dots, lengths, units
 
-_STRAIGHT = 0.99
-
-
-def _grid(patches: Patches) -> tuple[Indices, Wide, Wide]:
-    """Return each control point's patch, and how many rows and columns come after it."""
-    patch = owners_of(patches.starts)
-    rows, columns = np.divmod(
-        patches.starts[1:][patch] - 1 - np.arange(len(patch)), patches.width[patch]
-    )
-    return patch, rows, columns
+_STRAIGHT = 0.99  # the cosine above which a span is no curve: more would count the slightest bend
+_TILE_POINTS = 9
+_COORDINATE_BITS = 20  # enough for a whole coordinate, so three make one int64 key
 
 
 def patch_normals(patches: Patches) -> Floats:
-    """Take the mean of the cells of the grid that meet at each point.
+    """Return a normal for each control point: the mean of the grid's squares that meet there."""
+    patch, rows_after, columns_after = _places(patches)
+    top_left = np.flatnonzero((rows_after > 0) & (columns_after > 0))
+    top_right = top_left + 1
+    bottom_left = top_left + patches.width[patch[top_left]]
+    bottom_right = bottom_left + 1
+    corners = np.concatenate([top_left, top_right, bottom_left, bottom_right])
 
-    The cells of a cap may all be flat. It then has area only between its curves.
-    """
-    patch, rows, columns = _grid(patches)
-    first, curved = np.flatnonzero((rows > 0) & (columns > 0)), patches.points.copy()
-    below = first + patches.width[patch[first]]
-    for odd, stride in (
-        (columns % 2 == 1, np.ones_like(patch)),
-        (rows % 2 == 1, patches.width[patch]),
-    ):
-        middle = np.flatnonzero(odd)
-        curved[middle] = (
-            curved[middle - stride[odd]] + 2 * curved[middle] + curved[middle + stride[odd]]
-        ) / 4
-    corners = np.concatenate([first, first + 1, below, below + 1])
+    def normals_at(points: Floats) -> Floats:
+        diagonal = points[bottom_left] - points[top_right]
+        other_diagonal = points[top_left] - points[bottom_right]
+        of_squares = units(np.cross(diagonal, other_diagonal))
+        return units(means(corners, np.tile(of_squares, (4, 1)), len(patch)))
 
-    def at_points(points: Floats) -> Floats:
-        cells = units(
-            np.cross(points[below] - points[first + 1], points[first] - points[below + 1])
-        )
-        return units(means(corners, np.tile(cells, (4, 1)), len(patch)))
+    normals = normals_at(patches.points)
 
-    normals = at_points(patches.points)
-    whole = units(means(patch, at_points(curved), len(patches.width)))
-    return np.where(lengths(normals)[:, None] > 0, normals, whole[patch])
+    # The squares of a cap may have no area, which it then has only between its curves. Such points
+    # take the mean normal of the whole curved surface.
+    on_surface = patches.points.copy()
+    _move_onto_curves(on_surface, np.flatnonzero(columns_after % 2 == 1), np.ones_like(patch))
+    _move_onto_curves(on_surface, np.flatnonzero(rows_after % 2 == 1), patches.width[patch])
+    of_patch = units(means(patch, normals_at(on_surface), len(patches.width)))
+
+    has_normal = lengths(normals) > 0
+    return np.where(has_normal[:, None], normals, of_patch[patch])
 
 
 def patch_tiles(patches: Patches) -> tuple[Indices, Polygons]:
-    """Return the 3 x 3 tiles and their patches. A tile's surface stays in its points' hull."""
-    patch, rows, columns = _grid(patches)
-    first = np.flatnonzero((rows > 0) & (columns > 0) & (rows % 2 == 0) & (columns % 2 == 0))
-    down, across = np.divmod(np.arange(9), 3)
-    corners = first[:, None] + np.outer(patches.width[patch[first]], down) + across
-    starts = np.arange(len(first) + 1, dtype=np.int32) * 9
-    return patch[first], Polygons(patches.points.take(corners.ravel(), axis=0), starts)
+    """Return each tile's patch, and its nine points. A tile's surface stays in their hull."""
+    patch, rows_after, columns_after = _places(patches)
+    starts_a_row = (rows_after > 0) & (rows_after % 2 == 0)
+    starts_a_column = (columns_after > 0) & (columns_after % 2 == 0)
+    top_left = np.flatnonzero(starts_a_row & starts_a_column)
+    owner = patch[top_left]
+
+    down, across = np.divmod(np.arange(_TILE_POINTS), 3)
+    rows = top_left[:, None] + np.outer(patches.width[owner], down) + across
+    starts = np.arange(len(top_left) + 1, dtype=np.int32) * _TILE_POINTS
+    return owner, Polygons(patches.points.take(rows.ravel(), axis=0), starts)
 
 
 def longest_curves(patches: Patches) -> Floats:
     """Return the longest bent span of each patch, measured along its control points."""
     owner, tiles = patch_tiles(patches)
-    grid, longest = tiles.points.reshape(-1, 3, 3, 3), np.zeros(len(patches.width))
-    for spans in (grid, grid.swapaxes(1, 2)):
-        out, on = spans[:, 1] - spans[:, 0], spans[:, 2] - spans[:, 1]
-        bent = dots(out, on) < _STRAIGHT * lengths(out) * lengths(on)
-        np.maximum.at(longest, owner, ((lengths(out) + lengths(on)) * bent).max(axis=1))
+    grids = tiles.points.reshape(-1, 3, 3, 3)  # tile, row, column, axis
+    longest = np.zeros(len(patches.width))
+
+    # Go down the columns, and then along the rows.
+    for spans in (grids, grids.swapaxes(1, 2)):
+        first_leg = spans[:, 1] - spans[:, 0]
+        second_leg = spans[:, 2] - spans[:, 1]
+        first_length = lengths(first_leg)
+        second_length = lengths(second_leg)
+
+        bent = dots(first_leg, second_leg) < _STRAIGHT * first_length * second_length
+        curves = (first_length + second_length) * bent
+        np.maximum.at(longest, owner, curves.max(axis=1))
+
     return longest
 
 
-def detail_boxes(patches: Patches) -> Floats:
-    """Patches that share a point share a box, so they shed detail together and leave no gap."""
-    patch, (x, y, z) = owners_of(patches.starts), np.rint(patches.points).astype(np.int64).T
-    _, firsts, which = np.unique((x << 40) + (y << 20) + z, return_index=True, return_inverse=True)
-    groups = components(len(patches.width), patch, patch[firsts[which]])
+def lod_boxes(patches: Patches) -> Floats:
+    """Return the box from which the engine chooses each patch's level of detail.
+
+    Patches that share a point share a box, so they shed detail together and leave no gap.
+    """
+    patch = owners_of(patches.starts)
+    x, y, z = np.rint(patches.points).astype(np.int64).T
+    keys = (x << (2 * _COORDINATE_BITS)) + (y << _COORDINATE_BITS) + z
+
+    # Join each point's patch to the first patch that has the same point.
+    _, first_use, distinct = np.unique(keys, return_index=True, return_inverse=True)
+    groups = components(len(patches.width), patch, patch[first_use[distinct]])
+
     own = boxes(Polygons(patches.points, patches.starts))
     shared = own.copy()
-    np.minimum.at(shared[:, 0], groups, own[:, 0])
-    np.maximum.at(shared[:, 1], groups, own[:, 1])
+    np.minimum.at(shared[:, LOW], groups, own[:, LOW])
+    np.maximum.at(shared[:, HIGH], groups, own[:, HIGH])
     return shared[groups]
+
+
+def _places(patches: Patches) -> tuple[Indices, Wide, Wide]:
+    """Return each control point's patch, and how many rows and columns come after it."""
+    patch = owners_of(patches.starts)
+    last_point = patches.starts[1:][patch] - 1
+    points_after = last_point - np.arange(len(patch))
+    rows_after, columns_after = np.divmod(points_after, patches.width[patch])
+    return patch, rows_after, columns_after
+
+
+def _move_onto_curves(points: Floats, middles: Wide, stride: Indices) -> None:
+    """Move each of the `middles` to the curve's midpoint. Its ends are `stride` rows away."""
+    before = points[middles - stride[middles]]
+    after = points[middles + stride[middles]]
+    points[middles] = (before + 2 * points[middles] + after) / 4

@@ -1,0 +1,186 @@
+"""A map's brushes and patches, shaped and sorted into models.
+
+An entity that turns, such as a door, has an origin brush to mark its pivot. That brush is not
+compiled. The entity's geometry is stored relative to its middle, which becomes the "origin" key.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.core.arrays import Flags, Floats, Indices, Wide, owners_of, starts_of
+from nodeforge.errors import LimitError
+from nodeforge.quake3.bsp.boxes import boxes
+from nodeforge.quake3.bsp.brushes import Brushes, shape_brushes
+from nodeforge.quake3.bsp.planes import PlaneSet
+from nodeforge.quake3.model import flags
+from nodeforge.quake3.model.source import BrushMap, Entity, Owners, Shaders, Sides
+from nodeforge.quake3.model.vectors import dots
+from nodeforge.quake3.pipeline.entities import WORLD, number_models, with_model_keys
+
+TEXTURE_OFFSET = 3
+"""The column of a side's texture matrix that is added to s or t, after those for x, y and z."""
+
+_MOST_NAMED = 20  # brushes that get a warning each for one fault: more would bury other warnings
+_FEWEST_FACES = 4  # a tetrahedron's
+
+
+class Geometry(NamedTuple):
+    """The map with its brushes shaped. Origin brushes, and those that enclose nothing, are gone."""
+
+    source: BrushMap  # with each model moved to its own origin
+    shaders: Shaders
+    planes: PlaneSet
+    brushes: Brushes  # model after model, the world first
+    source_brush: Indices  # by brush: its row in the source
+    traits: Wide  # by brush: those of all its sides
+    model_of: Indices  # by entity: NONE for a point entity, and WORLD for a part of the world
+    entities: list[Entity]  # with their models and origins
+
+    @property
+    def brush_models(self) -> Indices:
+        return self.model_of[self.source.brushes.entity[self.source_brush]]
+
+    @property
+    def world_brush_count(self) -> int:
+        return int((self.brush_models == WORLD).sum())
+
+    @property
+    def face_shaders(self) -> Indices:
+        return self.source.sides.shader[self.brushes.side]
+
+
+def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[str]) -> Geometry:
+    """Give every brush its faces, and sort the brushes by model."""
+    model_of = number_models(source)
+    _limit_sides(source)
+    owners = source.brushes
+    models = model_of[owners.entity]
+    traits = _brush_traits(source, shaders)
+
+    # Move each model to its origin brush, if it has one.
+    is_origin = (traits & flags.ORIGIN) != 0
+    warnings += about_brushes(
+        owners,
+        is_origin & (models == WORLD),
+        "an origin brush in the world has no use, and is left out.",
+    )
+    origins = _model_origins(source, is_origin & (models > WORLD))
+    source = _moved_to_origins(source, origins)
+
+    planes = PlaneSet()
+    brushes = _shaped(planes, source.sides, len(traits))
+    sound = _is_sound(brushes)
+    warnings += about_brushes(owners, ~sound, "its sides enclose nothing, so it is left out.")
+
+    no_normal = ~source.sides.normal.any(axis=1)
+    lost_a_side = np.bincount(source.sides.brush, no_normal, len(traits)) > 0
+    warnings += about_brushes(
+        owners, lost_a_side & sound, "a side whose points are in line is left out."
+    )
+
+    # The file stores each model's brushes as one run.
+    kept = np.flatnonzero(sound & ~is_origin).astype(np.int32)
+    kept = kept[np.argsort(models[kept], kind="stable")]
+
+    return Geometry(
+        source=source,
+        shaders=shaders,
+        planes=planes,
+        brushes=brushes.pick(kept),
+        source_brush=kept,
+        traits=traits[kept],
+        model_of=model_of,
+        entities=with_model_keys(source.entities, model_of, origins),
+    )
+
+
+def about_brushes(owners: Owners, which: Flags, fault: str) -> list[str]:
+    """Return a warning for each of the first few brushes marked, and one for all the rest."""
+    rows = np.flatnonzero(which)
+    warnings = [f"{_named(owners, row)}: {fault}" for row in rows[:_MOST_NAMED].tolist()]
+    if len(rows) > _MOST_NAMED:
+        warnings.append(f"{len(rows) - _MOST_NAMED:,} more brushes are like those.")
+    return warnings
+
+
+def _named(owners: Owners, row: int) -> str:
+    return f"entity {owners.entity[row]}, brush {owners.number[row]}"
+
+
+def _limit_sides(source: BrushMap) -> None:
+    """Refuse a brush with so many sides that clipping each by all the others would take long."""
+    too_many = np.flatnonzero(np.bincount(source.sides.brush) > flags.MAX_SIDES)
+    if len(too_many):
+        name = _named(source.brushes, int(too_many[0]))
+        raise LimitError(f"{name} has over {flags.MAX_SIDES:,} sides. Split it.")
+
+
+def _brush_traits(source: BrushMap, shaders: Shaders) -> Wide:
+    """Return the traits of all of each brush's sides together."""
+    sides = source.sides
+    side_traits = shaders.traits[sides.shader] | (sides.detail * flags.DETAIL)
+
+    traits = np.zeros(len(source.brushes.entity), np.int64)
+    np.bitwise_or.at(traits, sides.brush, side_traits)
+    return traits
+
+
+def _shaped(planes: PlaneSet, sides: Sides, count: int, wanted: Flags | None = None) -> Brushes:
+    """Make the faces of all `count` brushes, or of those `wanted`. The others get none."""
+    has_normal = sides.normal.any(axis=1)
+    near_the_world = np.abs(sides.distance) < 4 * flags.MAX_COORDINATE
+    usable = has_normal & near_the_world
+    if wanted is not None:
+        usable &= wanted[sides.brush]
+
+    rows = np.flatnonzero(usable)
+    plane = planes.add(sides.normal[rows], sides.distance[rows])
+    starts = starts_of(np.bincount(sides.brush[rows], minlength=count))
+    return shape_brushes(planes.planes, starts, plane, rows.astype(np.int32))
+
+
+def _is_sound(brushes: Brushes) -> Flags:
+    """Tell which brushes enclose something. One that is open reaches beyond the world."""
+    farthest = np.abs(boxes(brushes.corners())).max(axis=(1, 2), initial=0)
+    enough_faces = np.diff(brushes.starts) >= _FEWEST_FACES
+    sound: Flags = (farthest <= flags.MAX_COORDINATE) & enough_faces
+    return sound
+
+
+def _model_origins(source: BrushMap, is_origin: Flags) -> dict[int, Floats]:
+    """Return the middle of each entity's last origin brush."""
+    if not is_origin.any():
+        return {}
+
+    # A plane set of their own keeps these brushes' planes out of the file.
+    brushes = _shaped(PlaneSet(), source.sides, len(is_origin), is_origin)
+    rows = np.flatnonzero(_is_sound(brushes))
+
+    middles = boxes(brushes.corners())[rows].mean(axis=1)
+    middles = middles.round(3) + 0.0  # adding zero turns -0.0 into 0.0
+    return dict(zip(source.brushes.entity[rows].tolist(), middles, strict=True))
+
+
+def _moved_to_origins(source: BrushMap, origins: dict[int, Floats]) -> BrushMap:
+    """Take each entity's origin from its geometry, and leave its textures where they were."""
+    if not origins:
+        return source
+
+    shifts = np.zeros((len(source.entities), 3))
+    shifts[list(origins)] = list(origins.values())
+
+    sides = source.sides
+    side_shifts = shifts[source.brushes.entity[sides.brush]]
+    distance = sides.distance - dots(sides.normal, side_shifts)
+    texture = sides.texture.copy()
+    texture[..., TEXTURE_OFFSET] += dots(texture, side_shifts[:, None])
+
+    patches = source.patches
+    entity_of_point = patches.owners.entity[owners_of(patches.starts)]
+    points = patches.points - shifts[entity_of_point]
+
+    return source._replace(
+        sides=sides._replace(distance=distance, texture=texture),
+        patches=patches._replace(points=points),
+    )
