@@ -3,23 +3,35 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nodeforge.core.arrays import NONE, Buffer, Indices, Wide
+from nodeforge.core.arrays import NONE, Buffer, Indices
+from nodeforge.doom.formats import node_records
 from nodeforge.doom.formats.effects import read_effects
 from nodeforge.doom.formats.maps import MapLumps
+from nodeforge.doom.formats.records import Layout, Records, has_field, points_of, records
 from nodeforge.doom.formats.references import resolve_lines
 from nodeforge.doom.model.effects import DOOM64_BLIND_SECTOR
 from nodeforge.doom.model.level import Actions, Level, Points, Sectors, Things
-from nodeforge.doom.model.units import FRACTION_BITS
 
-Layout = np.dtype[np.void]
-Records = NDArray[np.void]
+_NO_SIDEDEF = 0xFFFF
+
+
+class MapFormat(NamedTuple):
+    vertex: Layout
+    linedef: Layout
+    sidedef: Layout
+    sector: Layout
+    thing: Layout
 
 
 def _layout(size: int, **fields: tuple[str, int]) -> Layout:
-    formats, offsets = zip(*fields.values(), strict=True)
-    spec: Any = {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+    """Make a record of `size` bytes from each field's type code and byte offset."""
+    spec: Any = {
+        "names": list(fields),
+        "formats": [code for code, _ in fields.values()],
+        "offsets": [offset for _, offset in fields.values()],
+        "itemsize": size,
+    }
     layout: Layout = np.dtype(spec)
     return layout
 
@@ -32,93 +44,68 @@ def _i16(offset: int) -> tuple[str, int]:
     return "<i2", offset
 
 
-WHOLE_VERTEX: Layout = np.dtype([("x", "<i2"), ("y", "<i2")])
-FIXED_VERTEX: Layout = np.dtype([("x", "<i4"), ("y", "<i4")])
-
-
-class MapFormat(NamedTuple):
-    vertex: Layout
-    linedef: Layout
-    sidedef: Layout
-    sector: Layout
-    thing: Layout
-
-
 _ENDS = {"v1": _u16(0), "v2": _u16(2)}
 _HEIGHTS = {"floor": _i16(0), "ceiling": _i16(2)}
+
+# These sidedefs give their textures by number, and so are shorter.
 _NUMBERED_SIDEDEF = _layout(12, sector=_u16(10))
+
 _DOOM = MapFormat(
-    WHOLE_VERTEX,
-    _layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
-    _layout(30, lower=("<u8", 12), middle=("S1", 20), sector=_u16(28)),
-    _layout(26, **_HEIGHTS, tag=_u16(24)),
-    _layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
+    vertex=node_records.WHOLE_VERTEX.dtype,
+    linedef=_layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
+    # The lower texture's name is read as one number, which is quicker to compare.
+    sidedef=_layout(30, lower=("<u8", 12), middle=("S1", 20), sector=_u16(28)),
+    sector=_layout(26, **_HEIGHTS, tag=_u16(24)),
+    thing=_layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
 )
-_HEXEN_ACTION = {"special": ("u1", 6), "arg0": ("u1", 7), "arg1": ("u1", 8), "args": ("5u1", 7)}
+_HEXEN = _DOOM._replace(
+    linedef=_layout(
+        16,
+        **_ENDS,
+        special=("u1", 6),
+        arg0=("u1", 7),
+        arg1=("u1", 8),
+        args=("5u1", 7),  # all five arguments, the two above among them
+        front=_u16(12),
+        back=_u16(14),
+    ),
+    thing=_layout(20, x=_i16(2), y=_i16(4), angle=_i16(8), type=_u16(10)),
+)
+_PSX = _DOOM._replace(vertex=node_records.FIXED_VERTEX.dtype, sector=_layout(28, **_HEIGHTS))
+_PSX_FINAL = _PSX._replace(sidedef=_NUMBERED_SIDEDEF, sector=_layout(16, **_HEIGHTS))
+_DOOM64 = MapFormat(
+    vertex=node_records.FIXED_VERTEX.dtype,
+    linedef=_layout(
+        16,
+        **_ENDS,
+        flags=("<i4", 4),
+        special=_u16(8),
+        tag=_u16(10),
+        front=_u16(12),
+        back=_u16(14),
+    ),
+    sidedef=_NUMBERED_SIDEDEF,
+    sector=_layout(24, **_HEIGHTS, special=_u16(18)),
+    thing=_layout(14, x=_i16(0), y=_i16(2), angle=_i16(6), type=_u16(8)),
+)
 
 MAP_FORMATS = {
     "doom": _DOOM,
-    "hexen": _DOOM._replace(
-        linedef=_layout(16, **_ENDS, **_HEXEN_ACTION, front=_u16(12), back=_u16(14)),
-        thing=_layout(20, x=_i16(2), y=_i16(4), angle=_i16(8), type=_u16(10)),
-    ),
-    "psx": _DOOM._replace(vertex=FIXED_VERTEX, sector=_layout(28, **_HEIGHTS)),
-    "psx-final": _DOOM._replace(
-        vertex=FIXED_VERTEX, sidedef=_NUMBERED_SIDEDEF, sector=_layout(16, **_HEIGHTS)
-    ),
-    "doom64": MapFormat(
-        FIXED_VERTEX,
-        _layout(
-            16,
-            **_ENDS,
-            flags=("<i4", 4),
-            special=_u16(8),
-            tag=_u16(10),
-            front=_u16(12),
-            back=_u16(14),
-        ),
-        _NUMBERED_SIDEDEF,
-        _layout(24, **_HEIGHTS, special=_u16(18)),
-        _layout(14, x=_i16(0), y=_i16(2), angle=_i16(6), type=_u16(8)),
-    ),
+    "hexen": _HEXEN,
+    "psx": _PSX,
+    "psx-final": _PSX_FINAL,
+    "doom64": _DOOM64,
 }
 
 
 def vertex_size(source: MapLumps) -> int:
+    """Return the bytes of one record of the map's VERTEXES."""
     return MAP_FORMATS[source.format].vertex.itemsize
 
 
-def _layout_of(source: MapLumps) -> MapFormat:
-    """Nothing marks Final Doom's records on the PSX, so take the layout that fits better."""
-    if source.format != "psx":
-        return MAP_FORMATS[source.format]
-
-    def misfit(layout: MapFormat) -> tuple[int, int]:
-        sidedefs, sectors = source.data("SIDEDEFS"), len(source.data("SECTORS"))
-        named = records(sidedefs, layout.sidedef)["sector"]
-        linedefs = records(source.data("LINEDEFS"), layout.linedef)
-        sides = 1 + max(_side_column(linedefs, name).max(initial=0) for name in ("front", "back"))
-        left_over = len(sidedefs) % layout.sidedef.itemsize + sectors % layout.sector.itemsize
-        missing = (named >= sectors // layout.sector.itemsize).sum() + (sides > len(named))
-        return int(left_over + missing), abs(len(named) - int(sides))
-
-    return min(MAP_FORMATS["psx"], MAP_FORMATS["psx-final"], key=misfit)
-
-
-def records(data: Buffer, layout: Layout) -> Records:
-    """View the whole records. Engines ignore a partial one at the end, and so do we."""
-    return np.frombuffer(data, layout, len(data) // layout.itemsize)
-
-
-def fixed_column(table: Records, name: str) -> Wide:
-    """Copy out a coordinate as 16.16, which a 32-bit field already is."""
-    column = table[name]
-    return column.astype(np.int64) << (FRACTION_BITS if column.itemsize == 2 else 0)
-
-
 def read_points(data: Buffer, layout: Layout) -> Points:
-    table = records(data, layout)
-    return Points(fixed_column(table, "x"), fixed_column(table, "y"))
+    """Read the x and y of each record in a lump, as 16.16."""
+    return points_of(records(data, layout))
 
 
 def read_binary_level(source: MapLumps) -> Level | None:
@@ -128,40 +115,105 @@ def read_binary_level(source: MapLumps) -> Level | None:
     linedefs = records(source.data("LINEDEFS"), layout.linedef)
     if not len(linedefs):
         return None
+
     source.require("VERTEXES", "SIDEDEFS", "SECTORS")
     vertices = read_points(source.data("VERTEXES"), layout.vertex)
     sectors = records(source.data("SECTORS"), layout.sector)
     sidedefs = records(source.data("SIDEDEFS"), layout.sidedef)
+    things = records(source.data("THINGS"), layout.thing)
+
     lines, warnings = resolve_lines(
         vertices,
-        (linedefs["v1"], linedefs["v2"]),
-        (_side_column(linedefs, "front"), _side_column(linedefs, "back")),
-        sidedefs["sector"],
-        len(sectors),
+        ends=(linedefs["v1"], linedefs["v2"]),
+        sides=(_side_column(linedefs, "front"), _side_column(linedefs, "back")),
+        side_sectors=sidedefs["sector"],
+        sector_count=len(sectors),
     )
-    names = ("VERTEXES", "LINEDEFS", "SIDEDEFS", "SECTORS", "THINGS")
-    for name, record in zip(names, layout, strict=True):
-        if extra := len(source.data(name)) % record.itemsize:
-            warnings.append(f"{name} ends with {extra} bytes that are not a whole record.")
+    warnings += _partial_records(source, layout)
     actions = Actions(*[_column(linedefs, name) for name in Actions._fields])
-    table = records(source.data("THINGS"), layout.thing)
-    x, y = fixed_column(table, "x"), fixed_column(table, "y")
-    things = Things(x, y, _column(table, "angle"), _column(table, "type"))
-    shut, hexen = sectors["floor"] >= sectors["ceiling"], source.format == "hexen"
-    blind = _column(sectors, "special") == DOOM64_BLIND_SECTOR
-    rows = Sectors(shut, _column(sectors, "tag"), np.zeros_like(shut), blind)
-    effects = read_effects(linedefs, sidedefs, actions)
+
     return Level(
-        vertices, lines, rows, len(sidedefs), actions, things, hexen, warnings, [], effects
+        vertices=vertices,
+        lines=lines,
+        sectors=_read_sectors(sectors),
+        sidedef_count=len(sidedefs),
+        actions=actions,
+        things=_read_things(things),
+        hexen_specials=source.format == "hexen",
+        warnings=warnings,
+        effects=read_effects(linedefs, sidedefs, actions),
     )
+
+
+def _layout_of(source: MapLumps) -> MapFormat:
+    """Return the record layouts of a map."""
+    if source.format != "psx":
+        return MAP_FORMATS[source.format]
+
+    # Nothing marks Final Doom's records on the PSX, so take the layouts that fit better.
+    return min(_PSX, _PSX_FINAL, key=lambda layout: _misfit(source, layout))
+
+
+def _misfit(source: MapLumps, layout: MapFormat) -> tuple[int, int]:
+    """Measure how badly the layouts fit: first by faults, then by sidedefs too many or few."""
+    sidedef_data = source.data("SIDEDEFS")
+    side_sectors = records(sidedef_data, layout.sidedef)["sector"]
+    sidedef_count, spare_sidedef_bytes = divmod(len(sidedef_data), layout.sidedef.itemsize)
+    sector_count, spare_sector_bytes = divmod(len(source.data("SECTORS")), layout.sector.itemsize)
+
+    linedefs = records(source.data("LINEDEFS"), layout.linedef)
+    last_front = _side_column(linedefs, "front").max(initial=0)
+    last_back = _side_column(linedefs, "back").max(initial=0)
+    sidedefs_needed = int(max(last_front, last_back)) + 1
+
+    faults = spare_sidedef_bytes + spare_sector_bytes
+    faults += int((side_sectors >= sector_count).sum())
+    if sidedefs_needed > sidedef_count:
+        faults += 1
+    return faults, abs(sidedef_count - sidedefs_needed)
+
+
+def _partial_records(source: MapLumps, layout: MapFormat) -> list[str]:
+    """Return a warning for each lump that ends in part of a record."""
+    record_of = {
+        "VERTEXES": layout.vertex,
+        "LINEDEFS": layout.linedef,
+        "SIDEDEFS": layout.sidedef,
+        "SECTORS": layout.sector,
+        "THINGS": layout.thing,
+    }
+
+    warnings = []
+    for name, record in record_of.items():
+        extra = len(source.data(name)) % record.itemsize
+        if extra:
+            warnings.append(f"{name} ends with {extra} bytes that are not a whole record.")
+    return warnings
+
+
+def _read_sectors(sectors: Records) -> Sectors:
+    return Sectors(
+        shut=sectors["floor"] >= sectors["ceiling"],
+        tag=_column(sectors, "tag"),
+        portal=np.zeros(len(sectors), np.bool_),
+        # Only Doom 64's layout names a sector's special.
+        blind=_column(sectors, "special") == DOOM64_BLIND_SECTOR,
+    )
+
+
+def _read_things(things: Records) -> Things:
+    x, y = points_of(things)
+    return Things(x, y, _column(things, "angle"), _column(things, "type"))
 
 
 def _column(table: Records, name: str) -> Indices:
-    if name not in (table.dtype.names or ()):
+    """Copy out a field, or return zeros if this format does not have it."""
+    if not has_field(table.dtype, name):
         return np.zeros(len(table), np.int32)
     return table[name].astype(np.int32)
 
 
 def _side_column(linedefs: Records, name: str) -> Indices:
+    """Copy out the front or back sidedef numbers, with NONE where a line has no such side."""
     sides = linedefs[name].astype(np.int32)
-    return np.where(sides == 0xFFFF, NONE, sides)
+    return np.where(sides == _NO_SIDEDEF, NONE, sides)

@@ -1,4 +1,11 @@
-"""The BLOCKMAP lump."""
+"""The BLOCKMAP lump.
+
+After any magic, it is words of one width:
+
+    header    x and y of the origin, columns, rows
+    table     for each block, the offset of its list, in words from the header's start
+    lists     each is 0, the numbers of its linedefs, and -1
+"""
 
 from typing import Any, NamedTuple
 
@@ -11,25 +18,33 @@ from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.units import FRACTION_BITS
 from nodeforge.errors import LimitError, LumpError
 
+_HEADER_WORDS = 4
+_MARKS_PER_LIST = 2
+_LIST_START = 0
+_LIST_END = -1  # stored as all ones
+
+# Overlapping lists can make a small lump list lines without end. More would let it fill the
+# memory, and less would refuse real maps.
+_MAX_LISTED = 1 << 26
+
 
 class BlockmapFormat(NamedTuple):
-    """After the magic come origin, size, offsets and lists, all in words of one width."""
-
     magic: bytes
-    word: str
-    origin_shift: int
+    word: str  # the type code of every number in the lump
+    origin_shift: int  # the bits of fraction in the origin
     max_words: int
 
 
 BLOCKMAP_FORMATS = {
     # Ports build their own in place of a lump of 131072 bytes or more.
-    "regular": BlockmapFormat(b"", "<u2", 0, 0xFFFF),
-    "xbm1": BlockmapFormat(b"XBM1\0\0\0\0", "<u4", FRACTION_BITS, 1 << 28),
+    "regular": BlockmapFormat(b"", "<u2", origin_shift=0, max_words=0xFFFF),
+    "xbm1": BlockmapFormat(b"XBM1\0\0\0\0", "<u4", origin_shift=FRACTION_BITS, max_words=1 << 28),
 }
-_MAX_LISTED = 1 << 26
 
 
 class StoredBlockmap(NamedTuple):
+    """A blockmap, and what its lump held besides."""
+
     format: str
     blockmap: Blockmap
     last_offset: int
@@ -37,70 +52,112 @@ class StoredBlockmap(NamedTuple):
 
 
 def write_blockmap(blockmap: Blockmap, name: str, line_count: int) -> bytes:
+    """Return the lump in the named format, or refuse a blockmap that is too large for it."""
     layout = BLOCKMAP_FORMATS[name]
-    terminator = np.iinfo(layout.word).max
-    for what, count, most in (
-        ("words", blockmap.words, layout.max_words),
-        ("linedefs", line_count, terminator),
-    ):
-        if count > most:
-            raise LimitError(
-                f"the blockmap needs {count:,} {what}, and a {name} BLOCKMAP holds {most:,}. "
-                "Use --blockmap empty, and ports will build their own."
-            )
+    _require_room(name, "words", blockmap.words, layout.max_words)
+    _require_room(name, "linedefs", line_count, np.iinfo(layout.word).max)
+
     words = np.empty(blockmap.words, np.int32)
-    x, y = blockmap.origin
-    words[:4] = x << layout.origin_shift, y << layout.origin_shift, blockmap.columns, blockmap.rows
+    x, y = (coordinate << layout.origin_shift for coordinate in blockmap.origin)
+    words[:_HEADER_WORDS] = x, y, blockmap.columns, blockmap.rows
     _lay_out(blockmap.lists, blockmap.starts, blockmap.lines, words)
     return layout.magic + words.astype(layout.word).tobytes()
 
 
+def _require_room(name: str, what: str, count: int, most: int) -> None:
+    if count > most:
+        raise LimitError(
+            f"the blockmap needs {count:,} {what}, and a {name} BLOCKMAP holds {most:,}. "
+            "Use --blockmap empty, and ports will build their own."
+        )
+
+
 @kernel
 def _lay_out(lists: Indices, starts: Indices, lines: Indices, words: Indices) -> None:
-    base = 4 + len(lists)
+    """Fill in the words after the header: each block's offset, then the lists."""
+    table_end = _HEADER_WORDS + len(lists)
+
+    # Before a list lie the lines of all earlier lists, and the two marks of each.
     for block in range(len(lists)):
-        words[4 + block] = base + starts[lists[block]] + 2 * lists[block]
+        index = lists[block]
+        words[_HEADER_WORDS + block] = table_end + starts[index] + _MARKS_PER_LIST * index
+
     for index in range(len(starts) - 1):
-        shift = base + 2 * index
-        words[shift + starts[index]] = 0
-        for member in range(starts[index], starts[index + 1]):
+        shift = table_end + _MARKS_PER_LIST * index
+        first = starts[index]
+        end = starts[index + 1]
+
+        words[shift + first] = _LIST_START
+        for member in range(first, end):
             words[shift + member + 1] = lines[member]
-        words[shift + starts[index + 1] + 1] = -1
+        words[shift + end + 1] = _LIST_END
 
 
 def blockmap_format_of(data: Buffer) -> str:
-    return "xbm1" if bytes(data[:8]) == BLOCKMAP_FORMATS["xbm1"].magic else "regular"
+    """Return the name of the format that a lump is in."""
+    magic = BLOCKMAP_FORMATS["xbm1"].magic
+    return "xbm1" if bytes(data[: len(magic)]) == magic else "regular"
 
 
 def read_blockmap(data: Buffer, line_count: int) -> StoredBlockmap:
+    """Read a lump by any builder. Raise LumpError if it would send an engine astray."""
     name = blockmap_format_of(data)
     layout = BLOCKMAP_FORMATS[name]
     body = data[len(layout.magic) :]
-    raw = np.frombuffer(body, layout.word, len(body) // np.dtype(layout.word).itemsize)
-    if len(raw) < 4 or not 0 < int(raw[2]) * int(raw[3]) <= len(raw) - 4:
-        raise LumpError("BLOCKMAP is too short for its header and its table of blocks.")
-    x, y = (raw[:2].view(layout.word.replace("u", "i")) >> layout.origin_shift).tolist()
-    columns, rows = int(raw[2]), int(raw[3])
-    offsets, lists = np.unique(raw[4 : 4 + columns * rows].astype(np.int64), return_inverse=True)
-    ends = _list_ends(raw, offsets, 4 + columns * rows)
-    leading_zeros = bool((raw[offsets] == 0).all())
-    counts = ends - offsets - leading_zeros
+    words = np.frombuffer(body, layout.word, len(body) // np.dtype(layout.word).itemsize)
+
+    origin, columns, rows = _read_header(words, layout)
+    table_end = _HEADER_WORDS + columns * rows
+
+    # Blocks with one offset share a list.
+    block_offsets = words[_HEADER_WORDS:table_end].astype(np.int64)
+    offsets, lists = np.unique(block_offsets, return_inverse=True)
+    ends = _list_ends(words, offsets, table_end)
+
+    # A first 0 is a mark only if every list has one. Otherwise it is linedef 0.
+    leading_zeros = bool((words[offsets] == _LIST_START).all())
+    firsts = offsets + int(leading_zeros)
+    counts = ends - firsts
     if counts.sum() > _MAX_LISTED:
         raise LumpError("BLOCKMAP's lists run into each other without end.")
-    lines = raw[runs(offsets + leading_zeros, counts)]
+
+    lines = words[runs(firsts, counts)]
     if len(lines) and lines.max() >= line_count:
         raise LumpError(f"BLOCKMAP lists linedef {lines.max()}, but the map has {line_count}.")
-    table = lists.astype(np.int32), starts_of(counts), lines.astype(np.int32)
-    blockmap = Blockmap((x, y), columns, rows, *table)
+
+    blockmap = Blockmap(
+        origin, columns, rows, lists.astype(np.int32), starts_of(counts), lines.astype(np.int32)
+    )
     return StoredBlockmap(name, blockmap, int(offsets[-1]), leading_zeros)
 
 
-def _list_ends(raw: NDArray[Any], offsets: NDArray[Any], table_end: int) -> NDArray[Any]:
-    terminator = np.iinfo(raw.dtype).max
-    ends = np.flatnonzero(raw[table_end:] == terminator) + table_end
-    last_start = ends[-2] + 1 if len(ends) > 1 else table_end
-    if last_start > terminator or (offsets[0] < table_end and len(raw) > terminator):
+def _read_header(words: NDArray[Any], layout: BlockmapFormat) -> tuple[tuple[int, int], int, int]:
+    """Return the origin in whole units, and the numbers of columns and rows."""
+    too_short = "BLOCKMAP is too short for its header and its table of blocks."
+    if len(words) < _HEADER_WORDS:
+        raise LumpError(too_short)
+
+    header = words[:_HEADER_WORDS]
+    _, _, columns, rows = header.tolist()
+    if not 0 < columns * rows <= len(words) - _HEADER_WORDS:
+        raise LumpError(too_short)
+
+    # The origin alone is signed.
+    x, y, _, _ = header.view(layout.word.replace("u", "i")).tolist()
+    return (x >> layout.origin_shift, y >> layout.origin_shift), columns, rows
+
+
+def _list_ends(words: NDArray[Any], offsets: NDArray[Any], table_end: int) -> NDArray[Any]:
+    """Return where the list at each offset has its end mark. The offsets are ascending."""
+    all_ones = np.iinfo(words.dtype).max
+    end_marks = np.flatnonzero(words[table_end:] == all_ones) + table_end
+    points_before_lists = offsets[0] < table_end
+
+    # The last list starts just after the last end mark but one.
+    last_start = end_marks[-2] + 1 if len(end_marks) > 1 else table_end
+    if last_start > all_ones or (points_before_lists and len(words) > all_ones):
         raise LumpError("BLOCKMAP is too large for 16 bits, and its offsets have wrapped.")
-    if offsets[0] < table_end or not len(ends) or offsets[-1] > ends[-1]:
+
+    if points_before_lists or not len(end_marks) or offsets[-1] > end_marks[-1]:
         raise LumpError("a BLOCKMAP offset points outside the lists, or a list has no end.")
-    return ends[np.searchsorted(ends, offsets)]
+    return end_marks[np.searchsorted(end_marks, offsets)]

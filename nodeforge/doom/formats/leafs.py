@@ -1,79 +1,127 @@
-"""Console nodes: regular lumps for the walls, and LEAFS for the outline of each subsector."""
+"""Console nodes: regular lumps for the walls, and LEAFS for the outline of each subsector.
+
+LEAFS is 16-bit words. For each subsector it holds a count of edges, and then two words for each
+edge: the vertex that it starts at, and its seg in SEGS, or -1 if it is a miniseg.
+"""
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices, following, runs, starts_of, take
+from nodeforge.core.arrays import NONE, Flags, Indices, Wide, following, runs, starts_of, take
 from nodeforge.core.jit import kernel
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE, LEAFS
 from nodeforge.doom.formats.read_nodes import StoredTree
+from nodeforge.doom.formats.records import records
 from nodeforge.doom.formats.seg_columns import number_vertices
 from nodeforge.doom.formats.write_nodes import write_numbered
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import CONSOLE_INDICES, LEAF_EDGES
+from nodeforge.doom.model.sides import side_of
 from nodeforge.doom.model.tree import Boxes, Segs, Tree
 from nodeforge.errors import LimitError, LumpError
+
+_WORD = np.dtype("<i2")
+_WORDS_PER_EDGE = 2
+
+# Two minisegs are in line if the second strays from the first by less than about one unit in
+# this many. Less would drop real corners, and more would take rounding for a corner.
+_STRAIGHTNESS = 1024
 
 
 def write_console_tree(
     source: MapLumps, level: Level, closed: Tree, boxes: Boxes, base: int
 ) -> dict[str, bytes]:
+    """Return the lumps that hold a closed tree on a console, LEAFS among them."""
     numbering = number_vertices(level.lines, closed, base)
-    real = closed.segs.side != NONE
-    before = starts_of(real)
-    walls = Tree(take(closed.segs, real), before[closed.starts], closed.nodes)
-    if max(walls.seg_count, base + len(numbering.added.x)) > CONSOLE_INDICES:
+
+    # SEGS holds no minisegs, so a wall's number there is the count of walls before it.
+    is_wall = closed.segs.side != NONE
+    walls_before = starts_of(is_wall)
+    walls = Tree(take(closed.segs, is_wall), walls_before[closed.starts], closed.nodes)
+
+    vertex_count = base + len(numbering.added.x)
+    if max(walls.seg_count, vertex_count) > CONSOLE_INDICES:
         raise LimitError(f"consoles hold {CONSOLE_INDICES:,} segs and vertices. Simplify the map.")
-    wall_numbering = numbering._replace(v1=numbering.v1[real], v2=numbering.v2[real])
+
+    wall_numbering = numbering._replace(v1=numbering.v1[is_wall], v2=numbering.v2[is_wall])
     lumps = write_numbered(source, level, walls, boxes, CONSOLE, wall_numbering)
+
     kept = ~_needless_corners(closed, LEAF_EDGES[source.format])
-    edges = np.column_stack([numbering.v1, np.where(real, before[:-1], NONE)])[kept].ravel()
-    starts = starts_of(kept)[closed.starts]
-    words = np.insert(edges, 2 * starts[:-1], np.diff(starts))
-    return lumps | {"LEAFS": words.astype("<i2").tobytes()}
+    seg_numbers = np.where(is_wall, walls_before[:-1], NONE)
+    edges = np.column_stack([numbering.v1, seg_numbers])[kept]
+    edge_starts = starts_of(kept)[closed.starts]
+
+    # Put each leaf's count of edges in front of its edges.
+    words = np.insert(edges.ravel(), _WORDS_PER_EDGE * edge_starts[:-1], np.diff(edge_starts))
+    return lumps | {"LEAFS": words.astype(_WORD).tobytes()}
 
 
 def _needless_corners(closed: Tree, most: int) -> Flags:
-    """In a leaf with too many edges, flag each miniseg that only continues the one before."""
-    counts, after = np.diff(closed.starts), following(closed.starts)
+    """In a leaf with over `most` edges, flag each miniseg that only continues the one before."""
+    after = following(closed.starts)
+
     x1, y1, x2, y2 = closed.seg_ends().T
-    dx, dy, mini = x2 - x1, y2 - y1, closed.segs.side == NONE
-    straight = np.abs(dx * dy[after] - dy * dx[after]) < (np.abs(dx) + np.abs(dy)) / 1024
+    dx = x2 - x1
+    dy = y2 - y1
+    turn = np.abs(dx * dy[after] - dy * dx[after])
+    goes_straight_on = turn < (np.abs(dx) + np.abs(dy)) / _STRAIGHTNESS
+
+    is_miniseg = closed.segs.side == NONE
+    edge_counts = np.diff(closed.starts)
+    in_full_leaf = np.repeat(edge_counts > most, edge_counts)
+
+    # Of two minisegs in line, it is the second whose start is no corner.
     needless = np.zeros(closed.seg_count, np.bool_)
-    needless[after] = mini & mini[after] & straight & np.repeat(counts > most, counts)
+    needless[after] = is_miniseg & is_miniseg[after] & goes_straight_on & in_full_leaf
     return needless
 
 
 def read_leafs(source: MapLumps, level: Level, walls: StoredTree) -> StoredTree:
-    """Return the console's tree with LEAFS as its segs."""
+    """Return the console's tree with the edges of LEAFS as its segs."""
     data = source.data("LEAFS")
-    words = np.frombuffer(data, "<i2", len(data) // 2).astype(np.int32)
-    heads = np.empty(walls.tree.subsector_count, np.int32)
-    if not _find_leaves(words, heads):
-        raise LumpError(f"LEAFS does not hold exactly the {len(heads)} subsectors.")
-    starts = starts_of(words[heads])
-    vertices, segs = words[runs(heads + 1, 2 * words[heads])].reshape(-1, 2).T
-    sides = np.frombuffer(source.data("SEGS"), CONSOLE.seg, len(source.data("SEGS")) // 12)
-    if not len(segs) or not 0 <= vertices.min() <= vertices.max() < len(level.vertices.x):
+    words = np.frombuffer(data, _WORD, len(data) // _WORD.itemsize).astype(np.int32)
+
+    count_positions = np.empty(walls.tree.subsector_count, np.int32)
+    if not _find_leaves(words, count_positions):
+        raise LumpError(f"LEAFS does not hold exactly the {len(count_positions)} subsectors.")
+
+    edge_counts = words[count_positions]
+    edge_words = words[runs(count_positions + 1, _WORDS_PER_EDGE * edge_counts)]
+    vertices, segs = edge_words.reshape(-1, _WORDS_PER_EDGE).T
+    if not len(vertices) or vertices.min() < 0 or vertices.max() >= len(level.vertices.x):
         raise LumpError("LEAFS is empty, or uses a missing vertex.")
-    if not NONE <= segs.min() <= segs.max() < len(sides) or sides["line"].max() >= level.line_count:
-        raise LumpError("LEAFS uses a missing seg.")
-    side = np.where(
-        segs == NONE, NONE, 2 * sides["line"][segs].astype(int) + sides["side"][segs] % 2
-    )
-    x, y = take(level.vertices, vertices)
+    sides = _sides_of_edges(source, level, segs)
+
+    # Each edge ends where the next one round its leaf starts.
+    starts = starts_of(edge_counts)
     after = following(starts)
-    outline = Segs(*np.array([x, y, x[after], y[after], side], np.int32))
-    tree = Tree(outline, starts, walls.tree.nodes, np.full(len(side), NONE, np.int32))
+    x, y = take(level.vertices, vertices)
+    outlines = Segs(*np.array([x, y, x[after], y[after], sides], np.int32))
+
+    no_partners = np.full(len(sides), NONE, np.int32)
+    tree = Tree(outlines, starts, walls.tree.nodes, no_partners)
     return walls._replace(format=LEAFS, tree=tree)
 
 
+def _sides_of_edges(source: MapLumps, level: Level, segs: Indices) -> Wide:
+    """Return the side number of each edge's seg, or NONE for an edge that has no seg."""
+    stored = records(source.data("SEGS"), CONSOLE.seg)
+    segs_exist = segs.min() >= NONE and segs.max() < len(stored)
+    if not segs_exist or stored["line"].max() >= level.line_count:
+        raise LumpError("LEAFS uses a missing seg.")
+
+    lines = stored["line"][segs].astype(np.int64)
+    on_back = stored["side"][segs] % 2
+    return np.where(segs == NONE, NONE, side_of(lines, on_back))
+
+
 @kernel
-def _find_leaves(words: Indices, heads: Indices) -> bool:
+def _find_leaves(words: Indices, count_positions: Indices) -> bool:
+    """Find the word that holds each leaf's count. Tell whether the leaves just fill the lump."""
     position = 0
-    for leaf in range(len(heads)):
+    for leaf in range(len(count_positions)):
         if position >= len(words) or words[position] < 0:
             return False
-        heads[leaf] = position
-        position += 1 + 2 * words[position]
+        count_positions[leaf] = position
+        position += 1 + _WORDS_PER_EDGE * words[position]
     return position == len(words)

@@ -5,27 +5,57 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import Flags, Indices, Wide
-from nodeforge.doom.formats.binary import MAP_FORMATS, records
+from nodeforge.doom.formats.binary import MAP_FORMATS
 from nodeforge.doom.formats.maps import MapLumps
+from nodeforge.doom.formats.records import records
 
+# Heights and flats are the floor's, then the ceiling's.
 _SECTOR = np.dtype([("heights", "<i2", 2), ("flats", "S8", 2), ("light", "<i2"), ("rest", "V4")])
+_CEILING = 1
 _SKIES = (b"F_SKY1", b"F_SKY", b"F_SKY001")
+
+# A plane's number packs its flat, height and light, far enough apart never to meet.
+_FLAT_SHIFT = 40
+_HEIGHT_SHIFT = 20
+_SKY_PLANE = 1 << 62  # every sky is one plane, whatever its height and light
 
 
 class Looks(NamedTuple):
     heights: Indices  # by sector: floor and ceiling
     planes: Wide  # the same shape; equal where height, flat and light all are
-    sky: Flags
+    sky: Flags  # by sector: the ceiling is sky
     middle: Flags  # by side: it has a middle texture
 
 
 def read_looks(source: MapLumps) -> Looks:
-    layout, sectors = MAP_FORMATS[source.format], records(source.data("SECTORS"), _SECTOR)
-    names, heights = np.char.upper(sectors["flats"]), sectors["heights"].astype(np.int32)
-    flats, sky = np.unique(names, return_inverse=True)[1].reshape(-1, 2), np.isin(names, _SKIES)
-    planes = (flats << 40) + (heights.astype(np.int64) << 20) + sectors["light"][:, None]
-    textured = np.append(records(source.data("SIDEDEFS"), layout.sidedef)["middle"] != b"-", False)
+    """Read what decides how many visplanes and drawsegs a view takes."""
+    sectors = records(source.data("SECTORS"), _SECTOR)
+    heights = sectors["heights"].astype(np.int32)
+
+    flat_names = np.char.upper(sectors["flats"])
+    _, flat_numbers = np.unique(flat_names, return_inverse=True)
+    flat_numbers = flat_numbers.reshape(flat_names.shape)
+    is_sky = np.isin(flat_names, _SKIES)
+
+    planes = flat_numbers << _FLAT_SHIFT
+    planes += heights.astype(np.int64) << _HEIGHT_SHIFT
+    planes += sectors["light"][:, np.newaxis]
+
+    return Looks(
+        heights=heights,
+        planes=np.where(is_sky, _SKY_PLANE, planes),
+        sky=is_sky[:, _CEILING].copy(),
+        middle=_has_middle_texture(source),
+    )
+
+
+def _has_middle_texture(source: MapLumps) -> Flags:
+    """Flag each side, by side number, whose sidedef has a middle texture."""
+    layout = MAP_FORMATS[source.format]
+    sidedefs = records(source.data("SIDEDEFS"), layout.sidedef)
     linedefs = records(source.data("LINEDEFS"), layout.linedef)
-    sides = np.column_stack([linedefs["front"], linedefs["back"]]).ravel().astype(np.int64)
-    middle = textured[np.minimum(sides, len(textured) - 1)]
-    return Looks(heights, np.where(sky, 1 << 62, planes), sky[:, 1].copy(), middle)
+    side_sidedefs = np.column_stack([linedefs["front"], linedefs["back"]]).ravel().astype(np.int64)
+
+    # Every sidedef that does not exist reads the spare last entry.
+    textured = np.append(sidedefs["middle"] != b"-", False)
+    return textured[np.minimum(side_sidedefs, len(sidedefs))]

@@ -1,6 +1,6 @@
 """Finding the maps among a WAD's lumps, and putting built lumps in their places."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from nodeforge.core.arrays import Buffer
@@ -8,7 +8,7 @@ from nodeforge.doom.model.lump import TEN_LUMPS, Lump, new_lump
 from nodeforge.errors import MapError
 
 GL_LUMPS = ("GL_VERT", "GL_SEGS", "GL_SSECT", "GL_NODES", "GL_PVS")
-_SLICE = 1 << 20
+_BYTES_COMPARED_AT_ONCE = 1 << 20  # more would copy more at a time, and less would loop longer
 _BINARY_LUMPS = frozenset((*TEN_LUMPS, "BEHAVIOR", "SCRIPTS", "LEAFS", "LIGHTS", "MACROS"))
 
 
@@ -29,7 +29,13 @@ class MapLumps:
         return self.alias or self.marker.name
 
     @property
+    def end(self) -> int:
+        """The index in the WAD after the map's last lump."""
+        return self.first + len(self.lumps)
+
+    @property
     def format(self) -> str:
+        """The map's format, told by the lumps that only that format has."""
         if "TEXTMAP" in self.own:
             return "udmf"
         if "BEHAVIOR" in self.own:
@@ -48,6 +54,7 @@ class MapLumps:
         return lump.data if lump else b""
 
     def require(self, *names: str) -> None:
+        """Refuse a map that lacks one of these lumps."""
         for name in names:
             if name not in self.own:
                 raise MapError(f"it has no {name} lump. Save the map again from your editor.")
@@ -56,41 +63,63 @@ class MapLumps:
 def find_maps(lumps: Sequence[Lump]) -> list[MapLumps]:
     """Find each marker of any name that map lumps follow."""
     maps = []
-    first = 0
-    while first < len(lumps) - 1:
-        end = _end_of_map(lumps, first)
-        if end == first + 1:
-            first = end
+    marker = 0
+    while marker < len(lumps) - 1:
+        own_end = _end_of_map(lumps, marker)
+        if own_end == marker + 1:  # no map lumps follow, so it is not a marker
+            marker += 1
             continue
-        gl_end = end_of_gl(lumps, end)
-        own = {lump.name: lump for lump in lumps[first + 1 : end]}
-        gl = {lump.name: lump for lump in lumps[end + 1 : gl_end]}
-        gl_marker = lumps[end] if gl_end > end else None
-        maps.append(MapLumps(first, lumps[first], own, gl_marker, gl, lumps[first:gl_end]))
-        first = gl_end
+
+        gl_end = end_of_gl(lumps, own_end)
+        source = MapLumps(
+            first=marker,
+            marker=lumps[marker],
+            own=_by_name(lumps[marker + 1 : own_end]),
+            gl_marker=lumps[own_end] if gl_end > own_end else None,
+            gl=_by_name(lumps[own_end + 1 : gl_end]),
+            lumps=lumps[marker:gl_end],
+        )
+        maps.append(source)
+        marker = gl_end
     return maps
 
 
+def _by_name(lumps: Sequence[Lump]) -> dict[str, Lump]:
+    return {lump.name: lump for lump in lumps}
+
+
 def _end_of_map(lumps: Sequence[Lump], marker: int) -> int:
-    if lumps[marker + 1].name == "TEXTMAP":
-        for index in range(marker + 2, len(lumps)):
-            if lumps[index].name == "ENDMAP":
-                return index + 1
-            if lumps[index].name == "TEXTMAP":
-                break
-        return marker + 2
-    end = marker + 1 + len(seen := _distinct_run(lumps, marker + 1, _BINARY_LUMPS))
-    return end if seen & {"THINGS", "LINEDEFS"} and len(seen) > 1 else marker + 1
+    """Return the index after the map's own lumps, or after the marker if no map follows it."""
+    first = marker + 1
+    if lumps[first].name == "TEXTMAP":
+        return _end_of_udmf_map(lumps, first)
+
+    names = _distinct_run(lumps, first, _BINARY_LUMPS)
+    is_map = len(names) > 1 and ("THINGS" in names or "LINEDEFS" in names)
+    return first + len(names) if is_map else first
+
+
+def _end_of_udmf_map(lumps: Sequence[Lump], textmap: int) -> int:
+    """Return the index after ENDMAP. A map that has none is its TEXTMAP alone."""
+    for index in range(textmap + 1, len(lumps)):
+        if lumps[index].name == "ENDMAP":
+            return index + 1
+        if lumps[index].name == "TEXTMAP":  # the next map's
+            break
+    return textmap + 1
 
 
 def end_of_gl(lumps: Sequence[Lump], marker: int) -> int:
+    """Return the index after a GL marker's lumps, or `marker` if no GL group starts there."""
     if marker >= len(lumps) or not lumps[marker].name.startswith("GL_"):
         return marker
+
     count = len(_distinct_run(lumps, marker + 1, frozenset(GL_LUMPS)))
     return marker + 1 + count if count else marker
 
 
 def _distinct_run(lumps: Sequence[Lump], first: int, names: frozenset[str]) -> set[str]:
+    """Collect lump names from `first` on, until one is not in `names` or comes a second time."""
     seen: set[str] = set()
     for lump in lumps[first : first + len(names)]:
         if lump.name not in names or lump.name in seen:
@@ -104,31 +133,75 @@ def with_built(source: MapLumps, built: Mapping[str, Buffer | None]) -> MapLumps
     present = {**source.own, **source.gl}
     for name, data in built.items():
         old = present.pop(name, None)
-        if data is not None:
-            present[name] = old if old and _same_bytes(old.data, data) else new_lump(name, data)
+        if data is None:
+            continue
+        if old and _same_bytes(old.data, data):
+            present[name] = old
+        else:
+            present[name] = new_lump(name, data)
+
     if source.format == "udmf":
-        kept = source.lumps[1 : len(source.lumps) - len(source.gl) - bool(source.gl_marker)]
-        own = [present[x.name] if x.name in built else x for x in kept if x.name in present]
-        own[-1:-1] = [present[name] for name in built if name in present and name not in source.own]
+        own = _in_udmf_order(source, present, built)
     else:
-        # Engines find these by position, so all ten must be there and in order.
-        own = [present.get(name) or new_lump(name) for name in TEN_LUMPS]
-        own += [present[name] for name in source.own if name not in TEN_LUMPS]
+        own = _in_binary_order(source, present)
+
     gl = [present[name] for name in GL_LUMPS if name in present]
-    return assemble(source, own, source.gl_marker if gl else None, gl)
+    gl_marker = source.gl_marker if gl else None
+    return assemble(source, own, gl_marker, gl)
+
+
+def _in_udmf_order(
+    source: MapLumps, present: Mapping[str, Lump], built: Collection[str]
+) -> list[Lump]:
+    """List a UDMF map's own lumps in their old order, with new ones just before ENDMAP."""
+    gl_count = len(source.gl) + bool(source.gl_marker)
+    old_lumps = source.lumps[1 : len(source.lumps) - gl_count]
+
+    # Go by the list, and not by name: a UDMF map may hold several lumps of one name.
+    kept = []
+    for lump in old_lumps:
+        if lump.name in present:
+            kept.append(present[lump.name] if lump.name in built else lump)
+
+    added = [present[name] for name in built if name in present and name not in source.own]
+    return [*kept[:-1], *added, *kept[-1:]]
+
+
+def _in_binary_order(source: MapLumps, present: Mapping[str, Lump]) -> list[Lump]:
+    """List a binary map's own lumps: the usual ten, then any others in their old order."""
+    # Engines find these by position, so all ten must be there and in order.
+    ten = [present.get(name) or new_lump(name) for name in TEN_LUMPS]
+    others = [present[name] for name in source.own if name not in TEN_LUMPS]
+    return ten + others
 
 
 def _same_bytes(one: Buffer, other: Buffer) -> bool:
-    """Compare a slice at a time: a REJECT can be too large to copy."""
-    slices = (slice(start, start + _SLICE) for start in range(0, len(one), _SLICE))
-    return len(one) == len(other) and all(bytes(one[s]) == bytes(other[s]) for s in slices)
+    """Compare two lumps a slice at a time, since a REJECT can be too large to copy."""
+    if len(one) != len(other):
+        return False
+
+    for start in range(0, len(one), _BYTES_COMPARED_AT_ONCE):
+        end = start + _BYTES_COMPARED_AT_ONCE
+        if bytes(one[start:end]) != bytes(other[start:end]):
+            return False
+    return True
 
 
 def assemble(
     source: MapLumps, own: Sequence[Lump], gl_marker: Lump | None, gl: Sequence[Lump]
 ) -> MapLumps:
-    lumps = [source.marker, *own, *([gl_marker] if gl_marker else []), *gl]
-    own_by_name, gl_by_name = ({lump.name: lump for lump in group} for group in (own, gl))
+    """Return the map with these lumps after its marker, in place of those that it had."""
+    lumps = [source.marker, *own]
+    if gl_marker:
+        lumps.append(gl_marker)
+    lumps.extend(gl)
+
     return MapLumps(
-        source.first, source.marker, own_by_name, gl_marker, gl_by_name, lumps, source.alias
+        first=source.first,
+        marker=source.marker,
+        own=_by_name(own),
+        gl_marker=gl_marker,
+        gl=_by_name(gl),
+        lumps=lumps,
+        alias=source.alias,
     )

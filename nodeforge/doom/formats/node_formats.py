@@ -14,8 +14,8 @@ from nodeforge.doom.formats import node_records as records
 from nodeforge.doom.formats.node_records import Record
 
 if TYPE_CHECKING:
-    from nodeforge.doom.formats.binary import Layout
     from nodeforge.doom.formats.maps import MapLumps
+    from nodeforge.doom.formats.records import Layout
 
 MAGIC_SIZE = 4
 """How many of a lump's first bytes tell its format."""

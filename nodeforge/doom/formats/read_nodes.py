@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nodeforge.core.arrays import (
     NONE,
     Buffer,
+    Flags,
     Indices,
     Wide,
     concatenate,
@@ -18,14 +19,32 @@ from nodeforge.core.arrays import (
     starts_of,
     take,
 )
-from nodeforge.doom.formats.binary import Layout, Records, fixed_column, records
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import NodeFormat, stream_lump
+from nodeforge.doom.formats.records import (
+    Layout,
+    Records,
+    fixed_column,
+    has_field,
+    points_of,
+    records,
+)
 from nodeforge.doom.model.level import Level, Points
+from nodeforge.doom.model.sides import side_of
 from nodeforge.doom.model.tree import Boxes, Nodes, Segs, Tree
 from nodeforge.errors import LumpError
 
-_MAX_BYTES_PER_LINE, _MAX_EXTRA_BYTES = 2048, 1 << 27
+# A compressed stream may unpack to this much. More would let a small file fill the memory,
+# and less would cut a real tree short.
+_MAX_BYTES_PER_LINE = 2048
+_MAX_EXTRA_BYTES = 1 << 27
+
+# Subsectors may overlap, but each claim of a seg becomes a row, so the total needs a bound.
+_MAX_CLAIMS_PER_SEG = 2
+
+_COUNT = struct.Struct("<I")
+_SHORT_LEAF_FLAG = 1 << 15
+_SHORT_ALL_ONES = 0xFFFF
 
 
 class StoredTree(NamedTuple):
@@ -39,6 +58,8 @@ class StoredTree(NamedTuple):
 
 
 class _Tables(NamedTuple):
+    """A tree's records as they are stored, with none of their indices checked yet."""
+
     vertices: Points
     base: int  # where the format's own vertices start
     segs: Records
@@ -47,73 +68,104 @@ class _Tables(NamedTuple):
 
 
 def read_tree(source: MapLumps, level: Level, layout: NodeFormat) -> StoredTree:
-    """Raise LumpError for whatever would send an engine outside its arrays or round a loop."""
-    tables = (_read_stream if layout.home == "stream" else _read_lumps)(source, level, layout)
+    """Read the tree that a map holds in this format.
+
+    Raise LumpError for whatever would send an engine outside its arrays or round a loop.
+    """
+    if layout.home == "stream":
+        tables = _read_stream(source, level, layout)
+    elif layout.home == "gl":
+        tables = _read_gl_lumps(source, level, layout)
+    else:
+        tables = _read_map_lumps(source, level, layout)
+
     if not len(tables.subsectors) or not len(tables.segs):
         raise LumpError(f"the {layout.label} nodes have no segs or no subsectors.")
+
     order, starts = _seg_order(tables)
-    rows = tables.segs if order is None else tables.segs[order]
-    v1 = _vertex_numbers(rows["v1"], tables, layout)
-    if "v2" in (layout.seg.names or ()):
-        v2 = _vertex_numbers(rows["v2"], tables, layout)
+    seg_records = tables.segs if order is None else tables.segs[order]
+
+    v1 = _vertex_numbers(seg_records["v1"], tables, layout)
+    if has_field(layout.seg, "v2"):
+        v2 = _vertex_numbers(seg_records["v2"], tables, layout)
     else:
+        # Each seg ends where the next one round its subsector starts.
         v2 = v1[following(starts)]
-    x, y = tables.vertices.x.astype(np.int32), tables.vertices.y.astype(np.int32)
-    segs = Segs(x[v1], y[v1], x[v2], y[v2], _sides(rows, level, layout))
+
+    x = tables.vertices.x.astype(np.int32)
+    y = tables.vertices.y.astype(np.int32)
+    segs = Segs(x[v1], y[v1], x[v2], y[v2], _sides(seg_records, level, layout))
+
     partners = _partners(tables.segs, order) if layout.closed else None
     tree = Tree(segs, starts, _nodes(tables, layout), partners)
-    return StoredTree(layout, tree, tables.nodes["boxes"].astype(np.int32), rows, len(x))
+    boxes = tables.nodes["boxes"].astype(np.int32)
+    return StoredTree(layout, tree, boxes, seg_records, vertex_count=len(x))
 
 
-def _whole_records(source: MapLumps, lump: str, magic: bytes, layout: Layout) -> Records:
+def _read_map_lumps(source: MapLumps, level: Level, layout: NodeFormat) -> _Tables:
+    return _Tables(
+        vertices=level.vertices,
+        base=len(level.vertices.x),
+        segs=records(source.data("SEGS"), layout.seg),
+        subsectors=records(source.data("SSECTORS"), layout.subsector),
+        nodes=records(source.data("NODES")[len(layout.magic) :], layout.node),
+    )
+
+
+def _read_gl_lumps(source: MapLumps, level: Level, layout: NodeFormat) -> _Tables:
+    added = _gl_records(source, "GL_VERT", layout.magic, layout.vertex)
+    return _Tables(
+        vertices=concatenate([level.vertices, points_of(added)]),
+        base=len(level.vertices.x),
+        segs=_gl_records(source, "GL_SEGS", layout.list_magic, layout.seg),
+        subsectors=_gl_records(source, "GL_SSECT", layout.list_magic, layout.subsector),
+        nodes=_gl_records(source, "GL_NODES", b"", layout.node),
+    )
+
+
+def _gl_records(source: MapLumps, lump: str, magic: bytes, record: Layout) -> Records:
+    """View the records after a GL lump's magic, and refuse a partial one at the end."""
     data = source.data(lump)[len(magic) :]
-    if len(data) % layout.itemsize and lump.startswith("GL_"):
-        raise LumpError(f"{lump} is not a whole number of {layout.itemsize}-byte records.")
-    return records(data, layout)
-
-
-def _read_lumps(source: MapLumps, level: Level, layout: NodeFormat) -> _Tables:
-    vertices = level.vertices
-    names, magics = ("SEGS", "SSECTORS", "NODES"), (b"", b"", layout.magic)
-    if layout.home == "gl":
-        added = _whole_records(source, "GL_VERT", layout.magic, layout.vertex)
-        vertices = concatenate([vertices, _points(added)])
-        names, magics = (
-            ("GL_SEGS", "GL_SSECT", "GL_NODES"),
-            (layout.list_magic, layout.list_magic, b""),
-        )
-    layouts = (layout.seg, layout.subsector, layout.node)
-    tables = [_whole_records(source, *row) for row in zip(names, magics, layouts, strict=True)]
-    return _Tables(vertices, len(level.vertices.x), *tables)
-
-
-def _points(table: Records) -> Points:
-    return Points(fixed_column(table, "x"), fixed_column(table, "y"))
+    if len(data) % record.itemsize:
+        raise LumpError(f"{lump} is not a whole number of {record.itemsize}-byte records.")
+    return records(data, record)
 
 
 def _read_stream(source: MapLumps, level: Level, layout: NodeFormat) -> _Tables:
-    body = source.data(stream_lump(source, layout))[4:]
+    """Read the number of the map's own vertices, then four tables, each after its count."""
+    body = source.data(stream_lump(source, layout))[len(layout.magic) :]
     if layout.compressed:
-        body = _inflate(body, _MAX_BYTES_PER_LINE * level.line_count + _MAX_EXTRA_BYTES, layout)
-    tables, position = [], 4
+        most = _MAX_BYTES_PER_LINE * level.line_count + _MAX_EXTRA_BYTES
+        body = _inflate(body, most, layout)
+
     try:
-        (base,) = struct.unpack_from("<I", body)
-        for record in (layout.vertex, layout.subsector, layout.seg, layout.node):
-            (count,) = struct.unpack_from("<I", body, position)
-            tables.append(np.frombuffer(body, record, count, position + 4))
-            position += 4 + count * record.itemsize
+        (base,) = _COUNT.unpack_from(body)
+        added, position = _counted_table(body, _COUNT.size, layout.vertex)
+        subsectors, position = _counted_table(body, position, layout.subsector)
+        segs, position = _counted_table(body, position, layout.seg)
+        nodes, _ = _counted_table(body, position, layout.node)
     except (struct.error, ValueError):
         raise LumpError(f"the {layout.label} nodes end too soon.") from None
+
     if base > len(level.vertices.x):
         raise LumpError(
             f"the {layout.label} nodes expect {base} vertices, but the map has "
             f"{len(level.vertices.x)}."
         )
-    added, subsectors, segs, nodes = tables
     if subsectors["count"].sum(dtype=np.int64) != len(segs):
         raise LumpError(f"the {layout.label} subsectors do not add up to the {len(segs)} segs.")
-    vertices = concatenate([take(level.vertices, slice(base)), _points(added)])
+
+    own_vertices = take(level.vertices, slice(base))
+    vertices = concatenate([own_vertices, points_of(added)])
     return _Tables(vertices, base, segs, subsectors, nodes)
+
+
+def _counted_table(body: Buffer, position: int, record: Layout) -> tuple[Records, int]:
+    """Return the records that follow the count at `position`, and the position after them."""
+    (count,) = _COUNT.unpack_from(body, position)
+    start = position + _COUNT.size
+    table = np.frombuffer(body, record, count, start)
+    return table, start + table.nbytes
 
 
 def _inflate(packed: Buffer, most: int, layout: NodeFormat) -> bytes:
@@ -123,67 +175,104 @@ def _inflate(packed: Buffer, most: int, layout: NodeFormat) -> bytes:
         raise LumpError(f"the {layout.label} nodes do not decompress.") from None
 
 
-def _require(bad: NDArray[np.bool_], record: str, complaint: str) -> None:
+def _refuse(bad: Flags, record: str, complaint: str) -> None:
+    """Raise LumpError about the first bad record, if there is one."""
     if bad.any():
         raise LumpError(f"{record} {np.flatnonzero(bad)[0]} {complaint}.")
 
 
 def _seg_order(tables: _Tables) -> tuple[Wide | None, Indices]:
-    """Return the segs subsector by subsector (None if they already are), and the starts."""
+    """Return the order that lists the segs subsector by subsector, and where each one starts.
+
+    The order is None if the segs are stored that way already.
+    """
     counts = tables.subsectors["count"].astype(np.int64)
-    if "first" not in (tables.subsectors.dtype.names or ()):
+    if not has_field(tables.subsectors.dtype, "first"):
         return None, starts_of(counts)
+
+    seg_count = len(tables.segs)
     firsts = tables.subsectors["first"].astype(np.int64)
-    _require(firsts + counts > len(tables.segs), "subsector", "runs past the last seg")
-    if counts.sum() > 2 * len(tables.segs):
+    _refuse(firsts + counts > seg_count, "subsector", "runs past the last seg")
+    if counts.sum() > _MAX_CLAIMS_PER_SEG * seg_count:
         raise LumpError("the subsectors claim the same segs again and again.")
+
     starts = starts_of(counts)
-    in_order = starts[-1] == len(tables.segs) and (firsts == starts[:-1]).all()
-    return None if in_order else runs(firsts, counts), starts
+    if starts[-1] == seg_count and (firsts == starts[:-1]).all():
+        return None, starts
+    return runs(firsts, counts), starts
 
 
 def _vertex_numbers(column: NDArray[Any], tables: _Tables, layout: NodeFormat) -> Wide:
-    numbers, flag = column.astype(np.int64), layout.new_vertex_flag
+    """Turn the segs' stored vertex numbers into rows of `tables.vertices`."""
+    numbers = column.astype(np.int64)
+
+    flag = layout.new_vertex_flag
     if flag:
-        _require((numbers >= tables.base) & (numbers < flag), "seg", "uses a missing vertex")
+        # A number without the flag must be one of the map's own vertices.
+        _refuse((numbers >= tables.base) & (numbers < flag), "seg", "uses a missing vertex")
         numbers[numbers >= flag] += tables.base - flag
-    _require(numbers >= len(tables.vertices.x), "seg", "uses a missing vertex")
+
+    _refuse(numbers >= len(tables.vertices.x), "seg", "uses a missing vertex")
     return numbers
 
 
 def _optional(column: NDArray[Any]) -> Wide:
-    return np.where(column == np.iinfo(column.dtype).max, NONE, column.astype(np.int64))
+    """Widen a column of indices in which all ones means NONE."""
+    all_ones = np.iinfo(column.dtype).max
+    return np.where(column == all_ones, NONE, column.astype(np.int64))
 
 
-def _sides(rows: Records, level: Level, layout: NodeFormat) -> Indices:
-    lines = _optional(rows["line"]) if layout.closed else rows["line"].astype(np.int64)
-    _require(lines >= level.line_count, "seg", "names a missing linedef")
-    _require((rows["side"] > 1) & (lines != NONE), "seg", "has a side that is neither 0 nor 1")
-    return np.where(lines == NONE, NONE, 2 * lines + rows["side"]).astype(np.int32)
+def _sides(segs: Records, level: Level, layout: NodeFormat) -> Indices:
+    """Return each seg's side number, or NONE for a miniseg. Only closed formats have those."""
+    lines = _optional(segs["line"]) if layout.closed else segs["line"].astype(np.int64)
+    _refuse(lines >= level.line_count, "seg", "names a missing linedef")
+
+    on_line = lines != NONE
+    _refuse((segs["side"] > 1) & on_line, "seg", "has a side that is neither 0 nor 1")
+    return np.where(on_line, side_of(lines, segs["side"]), NONE).astype(np.int32)
 
 
 def _partners(segs: Records, order: Wide | None) -> Indices:
-    if "partner" not in (segs.dtype.names or ()):
-        return np.full(len(segs if order is None else order), NONE, np.int32)
+    """Return each seg's partner, with both numbered in the tree's order."""
+    if not has_field(segs.dtype, "partner"):
+        count = len(segs) if order is None else len(order)
+        return np.full(count, NONE, np.int32)
+
     partners = _optional(segs["partner"])
-    _require(partners >= len(segs), "seg", "has a missing partner")
+    _refuse(partners >= len(segs), "seg", "has a missing partner")
+
     if order is not None:
-        position = np.full(len(segs) + 1, NONE)
-        position[order] = np.arange(len(order))
-        partners = position[partners[order]]
+        # The spare last entry is what an index of NONE reads, so NONE stays NONE.
+        new_number = np.full(len(segs) + 1, NONE)
+        new_number[order] = np.arange(len(order))
+        partners = new_number[partners[order]]
     return partners.astype(np.int32)
 
 
 def _nodes(tables: _Tables, layout: NodeFormat) -> Nodes:
-    table, flag = tables.nodes, layout.leaf_flag
-    raw = np.stack([table["front"], table["back"]]).astype(np.int64)
-    if flag == 1 << 15:
-        raw[raw == 0xFFFF] = flag  # engines read this child as subsector 0
-    missing = np.where(raw >= flag, raw - flag >= len(tables.subsectors), raw >= len(table))
-    _require(missing[0] | missing[1], "node", "has a child that does not exist")
-    parents = np.bincount(raw[raw < flag], minlength=len(table))
-    parents[-1:] += 1
-    _require(parents > 1, "node", "is reached twice, so the tree has a loop or a shared branch")
-    front, back = np.where(raw >= flag, flag - 1 - raw, raw).astype(np.int32)
+    """Return the nodes, once every child is known to exist and to have one parent."""
+    table = tables.nodes
+    flag = layout.leaf_flag
+
+    # One row of front children, and one of back children.
+    children = np.stack([table["front"], table["back"]]).astype(np.int64)
+    if flag == _SHORT_LEAF_FLAG:
+        children[children == _SHORT_ALL_ONES] = flag  # engines read this child as subsector 0
+    is_subsector = children >= flag
+
+    no_such_subsector = children - flag >= len(tables.subsectors)
+    no_such_node = children >= len(table)
+    front_missing, back_missing = np.where(is_subsector, no_such_subsector, no_such_node)
+    _refuse(front_missing | back_missing, "node", "has a child that does not exist")
+
+    # The engine itself reaches the root, which is the last node if there are any.
+    times_reached = np.bincount(children[~is_subsector], minlength=len(table))
+    times_reached[-1:] += 1
+    _refuse(
+        times_reached > 1, "node", "is reached twice, so the tree has a loop or a shared branch"
+    )
+
+    # The tree holds subsector s as ~s, which is -1 - s.
+    front, back = np.where(is_subsector, flag - 1 - children, children).astype(np.int32)
     x, y, dx, dy = (fixed_column(table, name) for name in ("x", "y", "dx", "dy"))
     return Nodes(x, y, dx, dy, front, back)

@@ -9,6 +9,7 @@ from nodeforge.core.jit import kernel, step
 from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
 from nodeforge.doom.model.geometry import binary_angle, length, nearest
 from nodeforge.doom.model.level import Lines, Points, ray_of
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Segs, Tree, ends_of
 from nodeforge.doom.model.units import UNIT
 
@@ -24,15 +25,21 @@ class Numbering(NamedTuple):
 
 def number_vertices(lines: Lines, tree: Tree, base: int) -> Numbering:
     """Give every seg end a vertex: the linedef's own where it can, else a new one."""
-    count, closed = tree.seg_count, tree.partners is not None
-    room = count if closed else 2 * count
-    v1, v2 = np.empty((2, count), np.int32)
-    numbering = Numbering(v1, v2, base, Points(*np.empty((2, room), np.int64)))
+    closed = tree.partners is not None
+
+    # In a closed outline each seg ends on the next one's start, so it adds one vertex at most.
+    most_added = tree.seg_count if closed else 2 * tree.seg_count
+    v1, v2 = np.empty((2, tree.seg_count), np.int32)
+    added_x, added_y = np.empty((2, most_added), np.int64)
+    numbering = Numbering(v1, v2, base, Points(added_x, added_y))
+
     if closed:
-        known = empty_lookup(room + min(base, 2 * len(lines.x1)))
+        most_on_lines = min(base, 2 * len(lines.x1))
+        known = empty_lookup(most_added + most_on_lines)
         added = _number_outlines(lines, tree.segs, tree.starts, known, numbering)
     else:
-        added = _number_walls(lines, tree.segs, empty_lookup(room), numbering)
+        added = _number_walls(lines, tree.segs, empty_lookup(most_added), numbering)
+
     return numbering._replace(added=take(numbering.added, slice(added)))
 
 
@@ -46,29 +53,37 @@ def _vertex_at(
     out: Numbering,
     added: int,
 ) -> tuple[int, int]:
-    """Return the point's vertex, and the new count of added ones."""
+    """Return the vertex at a point of a line, and the new count of added vertices.
+
+    Points share a vertex only if they have the same `owner`.
+    """
     x, y = point
     if line != NONE and x == lines.x1[line] and y == lines.y1[line]:
         return wide(lines.v1[line]), added
     if line != NONE and x == lines.x2[line] and y == lines.y2[line]:
         return wide(lines.v2[line]), added
-    vertex = intern(known, point_key(x, y), owner, out.base + added)
-    if vertex < out.base + added:
+
+    next_free = out.base + added
+    vertex = intern(known, point_key(x, y), owner, next_free)
+    if vertex < next_free:  # the point had a vertex already
         return vertex, added
-    out.added.x[added], out.added.y[added] = x, y
+
+    out.added.x[added] = x
+    out.added.y[added] = y
     return vertex, added + 1
 
 
 @kernel
 def _number_walls(lines: Lines, segs: Segs, known: Lookup, out: Numbering) -> int:
-    """Share a split vertex between the sides of its line and with nothing else.
+    """Number the segs of a tree without minisegs, and return how many vertices were added.
 
-    Ports move a split vertex back onto its line, and polyobjects carry theirs away.
+    A split vertex is shared between the sides of its line and with nothing else, because
+    ports move a split vertex back onto its line, and polyobjects carry theirs away.
     """
     added = 0
     for seg in range(len(segs.side)):
         x1, y1, x2, y2 = ends_of(segs, seg)
-        line = segs.side[seg] >> 1
+        line = line_of(wide(segs.side[seg]))
         out.v1[seg], added = _vertex_at(lines, line, (x1, y1), line, known, out, added)
         out.v2[seg], added = _vertex_at(lines, line, (x2, y2), line, known, out, added)
     return added
@@ -78,21 +93,32 @@ def _number_walls(lines: Lines, segs: Segs, known: Lookup, out: Numbering) -> in
 def _number_outlines(
     lines: Lines, segs: Segs, starts: Indices, known: Lookup, out: Numbering
 ) -> int:
-    """Share vertices by position, and end each seg on the vertex that starts the next."""
+    """Number the segs of a closed tree, and return how many vertices were added.
+
+    Vertices are shared by position, and each seg ends on the vertex that starts the next.
+    """
+    # Enter the linedefs' own vertices first, so that minisegs use them too.
     for line in range(len(lines.x1)):
         intern(known, point_key(lines.x1[line], lines.y1[line]), NONE, wide(lines.v1[line]))
         intern(known, point_key(lines.x2[line], lines.y2[line]), NONE, wide(lines.v2[line]))
+
     added = 0
     for subsector in range(len(starts) - 1):
-        first, last = starts[subsector], starts[subsector + 1]
-        for seg in range(first, last):
+        first = starts[subsector]
+        end = starts[subsector + 1]
+        for seg in range(first, end):
+            line = line_of(wide(segs.side[seg]))
             start = wide(segs.x1[seg]), wide(segs.y1[seg])
-            vertex, added = _vertex_at(lines, segs.side[seg] >> 1, start, NONE, known, out, added)
-            out.v1[seg] = out.v2[seg - 1 if seg > first else last - 1] = vertex
+            vertex, added = _vertex_at(lines, line, start, NONE, known, out, added)
+
+            previous = seg - 1 if seg > first else end - 1
+            out.v1[seg] = vertex
+            out.v2[previous] = vertex
     return added
 
 
 def angles_and_offsets(lines: Lines, segs: Segs) -> tuple[Indices, Indices]:
+    """Return each seg's angle, and how many units along its side of the linedef it starts."""
     angles, offsets = np.empty((2, len(segs.side)), np.int32)
     _fill_angles_and_offsets(lines, segs, angles, offsets)
     return angles, offsets
@@ -100,10 +126,19 @@ def angles_and_offsets(lines: Lines, segs: Segs) -> tuple[Indices, Indices]:
 
 @kernel
 def _fill_angles_and_offsets(lines: Lines, segs: Segs, angles: Indices, offsets: Indices) -> None:
-    """Take the angle from the linedef: a short seg with rounded ends would skew the texture."""
     for seg in range(len(segs.side)):
-        x, y, dx, dy = ray_of(lines, segs.side[seg] >> 1)
-        if segs.side[seg] & 1:
-            x, y, dx, dy = x + dx, y + dy, -dx, -dy
+        side = wide(segs.side[seg])
+        x, y, dx, dy = ray_of(lines, line_of(side))
+
+        # A back side runs from the linedef's end to its start.
+        if is_back(side):
+            x += dx
+            y += dy
+            dx = -dx
+            dy = -dy
+
+        # The angle is the linedef's: a short seg with rounded ends would skew the texture.
         angles[seg] = binary_angle(dx, dy)
-        offsets[seg] = nearest(length(segs.x1[seg] - x, segs.y1[seg] - y) / UNIT)
+
+        distance = length(segs.x1[seg] - x, segs.y1[seg] - y)
+        offsets[seg] = nearest(distance / UNIT)

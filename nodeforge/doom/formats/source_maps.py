@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.core.arrays import NONE, Wide
+from nodeforge.core.arrays import NONE, Flags, Wide
 from nodeforge.core.text_rows import Texts, decimals, joined, rows
 from nodeforge.doom.model.lump import TEN_LUMPS, Lump, new_lump
 from nodeforge.errors import LimitError
@@ -15,10 +15,29 @@ Column = NDArray[Any] | int | bytes
 
 MAX_BINARY = 65535
 THOUSANDTHS = 1000
+_DECIMAL_PLACES = 3
 
-_BLOCKING, _TWO_SIDED, _HEXEN_USE = 1, 4, 0x400
-_DOOM_EXIT, _HEXEN_EXIT, _POLYOBJECT_START = 11, 243, 1
+# Past this many sidedefs, equal ones are shared, so that vanilla can still number them.
+_MAX_UNSHARED_SIDEDEFS = 32767
+
+# Linedef flags.
+_BLOCKING = 1
+_TWO_SIDED = 4
+_HEXEN_USE = 0x400
+
+# Linedef specials.
+_DOOM_EXIT = 11
+_HEXEN_EXIT = 243
+_POLYOBJECT_START = 1
+
+# Thing flags: on every skill, and in Hexen also for every class and game mode.
+_DOOM_ALWAYS = 7
+_HEXEN_ALWAYS = 0x7E7
+
+_NO_TEXTURE = b"-"
 _EMPTY_ACS = b"ACS\0" + struct.pack("<3i", 8, 0, 0)
+
+# UDMF's blocks, with a % for each value.
 _SKILLS = "".join(f"skill{number} = true; " for number in range(1, 6))
 _THING = "thing { x = %; y = %; angle = %; type = %; single = true; " + _SKILLS + "}\n"
 _LINEDEF = "linedef { v1 = %; v2 = %; sidefront = %; % = true; %}\n"
@@ -29,13 +48,15 @@ _SECTOR = (
 
 
 class NewMap(NamedTuple):
+    """A map to be written. A comment holds for the columns after it too."""
+
     x: Wide  # by vertex, in thousandths of a unit
     y: Wide
     v1: Wide  # by linedef
     v2: Wide
-    front: Wide
+    front: Wide  # by linedef: a sector, or NONE
     back: Wide
-    polyobject: Wide
+    polyobject: Wide  # by linedef: the polyobject that it starts, or 0
     exit_line: int
     floor: Wide  # by sector
     ceiling: Wide
@@ -46,88 +67,186 @@ class NewMap(NamedTuple):
     things: Wide  # rows of x, y, angle and type
 
 
+class _Sidedefs(NamedTuple):
+    front: Wide  # by linedef: its sidedef, or NONE
+    back: Wide
+    sector: Wide  # by sidedef
+    step_texture: Texts  # both the upper and the lower
+    middle_texture: Texts
+
+
 def source_lumps(new: NewMap, kind: str, name: str) -> list[Lump]:
-    lumps = (
-        {"TEXTMAP": _textmap(new), "ENDMAP": b""}
-        if kind == "udmf"
-        else _binary(new, kind == "hexen")
-    )
-    return [new_lump(name), *[new_lump(*each) for each in lumps.items()]]
+    """Return a map's marker and its own lumps, with nothing built yet."""
+    if kind == "udmf":
+        contents = {"TEXTMAP": _textmap(new), "ENDMAP": b""}
+    else:
+        contents = _binary(new, hexen=kind == "hexen")
+
+    lumps = [new_lump(lump_name, data) for lump_name, data in contents.items()]
+    return [new_lump(name), *lumps]
 
 
-def _sidedefs(new: NewMap, share: bool) -> tuple[Wide, Wide, Texts, Texts]:
-    """Return the lines' sidedef numbers, and each sidedef's sector, step and middle texture."""
-    sides = np.column_stack([new.front, new.back])
-    kinds = (2 * sides + (new.back != NONE)[:, None])[sides != NONE]
-    numbers = np.full(sides.shape, NONE)
-    kinds, numbers[sides != NONE] = (
-        np.unique(kinds, return_inverse=True) if share else (kinds, np.arange(len(kinds)))
-    )
-    wall, two_sided = new.wall[kinds // 2], kinds % 2 == 1
-    return numbers, kinds // 2, np.where(two_sided, wall, b"-"), np.where(two_sided, b"-", wall)
+def _sidedefs(new: NewMap, share: bool) -> _Sidedefs:
+    """Give each side a sidedef: its own, or with `share` one for all sides that look alike."""
+    side_sectors = np.column_stack([new.front, new.back])
+    exists = side_sectors != NONE
+
+    # A side's look follows from its sector and whether its line is two-sided. Pack the two.
+    line_is_two_sided = (new.back != NONE)[:, np.newaxis]
+    looks = (2 * side_sectors + line_is_two_sided)[exists]
+
+    numbers = np.full(side_sectors.shape, NONE)
+    if share:
+        looks, sidedef_of_side = np.unique(looks, return_inverse=True)
+        numbers[exists] = sidedef_of_side
+    else:
+        numbers[exists] = np.arange(len(looks))
+    front, back = numbers.T
+
+    sector, two_sided = np.divmod(looks, 2)
+    wall = new.wall[sector]
+    step_texture = np.where(two_sided, wall, _NO_TEXTURE)
+    middle_texture = np.where(two_sided, _NO_TEXTURE, wall)
+    return _Sidedefs(front, back, sector, step_texture, middle_texture)
 
 
-def _records(codes: str, *columns: Column) -> bytes:
-    table = np.zeros(max(map(np.size, columns)), ",".join("<" + code for code in codes.split()))
-    for name, column in zip(table.dtype.names or (), columns, strict=False):
+def _records(count: int, **fields: tuple[str, Column]) -> bytes:
+    """Pack `count` records from each field's type code and its column, or one value for all."""
+    table = np.zeros(count, [(name, "<" + code) for name, (code, _) in fields.items()])
+    for name, (_, column) in fields.items():
         table[name] = column
     return table.tobytes()
 
 
 def _binary(new: NewMap, hexen: bool) -> dict[str, bytes]:
-    sides, sectors, steps, middles = _sidedefs(new, len(new.v1) + (new.back != NONE).sum() > 32767)
-    if max(len(new.x), len(new.v1), len(sectors)) > MAX_BINARY:
+    """Return the lumps of a Doom- or Hexen-format map, in the order that engines count on."""
+    side_count = len(new.v1) + (new.back != NONE).sum()
+    sidedefs = _sidedefs(new, share=side_count > _MAX_UNSHARED_SIDEDEFS)
+    if max(len(new.x), len(new.v1), len(sidedefs.sector)) > MAX_BINARY:
         raise LimitError(f"a binary map holds {MAX_BINARY:,} vertices, lines and sides. Use UDMF.")
-    flags, is_exit = (
-        np.where(new.back == NONE, _BLOCKING, _TWO_SIDED),
-        np.arange(len(new.v1)) == new.exit_line,
+
+    lumps = dict.fromkeys(TEN_LUMPS, b"")
+    lumps["VERTEXES"] = _records(
+        len(new.x), x=("i2", new.x // THOUSANDTHS), y=("i2", new.y // THOUSANDTHS)
     )
-    x, y, angle, kind = new.things.T
-    lumps = dict.fromkeys(TEN_LUMPS, b"") | {
-        "THINGS": _records("i2 " * 5, x, y, angle, kind, 7),
-        "LINEDEFS": _records("u2 " * 7, new.v1, new.v2, flags, is_exit * _DOOM_EXIT, 0, *sides.T),
-        "SIDEDEFS": _records("i4 S8 S8 S8 u2", 0, steps, steps, middles, sectors),
-        "VERTEXES": _records("i2 i2", new.x // THOUSANDTHS, new.y // THOUSANDTHS),
-        "SECTORS": _records(
-            "i2 i2 S8 S8 i2 i4", new.floor, new.ceiling, new.floor_flat, new.ceiling_flat, new.light
-        ),
-    }
+    lumps["SIDEDEFS"] = _records(
+        len(sidedefs.sector),
+        offsets=("i4", 0),
+        upper=("S8", sidedefs.step_texture),
+        lower=("S8", sidedefs.step_texture),
+        middle=("S8", sidedefs.middle_texture),
+        sector=("u2", sidedefs.sector),
+    )
+    lumps["SECTORS"] = _records(
+        len(new.floor),
+        floor=("i2", new.floor),
+        ceiling=("i2", new.ceiling),
+        floor_flat=("S8", new.floor_flat),
+        ceiling_flat=("S8", new.ceiling_flat),
+        light=("i2", new.light),
+        special_and_tag=("i4", 0),
+    )
+
     if hexen:
-        action = flags + is_exit * _HEXEN_USE, _hexen_specials(new), new.polyobject, 0
-        lumps["LINEDEFS"] = _records("u2 u2 u2 u1 u1 u4 u2 u2", new.v1, new.v2, *action, *sides.T)
-        lumps["THINGS"] = _records("i2 " * 10, 0, x, y, 0, angle, kind, 0x7E7)
-        lumps["BEHAVIOR"] = _EMPTY_ACS
-    return lumps
+        return lumps | _hexen_lumps(new, sidedefs)
+    return lumps | _doom_lumps(new, sidedefs)
+
+
+def _doom_lumps(new: NewMap, sidedefs: _Sidedefs) -> dict[str, bytes]:
+    x, y, angle, kind = new.things.T
+    things = _records(
+        len(x),
+        x=("i2", x),
+        y=("i2", y),
+        angle=("i2", angle),
+        type=("i2", kind),
+        flags=("i2", _DOOM_ALWAYS),
+    )
+    linedefs = _records(
+        len(new.v1),
+        v1=("u2", new.v1),
+        v2=("u2", new.v2),
+        flags=("u2", _line_flags(new)),
+        special=("u2", _is_exit(new) * _DOOM_EXIT),
+        tag=("u2", 0),
+        front=("u2", sidedefs.front),
+        back=("u2", sidedefs.back),
+    )
+    return {"THINGS": things, "LINEDEFS": linedefs}
+
+
+def _hexen_lumps(new: NewMap, sidedefs: _Sidedefs) -> dict[str, bytes]:
+    x, y, angle, kind = new.things.T
+    things = _records(
+        len(x),
+        id=("i2", 0),
+        x=("i2", x),
+        y=("i2", y),
+        height=("i2", 0),
+        angle=("i2", angle),
+        type=("i2", kind),
+        flags=("i2", _HEXEN_ALWAYS),
+        special_and_args=("S6", b""),
+    )
+    linedefs = _records(
+        len(new.v1),
+        v1=("u2", new.v1),
+        v2=("u2", new.v2),
+        flags=("u2", _line_flags(new) + _is_exit(new) * _HEXEN_USE),
+        special=("u1", _hexen_specials(new)),
+        arg0=("u1", new.polyobject),
+        other_args=("u4", 0),
+        front=("u2", sidedefs.front),
+        back=("u2", sidedefs.back),
+    )
+    return {"THINGS": things, "LINEDEFS": linedefs, "BEHAVIOR": _EMPTY_ACS}
+
+
+def _line_flags(new: NewMap) -> Wide:
+    return np.where(new.back == NONE, _BLOCKING, _TWO_SIDED)
+
+
+def _is_exit(new: NewMap) -> Flags:
+    is_exit: Flags = np.arange(len(new.v1)) == new.exit_line
+    return is_exit
 
 
 def _hexen_specials(new: NewMap) -> Wide:
-    return np.where(
-        np.arange(len(new.v1)) == new.exit_line,
-        _HEXEN_EXIT,
-        (new.polyobject > 0) * _POLYOBJECT_START,
-    )
+    specials = np.where(new.polyobject > 0, _POLYOBJECT_START, 0)
+    return np.where(_is_exit(new), _HEXEN_EXIT, specials)
 
 
 def _textmap(new: NewMap) -> bytes:
-    sides, sectors, steps, middles = _sidedefs(new, False)
-    faces = np.where(
-        middles == b"-",
-        rows('texturetop = "%"; texturebottom = "%"', steps, steps),
-        rows('texturemiddle = "%"', middles),
-    )
-    looks = new.floor, new.ceiling, new.light, new.floor_flat, new.ceiling_flat
+    """Return the map as UDMF text, a block to a line."""
+    sidedefs = _sidedefs(new, share=False)
+    x = decimals(new.x, _DECIMAL_PLACES)
+    y = decimals(new.y, _DECIMAL_PLACES)
+
     blocks = (
         rows(_THING, *new.things.T),
-        rows("vertex { x = %; y = %; }\n", decimals(new.x, 3), decimals(new.y, 3)),
-        _linedef_blocks(new, sides),
-        rows("sidedef { sector = %; %; }\n", sectors, faces),
-        rows(_SECTOR, *looks),
+        rows("vertex { x = %; y = %; }\n", x, y),
+        _linedef_blocks(new, sidedefs),
+        _sidedef_blocks(sidedefs),
+        rows(_SECTOR, new.floor, new.ceiling, new.light, new.floor_flat, new.ceiling_flat),
     )
     return b"".join([b'namespace = "zdoom";\n', *map(joined, blocks)])
 
 
-def _linedef_blocks(new: NewMap, sides: Wide) -> Texts:
+def _linedef_blocks(new: NewMap, sidedefs: _Sidedefs) -> Texts:
     specials = _hexen_specials(new)
     action = rows("special = %; arg0 = %; playeruse = true; ", specials, new.polyobject)
-    back = np.where(new.back != NONE, rows("sideback = %; twosided", sides[:, 1]), b"blocking")
-    return rows(_LINEDEF, new.v1, new.v2, sides[:, 0], back, np.where(specials > 0, action, b""))
+    action = np.where(specials > 0, action, b"")
+
+    # Either text ends in the name of a flag, which _LINEDEF sets to true.
+    two_sided = rows("sideback = %; twosided", sidedefs.back)
+    back = np.where(new.back != NONE, two_sided, b"blocking")
+    return rows(_LINEDEF, new.v1, new.v2, sidedefs.front, back, action)
+
+
+def _sidedef_blocks(sidedefs: _Sidedefs) -> Texts:
+    step = sidedefs.step_texture
+    upper_and_lower = rows('texturetop = "%"; texturebottom = "%"', step, step)
+    middle = rows('texturemiddle = "%"', sidedefs.middle_texture)
+
+    textures = np.where(sidedefs.middle_texture == _NO_TEXTURE, upper_and_lower, middle)
+    return rows("sidedef { sector = %; %; }\n", sidedefs.sector, textures)

@@ -1,4 +1,4 @@
-"""The WAD container."""
+"""The WAD container: a header, the lumps' data, and a directory with an entry for each lump."""
 
 import functools
 import struct
@@ -13,9 +13,13 @@ MAGICS = (b"IWAD", b"PWAD")
 MAX_SIZE = 2**31 - 1
 MAX_LUMPS = 1_000_000
 
-_HEADER = struct.Struct("<4sii")
-_ENTRY = struct.Struct("<ii8s")
+_HEADER = struct.Struct("<4sii")  # magic, number of lumps, offset of the directory
+_ENTRY = struct.Struct("<ii8s")  # offset, size, name
+
 _COMPRESSED = 0x80  # in the first byte of a name, on the consoles
+_CONSOLE_WORD = 4
+
+# Names that only a console's WAD has. The second is LEAFS, compressed.
 _CONSOLE_MARKS = frozenset(("LEAFS", "\xccEAFS", "ENDOFWAD"))
 _UNPACKED = frozenset((*TEN_LUMPS, "LEAFS"))
 _REMEDY = "The file is damaged or cut short: restore it from a copy."
@@ -33,69 +37,107 @@ def is_wad(data: Buffer) -> bool:
 def read_wad(data: Buffer) -> Wad:
     """Parse the directory. The lumps are views of `data`, so nothing is copied."""
     view = memoryview(data)
+    magic, count, directory_start = _read_header(view)
+
+    directory = view[directory_start : directory_start + count * _ENTRY.size]
+    entries = list(_ENTRY.iter_unpack(directory))
+    names = [_clean_name(raw_name) for _, _, raw_name in entries]
+    console = not _CONSOLE_MARKS.isdisjoint(names)
+
+    lumps = []
+    for index, (offset, size, raw_name) in enumerate(entries):
+        if console and raw_name[0] & _COMPRESSED:
+            # Its size is the unpacked one, so what is stored runs up to whatever comes next.
+            end = directory_start
+            if index + 1 < count:
+                end, _, _ = entries[index + 1]
+            if end < offset:
+                end = len(view)
+            stored = view[max(offset, 0) : end]
+            lumps.append(_compressed_lump(raw_name, stored, size, offset))
+            continue
+
+        # An empty lump may have any offset.
+        if size and (size < 0 or offset < 0 or offset + size > len(view)):
+            raise FileError(
+                f"lump {index} ({names[index]}, {size} bytes at byte {offset}) lies outside the "
+                f"file's {len(view)} bytes. {_REMEDY}"
+            )
+        content = view[offset : offset + size] if size else b""
+        lumps.append(Lump(names[index], raw_name, content, offset))
+    return Wad(magic, lumps)
+
+
+def _read_header(view: memoryview) -> tuple[bytes, int, int]:
+    """Return the magic, the number of lumps and the directory's offset, all validated."""
     if not len(view):
         raise FileError("the file is empty. Restore it from a copy.")
     if not is_wad(view):
         raise FileError("this is not a WAD: it starts with neither IWAD nor PWAD.")
     if len(view) < _HEADER.size:
         raise FileError(f"the header is incomplete. {_REMEDY}")
+
     magic, count, start = _HEADER.unpack_from(view)
-    end = start + count * _ENTRY.size
-    if count < 0 or (count and (start < _HEADER.size or end > len(view))):
+    inside_file = start >= _HEADER.size and start + count * _ENTRY.size <= len(view)
+    if count < 0 or (count > 0 and not inside_file):
         raise FileError(
             f"the directory ({count} lumps at byte {start}) lies outside the file's "
             f"{len(view)} bytes. {_REMEDY}"
         )
     if count > MAX_LUMPS:
         raise FileError(f"it has {count} lumps, and the limit is {MAX_LUMPS}. Split the file.")
-    entries = list(_ENTRY.iter_unpack(view[start:end]))
-    names = [_clean_name(raw_name) for _, _, raw_name in entries]
-    console = not _CONSOLE_MARKS.isdisjoint(names)
-    lumps: list[Lump] = []
-    for (offset, size, raw_name), name in zip(entries, names, strict=True):
-        if console and raw_name[0] & _COMPRESSED:
-            following = entries[len(lumps) + 1][0] if len(lumps) + 1 < count else start
-            stored = view[max(offset, 0) : following if following >= offset else None]
-            lumps.append(_compressed_lump(raw_name, stored, size, offset))
-            continue
-        if size and (size < 0 or offset < 0 or offset + size > len(view)):
-            raise FileError(
-                f"lump {len(lumps)} ({name}, {size} bytes at byte {offset}) lies outside the "
-                f"file's {len(view)} bytes. {_REMEDY}"
-            )
-        lumps.append(Lump(name, raw_name, view[offset : offset + size] if size else b"", offset))
-    return Wad(magic, lumps)
+    return magic, count, start
 
 
 def _compressed_lump(raw_name: bytes, stored: Buffer, size: int, offset: int) -> Lump:
-    """Only a map's lumps are unpacked. All are written back as they were stored."""
-    name = _clean_name(bytes([raw_name[0] ^ _COMPRESSED]) + raw_name[1:])
+    """Make a lump that will be written back as it was stored. Only a map's are unpacked."""
+    first_letter = bytes([raw_name[0] ^ _COMPRESSED])
+    name = _clean_name(first_letter + raw_name[1:])
+
     data = unpack_lump(name, stored, size) if name in _UNPACKED else stored
-    return Lump(name, raw_name, data, offset, (stored, size))
+    return Lump(name, raw_name, data, offset, packed=(stored, size))
 
 
 def write_wad(wad: Wad) -> list[Buffer]:
     """Return the file as chunks to be written one after another."""
+    # The consoles read lumps where they lie, in words, and measure a compressed one by the
+    # next. So their lumps are padded, and never share their data.
+    console = not _CONSOLE_MARKS.isdisjoint(lump.name for lump in wad.lumps)
+    directory_size = _ENTRY.size * len(wad.lumps)
+
     chunks: list[Buffer] = []
     entries = []
-    placed: dict[tuple[int | None, int], int] = {}
+    new_offsets: dict[tuple[int, int], int] = {}  # by a lump's old offset and size
     position = _HEADER.size
-    # The consoles read lumps where they lie, in words, and measure a compressed one by the next.
-    console = not _CONSOLE_MARKS.isdisjoint(lump.name for lump in wad.lumps)
     for lump in wad.lumps:
-        (data, size), offset = lump.packed or (lump.data, len(lump.data)), position
+        data, size = lump.packed or (lump.data, len(lump.data))
+
+        # Entries that shared their data go on sharing it.
+        offset = position
         if size and lump.source_offset is not None and not console:
-            offset = placed.setdefault((lump.source_offset, size), position)
-        if len(data) and offset == position:
-            padding = bytes(-len(data) % 4 if console else 0)
-            chunks += [data, padding] if padding else [data]
-            position += len(data) + len(padding)
-        if position + _ENTRY.size * len(wad.lumps) > MAX_SIZE:
+            offset = new_offsets.setdefault((lump.source_offset, size), position)
+
+        already_written = offset != position
+        if len(data) and not already_written:
+            chunks.append(data)
+            position += len(data)
+
+            padding = -len(data) % _CONSOLE_WORD
+            if console and padding:
+                chunks.append(bytes(padding))
+                position += padding
+
+        if position + directory_size > MAX_SIZE:
             raise FileError("the result would pass the 2 GiB that a WAD can hold. Split the file.")
         entries.append(_ENTRY.pack(offset, size, lump.raw_name))
-    return [_HEADER.pack(wad.magic, len(entries), position), *chunks, b"".join(entries)]
+
+    header = _HEADER.pack(wad.magic, len(entries), position)
+    return [header, *chunks, b"".join(entries)]
 
 
+# The same few names come again in every map.
 @functools.lru_cache(maxsize=1 << 12)
 def _clean_name(raw_name: bytes) -> str:
-    return raw_name.partition(b"\0")[0].upper().decode("latin-1")
+    """Return a name as engines match it: in upper case, without what follows its first NUL."""
+    name, _, _ = raw_name.partition(b"\0")
+    return name.upper().decode("latin-1")

@@ -3,21 +3,37 @@
 import math
 import struct
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.core.arrays import NONE, take
-from nodeforge.doom.formats.binary import Layout, Records
-from nodeforge.doom.formats.maps import GL_LUMPS, MapLumps
-from nodeforge.doom.formats.node_formats import MAGICS, NodeFormat, stream_lump
+from nodeforge.core.arrays import NONE, Indices
+from nodeforge.doom.formats.maps import MapLumps
+from nodeforge.doom.formats.node_formats import MAGIC_SIZE, MAGICS, NodeFormat, stream_lump
+from nodeforge.doom.formats.records import Layout, Records, has_field
 from nodeforge.doom.formats.seg_columns import Numbering, angles_and_offsets, number_vertices
 from nodeforge.doom.model.effects import turned_angles
 from nodeforge.doom.model.level import Level, Points
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Boxes, Tree
 from nodeforge.doom.model.units import FRACTION_BITS
 from nodeforge.errors import LimitError
+
+_UNLIMITED = 2**31  # the most of anything that a format does not have to number
+_MAX_COORDINATE = 32767
+_COUNT = struct.Struct("<I")
+
+Columns = dict[str, NDArray[Any]]
+
+
+class _Tables(NamedTuple):
+    """A tree as the records of one format."""
+
+    added_vertices: Records
+    segs: Records
+    subsectors: Records
+    nodes: Records
 
 
 def write_tree(
@@ -36,113 +52,201 @@ def write_numbered(
     layout: NodeFormat,
     numbering: Numbering,
 ) -> dict[str, bytes]:
-    base = numbering.base
+    """Return the lumps that hold a tree whose segs already have their vertex numbers."""
     _require_room(level, tree, numbering, layout)
-    vertices = _pack_points(numbering.added, layout.vertex)
-    segs = _pack_segs(level, tree, numbering, layout)
-    subsectors = _pack_subsectors(tree, layout)
-    nodes = _pack_nodes(tree, boxes, layout)
+
+    tables = _Tables(
+        added_vertices=_pack_points(numbering.added, layout),
+        segs=_pack_segs(level, tree, numbering, layout),
+        subsectors=_pack_subsectors(tree, layout),
+        nodes=_pack_nodes(tree, boxes, layout),
+    )
+
     if layout.home == "map":
-        kept = bytes(source.data("VERTEXES")[: base * layout.vertex.itemsize])
-        return {
-            "VERTEXES": kept + vertices.tobytes(),
-            "SEGS": segs.tobytes(),
-            "SSECTORS": subsectors.tobytes(),
-            "NODES": layout.magic + nodes.tobytes(),
-        }
-    tables = (vertices, segs, subsectors, nodes)
+        return _map_lumps(source, tables, layout, numbering.base)
     if layout.home == "gl":
-        magics = (layout.magic, layout.list_magic, layout.list_magic, b"")
-        for magic, table in zip(magics[:2], tables, strict=False):
-            if not magic and table[:1].tobytes()[:4] in MAGICS:
-                raise LimitError(f"{layout.label} would by chance read as another. Use --gl v5.")
-        return {n: m + t.tobytes() for n, m, t in zip(GL_LUMPS, magics, tables, strict=False)}
-    counted = [struct.pack("<I", len(t)) + t.tobytes() for t in (vertices, subsectors, segs, nodes)]
-    body = b"".join([struct.pack("<I", base), *counted])
-    packed = zlib.compress(body) if layout.compressed else body
-    return {stream_lump(source, layout): layout.magic + packed}
+        return _gl_lumps(tables, layout)
+    return {stream_lump(source, layout): _stream(tables, layout, numbering.base)}
+
+
+def _map_lumps(
+    source: MapLumps, tables: _Tables, layout: NodeFormat, base: int
+) -> dict[str, bytes]:
+    kept_vertices = bytes(source.data("VERTEXES")[: base * layout.vertex.itemsize])
+    return {
+        "VERTEXES": kept_vertices + tables.added_vertices.tobytes(),
+        "SEGS": tables.segs.tobytes(),
+        "SSECTORS": tables.subsectors.tobytes(),
+        "NODES": layout.magic + tables.nodes.tobytes(),
+    }
+
+
+def _gl_lumps(tables: _Tables, layout: NodeFormat) -> dict[str, bytes]:
+    # Readers tell the version by how GL_VERT and GL_SEGS start.
+    vertices_mislead = not layout.magic and _spells_a_magic(tables.added_vertices)
+    segs_mislead = not layout.list_magic and _spells_a_magic(tables.segs)
+    if vertices_mislead or segs_mislead:
+        raise LimitError(f"{layout.label} would by chance read as another. Use --gl v5.")
+
+    return {
+        "GL_VERT": layout.magic + tables.added_vertices.tobytes(),
+        "GL_SEGS": layout.list_magic + tables.segs.tobytes(),
+        "GL_SSECT": layout.list_magic + tables.subsectors.tobytes(),
+        "GL_NODES": tables.nodes.tobytes(),
+    }
+
+
+def _stream(tables: _Tables, layout: NodeFormat, base: int) -> bytes:
+    """Join the number of the map's own vertices and the four tables, each after its count."""
+    parts = [_COUNT.pack(base)]
+    for table in (tables.added_vertices, tables.subsectors, tables.segs, tables.nodes):
+        parts.append(_COUNT.pack(len(table)))
+        parts.append(table.tobytes())
+
+    body = b"".join(parts)
+    if layout.compressed:
+        body = zlib.compress(body)
+    return layout.magic + body
+
+
+def _spells_a_magic(table: Records) -> bool:
+    first_record = table[:1].tobytes()
+    return first_record[:MAGIC_SIZE] in MAGICS
 
 
 def _require_room(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat) -> None:
-    """Refuse a tree whose indices would wrap. All ones is kept to mean "none"."""
-    added, flag = len(numbering.added.x), layout.new_vertex_flag
-    needs = [
-        ("subsectors", tree.subsector_count, layout.leaf_flag - 1),
-        ("segs", tree.seg_count, _most(layout.subsector, "first")),
-        ("linedefs", level.line_count, _most(layout.seg, "line")),
-        ("vertices", max(numbering.base, added), flag)
-        if flag
-        else ("vertices", numbering.base + added, _most(layout.seg, "v1")),
-    ]
-    if tree.seg_count > (most := _most(layout.subsector, "count")):
-        needs.append(("segs in one subsector", int(np.diff(tree.starts).max()), most))
-    for what, count, most in needs:
+    """Refuse a tree whose indices would wrap in this format."""
+
+    def require(what: str, count: int, most: int) -> None:
         if count > most:
             raise LimitError(
                 f"it needs {count:,} {what}, and {layout.label} nodes hold {most:,}. "
                 "Choose a wider format, or auto, or simplify the map."
             )
 
+    require("subsectors", tree.subsector_count, layout.leaf_flag - 1)
+    require("segs", tree.seg_count, _most(layout.subsector, "first"))
+    require("linedefs", level.line_count, _most(layout.seg, "line"))
 
-def _most(layout: Layout, name: str) -> int:
-    return (1 << 8 * layout[name].itemsize) - 1 if name in (layout.names or ()) else 2**31
+    added = len(numbering.added.x)
+    if layout.new_vertex_flag:
+        # The map's vertices and GL_VERT's are numbered apart, each below the flag.
+        require("vertices", max(numbering.base, added), layout.new_vertex_flag)
+    else:
+        require("vertices", numbering.base + added, _most(layout.seg, "v1"))
+
+    # The largest subsector is worth finding only if all the segs together would not fit.
+    most_in_one = _most(layout.subsector, "count")
+    if tree.seg_count > most_in_one:
+        require("segs in one subsector", int(np.diff(tree.starts).max()), most_in_one)
 
 
-def _pack(layout: Layout, count: int, columns: dict[str, NDArray[Any]]) -> Records:
-    """Fill the fields that the layout has. -1 becomes all ones."""
-    table = np.empty(count, layout)
-    for name in layout.names or ():
+def _most(record: Layout, field: str) -> int:
+    """Return how many things a field can number. All ones is kept to mean "none"."""
+    if not has_field(record, field):
+        return _UNLIMITED
+    bits = 8 * record[field].itemsize
+    return (1 << bits) - 1
+
+
+def _pack(record: Layout, count: int, columns: Columns) -> Records:
+    """Fill the fields that the record has, and ignore other columns. NONE becomes all ones."""
+    table = np.empty(count, record)
+    for name in record.names or ():
         table[name] = columns[name]
     return table
 
 
-def _pack_points(points: Points, layout: Layout) -> Records:
-    shift = FRACTION_BITS if layout["x"].itemsize == 2 else 0
-    return _pack(layout, len(points.x), {"x": points.x >> shift, "y": points.y >> shift})
+def _pack_points(points: Points, layout: NodeFormat) -> Records:
+    shift = FRACTION_BITS if layout.whole_vertices else 0
+    columns = {"x": points.x >> shift, "y": points.y >> shift}
+    return _pack(layout.vertex, len(points.x), columns)
 
 
 def _pack_segs(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat) -> Records:
-    side = tree.segs.side
-    columns: dict[str, NDArray[Any]] = {"line": side >> 1, "side": side & 1}
-    for name, vertices in (("v1", numbering.v1), ("v2", numbering.v2)):
-        columns[name] = vertices
-        if layout.new_vertex_flag:
-            shift = np.int64(layout.new_vertex_flag - numbering.base)
-            columns[name] = vertices + shift * (vertices >= numbering.base)
+    sides = tree.segs.side
+    lines = line_of(sides)
+    columns: Columns = {
+        "v1": _stored_vertices(numbering.v1, numbering.base, layout),
+        "v2": _stored_vertices(numbering.v2, numbering.base, layout),
+        "line": lines,
+        "side": is_back(sides),
+    }
+
     if tree.partners is not None:
-        columns["side"] &= side != NONE
+        columns["side"] &= sides != NONE  # a miniseg is stored with side 0
         columns["partner"] = tree.partners
-    if layout.home == "map":
-        columns["angle"], columns["offset"] = angles_and_offsets(level.lines, tree.segs)
+
+    if layout.has_seg_angles:
+        angles, offsets = angles_and_offsets(level.lines, tree.segs)
         if level.effects:
-            columns["angle"] = turned_angles(columns["angle"], *take(level.actions, side >> 1)[:2])
+            angles = turned_angles(angles, level.actions.special[lines], level.actions.tag[lines])
+        columns["angle"] = angles
+        columns["offset"] = offsets
+
     return _pack(layout.seg, tree.seg_count, columns)
 
 
+def _stored_vertices(vertices: Indices, base: int, layout: NodeFormat) -> NDArray[Any]:
+    """Return vertex numbers as segs store them: GL formats count new ones from their flag."""
+    if not layout.new_vertex_flag:
+        return vertices
+
+    is_new = vertices >= base
+    shift = np.int64(layout.new_vertex_flag - base)
+    return vertices + shift * is_new
+
+
 def _pack_subsectors(tree: Tree, layout: NodeFormat) -> Records:
-    columns = {"first": tree.starts[:-1], "count": tree.starts[1:] - tree.starts[:-1]}
-    return _pack(layout.subsector, tree.subsector_count, columns)
+    firsts = tree.starts[:-1]
+    ends = tree.starts[1:]
+    return _pack(layout.subsector, tree.subsector_count, {"first": firsts, "count": ends - firsts})
 
 
 def _pack_nodes(tree: Tree, boxes: Boxes, layout: NodeFormat) -> Records:
-    nodes, shift = tree.nodes, FRACTION_BITS if layout.whole_partitions else 0
-    columns: dict[str, NDArray[Any]] = {"boxes": boxes}
-    for name, column in zip(("x", "y", "dx", "dy"), nodes[:4], strict=True):
-        columns[name] = column >> shift
-    for name, child in (("front", nodes.front), ("back", nodes.back)):
-        columns[name] = np.where(child < 0, np.int64(layout.leaf_flag - 1) - child, child)
+    nodes = tree.nodes
+    shift = FRACTION_BITS if layout.whole_partitions else 0
+    columns: Columns = {
+        "x": nodes.x >> shift,
+        "y": nodes.y >> shift,
+        "dx": nodes.dx >> shift,
+        "dy": nodes.dy >> shift,
+        "boxes": boxes,
+        "front": _stored_children(nodes.front, layout),
+        "back": _stored_children(nodes.back, layout),
+    }
     table = _pack(layout.node, len(nodes.x), columns)
-    if layout.home == "map" and table[:1].tobytes()[:4] in MAGICS:
+
+    if layout.home == "map" and _spells_a_magic(table):
         _slide_origin(table)
     return table
+
+
+def _stored_children(children: Indices, layout: NodeFormat) -> NDArray[Any]:
+    """Return children as nodes store them: a subsector is its number plus the leaf flag."""
+    # The tree holds subsector s as ~s, which is -1 - s.
+    as_subsector = np.int64(layout.leaf_flag - 1) - children
+    return np.where(children < 0, as_subsector, children)
 
 
 def _slide_origin(nodes: Records) -> None:
     """Move the first partition's origin along its line, so that it stops spelling a magic."""
     x, y, dx, dy = (int(nodes[name][0]) for name in ("x", "y", "dx", "dy"))
-    dx, dy = dx // math.gcd(dx, dy), dy // math.gcd(dx, dy)
-    for new_x, new_y in ((x - dx, y - dy), (x + dx, y + dy), (x - 2 * dx, y - 2 * dy), (x, y - 1)):
-        fits = max(abs(new_x), abs(new_y)) <= 32767
+
+    # The shortest step along the line that lands on whole coordinates again.
+    divisor = math.gcd(dx, dy)
+    step_x = dx // divisor
+    step_y = dy // divisor
+
+    candidates = (
+        (x - step_x, y - step_y),
+        (x + step_x, y + step_y),
+        (x - 2 * step_x, y - 2 * step_y),
+        (x, y - 1),  # the last resort may leave the line, by a unit at most
+    )
+    for new_x, new_y in candidates:
+        fits = max(abs(new_x), abs(new_y)) <= _MAX_COORDINATE
         if fits and struct.pack("<hh", new_x, new_y) not in MAGICS:
-            nodes["x"][0], nodes["y"][0] = new_x, new_y
+            nodes["x"][0] = new_x
+            nodes["y"][0] = new_y
             return

@@ -5,6 +5,7 @@ The other namespaces agree with it on the keys that they share.
 
 Value = bool | int | float | str
 
+# By block, and then by type. The block "" is the top level.
 _NAMES: dict[str, dict[type, str]] = {
     "": {str: "namespace"},
     "linedef": {
@@ -83,10 +84,17 @@ _NOT_ZERO: dict[str, dict[str, Value]] = {
     "thing": dict.fromkeys(("alpha", "gravity", "health"), 1.0),
 }
 
-DSDA_KEYS: dict[tuple[str, str], Value] = {
-    (block, key): _NOT_ZERO.get(block, {}).get(key, kind())
-    for block, groups in _NAMES.items()
-    for kind, keys in groups.items()
-    for key in keys.split()
-}
-"""Each key's default, whose type is the key's."""
+
+def _defaults() -> dict[tuple[str, str], Value]:
+    """Give every key its default, which is zero, false or "" unless _NOT_ZERO has another."""
+    defaults = {}
+    for block, keys_by_type in _NAMES.items():
+        exceptions = _NOT_ZERO.get(block, {})
+        for value_type, keys in keys_by_type.items():
+            for key in keys.split():
+                defaults[block, key] = exceptions.get(key, value_type())
+    return defaults
+
+
+DSDA_KEYS = _defaults()
+"""Each key's default, by block and key. The default's type is the key's."""

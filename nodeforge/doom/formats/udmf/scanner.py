@@ -1,11 +1,16 @@
-"""The TEXTMAP scanner: from bytes to a table of assignments, a batch at a time."""
+"""The TEXTMAP scanner: from bytes to a table of assignments, a batch at a time.
+
+A TEXTMAP is assignments, `key = value;`, which stand at the top level or in a block,
+`name { ... }`. Blocks do not nest. A kernel cannot make strings, so it gives each name as a
+hash, and each string as its position in the text.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Bytes, Floats, Indices, Wide, take, unsigned
+from nodeforge.core.arrays import Bytes, Floats, Indices, Wide, take, unsigned, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.scanning import (
     DIGIT,
@@ -22,27 +27,57 @@ from nodeforge.errors import MapError
 BLOCKS = ("", "vertex", "linedef", "sidedef", "sector", "thing")
 """Numbered by position. The first is the file's top level; unknown blocks come after the last."""
 
+TOP_LEVEL = 0
+
+# The kinds of value.
 ABSENT, INTEGER, FLOAT, BOOLEAN, STRING, KEYWORD = range(6)
 
+# Assignments in a batch. More would take fewer calls, and fewer would stay in a smaller cache.
 _BATCH = 1 << 13
-_IS_NAME = np.array([chr(c).isalnum() or chr(c) == "_" for c in range(128)] + [False] * 128)
-_QUOTE, _BACKSLASH, _OPEN, _CLOSE, _EQUALS, _SEMICOLON, _SLASH = b'"\\{}=;/'
-_PLUS, _MINUS, _ZERO, _X = b"+-0x"
+_SHORTEST_ASSIGNMENT = len("x=1;")
+_HASH_MULTIPLIER = 0x100000001B3
 
-_FAULTS = (
-    "",
-    "a key or a block's name should start here",
-    "= or { should follow the name",
-    "a number, a string or a keyword should follow the =",
-    "a ; should follow the value",
-    "a block starts inside another, so a } is missing",
-    "this string has no closing quote",
-    "the text ends inside a block, so a } is missing",
-    "this comment has no closing */",
-)
-_NO_NAME, _NO_SIGN, _NO_VALUE, _NO_SEMICOLON, _NESTED, _OPEN_STRING, _OPEN_BLOCK = range(1, 8)
+_IS_NAME = np.array([chr(c).isalnum() or chr(c) == "_" for c in range(128)] + [False] * 128)
+_QUOTE = ord('"')
+_BACKSLASH = ord("\\")
+_OPEN = ord("{")
+_CLOSE = ord("}")
+_EQUALS = ord("=")
+_SEMICOLON = ord(";")
+_SLASH = ord("/")
+_PLUS = ord("+")
+_MINUS = ord("-")
+_ZERO = ord("0")
+_X = ord("x")
+
+_NO_FAULT = 0
+_NO_NAME = 1
+_NO_SIGN = 2
+_NO_VALUE = 3
+_NO_SEMICOLON = 4
+_NESTED = 5
+_OPEN_STRING = 6
+_OPEN_BLOCK = 7
 _OPEN_COMMENT = 8
-_POSITION, _BLOCK, _FAULT = range(3)
+_COMPLAINTS = {
+    _NO_NAME: "a key or a block's name should start here",
+    _NO_SIGN: "= or { should follow the name",
+    _NO_VALUE: "a number, a string or a keyword should follow the =",
+    _NO_SEMICOLON: "a ; should follow the value",
+    _NESTED: "a block starts inside another, so a } is missing",
+    _OPEN_STRING: "this string has no closing quote",
+    _OPEN_BLOCK: "the text ends inside a block, so a } is missing",
+    _OPEN_COMMENT: "this comment has no closing */",
+}
+
+
+class _Stop(NamedTuple):
+    """Where a batch ended, and why."""
+
+    position: int  # of the fault, if there is one
+    block: int  # the type of the block that is open there
+    rows: int
+    fault: int
 
 
 class Assignments(NamedTuple):
@@ -60,117 +95,181 @@ def name_hash(name: str) -> int:
     """Return the number that the scanner gives a key, whatever its case."""
     digest = 0
     for code in name.encode():
-        digest = (digest * 0x100000001B3 + (code | LOWER_CASE)) % 2**64
-    return digest - 2**64 * (digest >= 2**63)
+        digest = (digest * _HASH_MULTIPLIER + (code | LOWER_CASE)) % 2**64
+
+    # The kernel's sum wraps as a signed 64-bit number.
+    return digest - 2**64 if digest >= 2**63 else digest
 
 
 _BLOCK_HASHES = np.array([name_hash(name) for name in BLOCKS])
-_TRUE, _FALSE = name_hash("true"), name_hash("false")
+_TRUE = name_hash("true")
+_FALSE = name_hash("false")
 
 
 def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
-    """Yield batches that share one table, and count each type of block in `counts`."""
-    state = np.zeros(3, np.int64)
-    size = min(_BATCH, len(text) // 4 + 1)
-    (block, index, kind), (key, position) = (
-        np.empty((3, size), np.int32),
-        np.empty((2, size), np.int64),
+    """Yield the text's assignments in batches, and count each type of block in `counts`.
+
+    The batches share one table, so each overwrites the one before.
+    """
+    size = min(_BATCH, len(text) // _SHORTEST_ASSIGNMENT + 1)
+    table = Assignments(
+        block=np.empty(size, np.int32),
+        index_in=np.empty(size, np.int32),
+        key=np.empty(size, np.int64),
+        position=np.empty(size, np.int64),
+        kind=np.empty(size, np.int32),
+        value=np.empty(size, np.float64),
     )
-    table = Assignments(block, index, key, position, kind, np.empty(size))
-    counts[0], filled = 1, size
-    while filled == size:
-        filled = _scan(text, state, counts, table)
-        if state[_FAULT]:
-            where = line_and_column(text, int(state[_POSITION]))
-            raise MapError(f"TEXTMAP {where}: {_FAULTS[state[_FAULT]]}. Mend it in a text editor.")
-        yield take(table, slice(filled))
+    counts[TOP_LEVEL] = 1
+
+    # Only a full batch can have left text unread.
+    stop = _Stop(position=0, block=TOP_LEVEL, rows=size, fault=_NO_FAULT)
+    while stop.rows == size:
+        stop = _scan(text, stop.position, stop.block, counts, table)
+        if stop.fault != _NO_FAULT:
+            where = line_and_column(text, stop.position)
+            complaint = _COMPLAINTS[stop.fault]
+            raise MapError(f"TEXTMAP {where}: {complaint}. Mend it in a text editor.")
+        yield take(table, slice(stop.rows))
+
+
+@step
+def _is_digit(code: int) -> bool:
+    return bool(DIGIT[code] <= 9)
 
 
 @step
 def _name(text: Bytes, position: int) -> tuple[int, int]:
+    """Read a name, and return its end and its `name_hash`."""
     digest = 0
     while _IS_NAME[unsigned(byte_at(text, position))]:
-        digest = digest * 0x100000001B3 + (byte_at(text, position) | LOWER_CASE)
+        digest = digest * _HASH_MULTIPLIER + (byte_at(text, position) | LOWER_CASE)
         position += 1
     return position, digest
 
 
 @step
 def _number(text: Bytes, start: int) -> tuple[int, int, float]:
-    """Return the end, the kind and the value, of a number without a sign."""
-    zero = byte_at(text, start) == _ZERO
-    if zero and byte_at(text, start + 1) | LOWER_CASE == _X:
-        end, total, _ = digits_at(text, start + 2, 16, 0)
-        return end, INTEGER if end > start + 2 else ABSENT, float(total)
+    """Read a number without a sign, and return its end, its kind and its value."""
+    leading_zero = byte_at(text, start) == _ZERO
+
+    if leading_zero and (byte_at(text, start + 1) | LOWER_CASE) == _X:
+        first_digit = start + 2
+        end, total, _ = digits_at(text, first_digit, 16, 0)
+        kind = INTEGER if end > first_digit else ABSENT
+        return end, kind, float(total)
+
     end, whole, value = decimal_at(text, start)
-    if whole and zero and end > start + 1:
+    if end == start:
+        return end, ABSENT, value
+    if not whole:
+        return end, FLOAT, value
+
+    # An integer with a leading 0 is octal, unless it has an 8 or a 9 in it.
+    if leading_zero and end > start + 1:
         octal_end, octal, _ = digits_at(text, start, 8, 0)
-        value = float(octal) if octal_end == end else value
-    return end, ABSENT if end == start else INTEGER if whole else FLOAT, value
+        if octal_end == end:
+            value = float(octal)
+    return end, INTEGER, value
 
 
 @step
 def _value(text: Bytes, start: int) -> tuple[int, int, float]:
+    """Read what follows an =, and return its end, its kind and its value.
+
+    A string without its closing quote ends past the end of the text.
+    """
     code = byte_at(text, start)
     if code == _QUOTE:
         end = start + 1
         while end < len(text) and byte_at(text, end) != _QUOTE:
             end += 2 if byte_at(text, end) == _BACKSLASH else 1
         return end + 1, STRING, float(start)
-    if _IS_NAME[code] and DIGIT[code] > 9:
+
+    if _IS_NAME[code] and not _is_digit(code):
         end, digest = _name(text, start)
-        if digest in (_TRUE, _FALSE):
-            return end, BOOLEAN, 1.0 if digest == _TRUE else 0.0
+        if digest == _TRUE:
+            return end, BOOLEAN, 1.0
+        if digest == _FALSE:
+            return end, BOOLEAN, 0.0
         return end, KEYWORD, float(start)
-    end, kind, value = _number(text, start + (code in (_PLUS, _MINUS)))
-    return end, kind, -value if code == _MINUS else value
+
+    has_sign = code in (_PLUS, _MINUS)
+    end, kind, value = _number(text, start + has_sign)
+    if code == _MINUS:
+        value = -value
+    return end, kind, value
 
 
 @step
-def _fail(text: Bytes, state: Wide, position: int, fault: int) -> int:
-    state[_POSITION], state[_FAULT] = (
-        position,
-        _OPEN_COMMENT if opens_comment(text, position) else fault,
-    )
-    return 0
+def _block_type(name: int) -> int:
+    """Return the position in BLOCKS of the block with this hash, or one past the last."""
+    block = TOP_LEVEL + 1
+    while block < len(_BLOCK_HASHES) and _BLOCK_HASHES[block] != name:
+        block += 1
+    return block
+
+
+@step
+def _fail(text: Bytes, position: int, fault: int) -> _Stop:
+    # Skipping blanks stops at a comment that never ends, which is then the real fault.
+    if opens_comment(text, position):
+        fault = _OPEN_COMMENT
+    return _Stop(position, wide(TOP_LEVEL), wide(0), wide(fault))
 
 
 @kernel
-def _scan(text: Bytes, state: Wide, counts: Wide, out: Assignments) -> int:
-    """Fill `out` from where the last call stopped, and return the number of rows."""
-    position, block, row = state[_POSITION], state[_BLOCK], 0
+def _scan(text: Bytes, position: int, block: int, counts: Wide, out: Assignments) -> _Stop:
+    """Read assignments from `position`, inside `block`, until the text ends or `out` is full."""
+    row = 0
     while row < len(out.key):  # each pass moves on through the text
         start = skip_blank(text, position)
         if start >= len(text):
-            return _fail(text, state, len(text), _OPEN_BLOCK) if block else row
-        if block and byte_at(text, start) == _CLOSE:
-            position, block = start + 1, 0
+            if block != TOP_LEVEL:
+                return _fail(text, len(text), _OPEN_BLOCK)
+            break
+
+        if block != TOP_LEVEL and byte_at(text, start) == _CLOSE:
+            block = TOP_LEVEL
+            position = start + 1
             continue
-        position, key = _name(text, start)
-        if position == start or DIGIT[byte_at(text, start)] <= 9:
-            return _fail(text, state, start, _NO_NAME)
-        position = skip_blank(text, position)
-        if byte_at(text, position) == _OPEN:
-            if block:
-                return _fail(text, state, start, _NESTED)
-            position, block = position + 1, 1
-            while block < len(_BLOCK_HASHES) and _BLOCK_HASHES[block] != key:
-                block += 1
+
+        # Both a block and an assignment start with a name.
+        name_end, name = _name(text, start)
+        if name_end == start or _is_digit(byte_at(text, start)):
+            return _fail(text, start, _NO_NAME)
+
+        sign = skip_blank(text, name_end)
+        if byte_at(text, sign) == _OPEN:
+            if block != TOP_LEVEL:
+                return _fail(text, start, _NESTED)
+            block = _block_type(name)
             counts[block] += 1
+            position = sign + 1
             continue
-        if byte_at(text, position) != _EQUALS:
-            return _fail(text, state, position, _NO_SIGN)
-        position = skip_blank(text, position + 1)
-        end, kind, value = _value(text, position)
-        if kind == ABSENT or end > len(text):
-            return _fail(text, state, position, _NO_VALUE if kind == ABSENT else _OPEN_STRING)
-        position = skip_blank(text, end)
+        if byte_at(text, sign) != _EQUALS:
+            return _fail(text, sign, _NO_SIGN)
+
+        value_start = skip_blank(text, sign + 1)
+        value_end, kind, value = _value(text, value_start)
+        if kind == ABSENT:
+            return _fail(text, value_start, _NO_VALUE)
+        if value_end > len(text):
+            return _fail(text, value_start, _OPEN_STRING)
+
+        position = skip_blank(text, value_end)
         if byte_at(text, position) != _SEMICOLON:
-            return _fail(
-                text, state, position if byte_at(text, position) == _SLASH else end, _NO_SEMICOLON
-            )
-        out.block[row], out.index_in[row], out.key[row] = block, counts[block] - 1, key
-        out.position[row], out.kind[row], out.value[row] = start, kind, value
-        position, row = position + 1, row + 1
-    state[_POSITION], state[_BLOCK] = position, block
-    return row
+            # Point at where the ; belongs, unless a broken comment may be hiding it.
+            at_slash = byte_at(text, position) == _SLASH
+            return _fail(text, position if at_slash else value_end, _NO_SEMICOLON)
+        position += 1
+
+        out.block[row] = block
+        out.index_in[row] = counts[block] - 1
+        out.key[row] = name
+        out.position[row] = start
+        out.kind[row] = kind
+        out.value[row] = value
+        row += 1
+
+    return _Stop(position, block, row, wide(_NO_FAULT))
