@@ -1,124 +1,162 @@
-"""What each kind of picture puts on the axes. Each returns its caption."""
+"""What each kind of picture of a Doom map puts on the axes. Each returns its caption."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 
-from nodeforge.core.arrays import NONE, Floats, following, runs, starts_of, take
+from nodeforge.core.arrays import NONE, Flags, Floats, following, runs, starts_of, take
 from nodeforge.core.wording import counted
 from nodeforge.doom.bsp.cells import find_cells
-from nodeforge.doom.model.blockmap import Blockmap
+from nodeforge.doom.model.blockmap import BLOCK, Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.locate import subsector_sectors
+from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import UNIT
 from nodeforge.draw.sheet import AMBER, BLUE, FLOOR, GREY, INK, RED, SEEN
 from nodeforge.reports import Finding
 
 _PASTELS = np.array(["#dbe9f6", "#fde9cf", "#dff0d8", "#efe0f3", "#fdf6c9", "#d8f0ef", "#f9dfe1"])
-_LABELLED = 12
+_PASTEL_STRIDE = 3  # so that subsectors with near numbers, often neighbours, differ clearly
+
+_MOST_KINDS = 12  # of finding in one picture, beyond which the legend would crowd the map
+_MARKERS = "osD^vP"
+
+# What is drawn over what. Fills and partitions are lower.
+_LINES_LAYER = 3
+_SPLITS_LAYER = 4
+_FINDINGS_LAYER = 5
 
 
 def weight_for(level: Level) -> float:
-    """Thin the strokes as a map gets busier."""
+    """Return a factor for the width of strokes, which get thinner as a map gets busier."""
     return float(np.clip(45 / level.line_count**0.5, 0.2, 1.3))
 
 
 def draw_lines(axes: Any, level: Level) -> None:
-    ends = (np.column_stack(level.lines[:4]) / UNIT).reshape(-1, 2, 2)
-    wall, weight = level.lines.back == NONE, weight_for(level)
-    for rows, colour, width in ((~wall, GREY, 0.7), (wall, INK, 1.3)):
-        axes.add_collection(
-            LineCollection(list(ends[rows]), colors=colour, linewidths=width * weight, zorder=3)
+    """Draw the linedefs: two-sided ones thin and grey, and walls dark."""
+    lines = level.lines
+    ends = np.column_stack([lines.x1, lines.y1, lines.x2, lines.y2]) / UNIT
+    ends = ends.reshape(-1, 2, 2)
+
+    is_wall = lines.back == NONE
+    weight = weight_for(level)
+    for rows, colour, width in ((~is_wall, GREY, 0.7), (is_wall, INK, 1.3)):
+        strokes = LineCollection(
+            list(ends[rows]), colors=colour, linewidths=width * weight, zorder=_LINES_LAYER
         )
+        axes.add_collection(strokes)
 
 
 def _fill_subsectors(axes: Any, level: Level, tree: Tree, colours: Any) -> Floats:
-    """Return the stretches of partition that bound them."""
+    """Fill each subsector with its colour, and return the stretches of partition between them."""
     cells = find_cells(level.lines, tree, level.bounds)
-    corners, starts = (
-        take(cells.corners, runs(cells.first, cells.count_of)),
-        starts_of(cells.count_of),
-    )
-    points = np.column_stack(corners[:2]).astype(np.float64) / UNIT
+    corners = take(cells.corners, runs(cells.first, cells.count_of))
+    starts = starts_of(cells.count_of)
+    points = np.column_stack([corners.x, corners.y]) / UNIT
+
+    # A thin edge in the same colour hides the hairline between two fills.
     polygons = np.split(points, starts[1:-1])
-    axes.add_collection(
-        PolyCollection(polygons, facecolors=colours, edgecolors=colours, linewidths=0.3)
-    )
-    edges: Floats = np.stack([points, points[following(starts)]], axis=1)[corners.border % 2 == 0]
-    return edges
+    fills = PolyCollection(polygons, facecolors=colours, edgecolors=colours, linewidths=0.3)
+    axes.add_collection(fills)
+
+    # A stretch of partition bounds a subsector on each side. Take it once, from its front.
+    edges: Floats = np.stack([points, points[following(starts)]], axis=1)
+    in_front_of_partition = corners.border % 2 == 0
+    stretches: Floats = edges[in_front_of_partition]
+    return stretches
 
 
 def draw_tree(axes: Any, level: Level, tree: Tree) -> str:
-    colours = _PASTELS[np.arange(tree.subsector_count) * 3 % len(_PASTELS)]
-    partitions, weight = _fill_subsectors(axes, level, tree, colours), weight_for(level)
-    axes.add_collection(
-        LineCollection(
-            list(partitions), colors=BLUE, linewidths=0.5 * weight, alpha=0.7, label="partition"
-        )
+    """Draw the subsectors, the partitions between them, and where lines were split."""
+    pastel = np.arange(tree.subsector_count) * _PASTEL_STRIDE % len(_PASTELS)
+    partitions = _fill_subsectors(axes, level, tree, _PASTELS[pastel])
+
+    weight = weight_for(level)
+    strokes = LineCollection(
+        list(partitions), colors=BLUE, linewidths=0.5 * weight, alpha=0.7, label="partition"
     )
+    axes.add_collection(strokes)
+
+    x, y = _splits(level, tree)
+    axes.scatter(x, y, s=10 * weight**2, c=RED, linewidths=0, zorder=_SPLITS_LAYER, label="split")
+
+    segs = counted(tree.seg_count, "seg")
+    subsectors = counted(tree.subsector_count, "subsector")
+    return f"{segs}, {subsectors}, mean depth {tree.depths().mean():.1f}"
+
+
+def _splits(level: Level, tree: Tree) -> tuple[Floats, Floats]:
+    """Return x and y, in map units, of the segs that start at neither end of their linedef."""
     segs = take(tree.segs, tree.segs.side != NONE)
-    x1, y1, x2, y2 = take(level.lines, segs.side >> 1)[:4]
-    cut = ((segs.x1 != x1) | (segs.y1 != y1)) & ((segs.x1 != x2) | (segs.y1 != y2))
-    axes.scatter(
-        segs.x1[cut] / UNIT,
-        segs.y1[cut] / UNIT,
-        10 * weight**2,
-        RED,
-        linewidths=0,
-        zorder=4,
-        label="split",
-    )
-    sizes = counted(tree.seg_count, "seg"), counted(tree.subsector_count, "subsector")
-    return f"{', '.join(sizes)}, mean depth {tree.depths().mean():.1f}"
+    lines = take(level.lines, line_of(segs.side))
+
+    at_start = (segs.x1 == lines.x1) & (segs.y1 == lines.y1)
+    at_end = (segs.x1 == lines.x2) & (segs.y1 == lines.y2)
+    is_split = ~at_start & ~at_end
+    return segs.x1[is_split] / UNIT, segs.y1[is_split] / UNIT
 
 
 def draw_blockmap(axes: Any, blockmap: Blockmap) -> str:
-    load = np.diff(blockmap.starts)[blockmap.lists].reshape(blockmap.rows, blockmap.columns)
-    (x, y), style = (
-        blockmap.origin,
-        {"cmap": "YlOrRd", "origin": "lower", "interpolation": "nearest", "vmin": 0},
-    )
+    """Colour each block by the number of lines in it. Empty blocks stay blank."""
+    list_lengths = np.diff(blockmap.starts)
+    line_counts = list_lengths[blockmap.lists].reshape(blockmap.rows, blockmap.columns)
+
+    west, south = blockmap.origin
+    block_size = BLOCK // UNIT
+    east = west + block_size * blockmap.columns
+    north = south + block_size * blockmap.rows
+
     image = axes.imshow(
-        np.where(load, load, np.nan),
-        extent=(x, x + 128 * blockmap.columns, y, y + 128 * blockmap.rows),
-        **style,
+        np.where(line_counts > 0, line_counts, np.nan),
+        extent=(west, east, south, north),
+        cmap="YlOrRd",
+        origin="lower",
+        interpolation="nearest",
+        vmin=0,
     )
     axes.figure.colorbar(image, label="lines in the block", shrink=0.5)
-    fullest = counted(int(load.max()), "line")
+
+    fullest = counted(int(line_counts.max()), "line")
     return f"{blockmap.columns} by {blockmap.rows} blocks, at most {fullest} in one"
 
 
-def draw_sight(axes: Any, level: Level, tree: Tree, sector: int, seen: Any) -> str:
+def draw_sight(axes: Any, level: Level, tree: Tree, sector: int, seen: Flags) -> str:
+    """Colour one sector, and those that it may see. `seen` is by sector."""
     sectors = subsector_sectors(level, tree)
-    _fill_subsectors(
-        axes,
-        level,
-        tree,
-        np.where(sectors == sector, AMBER, np.where(seen[sectors], SEEN, FLOOR)),
-    )
+    colours = np.where(seen[sectors], SEEN, FLOOR)
+    colours = np.where(sectors == sector, AMBER, colours)
+    _fill_subsectors(axes, level, tree, colours)
+
+    # These plot nothing, but give the legend its squares.
     for colour, label in ((AMBER, f"sector {sector}"), (SEEN, "may be seen"), (FLOOR, "hidden")):
-        axes.scatter([], [], 80, colour, marker="s", label=label)
+        axes.scatter([], [], s=80, c=colour, marker="s", label=label)
+
     return f"sector {sector} sees {seen.sum():,} of {counted(len(seen), 'sector')}"
 
 
 def draw_findings(axes: Any, level: Level, tree: Tree, findings: list[Finding]) -> str:
+    """Mark each finding that has a place: faults in red, and warnings in amber."""
     _fill_subsectors(axes, level, tree, FLOOR)
-    kinds = dict.fromkeys((each.severity, each.code) for each in findings if each.at)
-    for index, (severity, code) in enumerate(list(kinds)[:_LABELLED]):
-        x, y = np.array([each.at for each in findings if each.at and each.code == code]).T
-        colour, marker = RED if severity == "fault" else AMBER, "osD^vP"[index % 6]
+
+    placed = [finding for finding in findings if finding.at]
+    kinds = list(dict.fromkeys((finding.severity, finding.code) for finding in placed))
+
+    for index, (severity, code) in enumerate(kinds[:_MOST_KINDS]):
+        x, y = np.array([finding.at for finding in placed if finding.code == code]).T
         axes.scatter(
             x,
             y,
-            90,
-            "none",
-            marker=marker,
-            edgecolors=colour,
+            s=90,
+            c="none",
+            marker=_MARKERS[index % len(_MARKERS)],
+            edgecolors=RED if severity == "fault" else AMBER,
             linewidths=1.6,
-            zorder=5,
+            zorder=_FINDINGS_LAYER,
             label=f"{code} ({len(x)})",
         )
-    faults = sum(each.severity == "fault" for each in findings)
-    return f"{counted(faults, 'fault')}, {counted(len(findings) - faults, 'warning')}"
+
+    faults = sum(finding.severity == "fault" for finding in findings)
+    warnings = len(findings) - faults
+    return f"{counted(faults, 'fault')}, {counted(warnings, 'warning')}"
