@@ -18,6 +18,7 @@ from nodeforge.errors import MapError, UsageError
 from nodeforge.generator.manifest import (
     MANIFEST_NAME,
     MANIFEST_VERSION,
+    Entry,
     Manifest,
     Recipe,
     read_manifest,
@@ -27,6 +28,7 @@ from nodeforge.options import Options
 from nodeforge.reports import FileReport
 from nodeforge.version import VERSION
 
+# The fields of a build's report that the manifest keeps.
 _FIGURES = ("nodes", "segs", "subsectors", "mean_depth", "visible_pairs")
 
 
@@ -51,15 +53,18 @@ def generate(
     """
     if count < 1:
         raise UsageError("count must be 1 or more.")
-    families, sizes, formats = (
-        [v] if isinstance(v, str | int) else list(v) for v in (family, lines, nodes)
-    )
-    choices: Any = itertools.product(
-        families, sizes, range(seed, seed + count), formats if build else [None]
-    )
+
+    families = _as_list(family)
+    sizes = _as_list(lines)
+    seeds = range(seed, seed + count)
+    node_formats = _as_list(nodes)
+    if not build:
+        node_formats = [None]
+
+    combinations = itertools.product(families, sizes, seeds, node_formats)
     recipes = [
-        Recipe(name, size, number, format, fractions, kind, reject)
-        for name, size, number, kind in choices
+        Recipe(name, size, map_seed, format, fractions, node_format, reject)
+        for name, size, map_seed, node_format in combinations
     ]
     return _make_all(Path(folder), recipes, threads_for(jobs, progress))
 
@@ -67,59 +72,90 @@ def generate(
 def regenerate(
     manifest: str | os.PathLike[str], folder: str | os.PathLike[str], *, jobs: int | None = None
 ) -> list[str]:
-    """Make a manifest's files again. Return a message for each that has other bytes now."""
-    old = read_manifest(Path(manifest))
-    made = _make_all(
-        Path(folder), [Recipe(**each["recipe"]) for each in old], threads_for(jobs), Path(manifest)
-    )
-    new = {each["file"]: each for each in made["files"]}
+    """Make a manifest's files again. Return a message for each whose bytes differ from its hash."""
+    old_entries = read_manifest(Path(manifest))
+    recipes = [Recipe(**entry["recipe"]) for entry in old_entries]
+
+    made = _make_all(Path(folder), recipes, threads_for(jobs), spared=Path(manifest))
+    new_entries = {entry["file"]: entry for entry in made["files"]}
+
     differences = []
-    for each in old:
-        fresh = new[Recipe(**each["recipe"]).file_name]
-        if fresh["sha256"] != each["sha256"]:
-            same_map = fresh["source_sha256"] == each["source_sha256"]
-            what = "is the same, but its built lumps differ" if same_map else "differs"
-            differences.append(f"{each['file']}: the map {what}.")
+    for old, recipe in zip(old_entries, recipes, strict=True):
+        new = new_entries[recipe.file_name]
+        if new["sha256"] == old["sha256"]:
+            continue
+
+        if new["source_sha256"] == old["source_sha256"]:
+            differences.append(f"{old['file']}: the map is the same, but its built lumps differ.")
+        else:
+            differences.append(f"{old['file']}: the map differs.")
     return differences
+
+
+def _as_list(choice: str | int | Sequence[str] | Sequence[int]) -> list[Any]:
+    """Accept one value or several."""
+    return [choice] if isinstance(choice, str | int) else list(choice)
 
 
 def _make_all(
     folder: Path, recipes: Sequence[Recipe], threads: Threads, spared: Path | None = None
 ) -> Manifest:
+    """Write each recipe's file, and then the folder's manifest, unless that is `spared`."""
     path = folder / MANIFEST_NAME
-    files = {each["file"]: each for each in read_manifest(path)} if path.exists() else {}
-    for recipe in Threads(1, threads.progress).each("files", lambda each: each, recipes):
-        files[recipe.file_name] = _make(folder, recipe, Threads(threads.jobs))
+    entries = {}
+    if path.exists():
+        entries = {entry["file"]: entry for entry in read_manifest(path)}
+
+    # Files are made one at a time, and progress counts them. The threads go to each one's build.
+    one_at_a_time = Threads(1, threads.progress)
+    for recipe in one_at_a_time.each("files", lambda recipe: recipe, recipes):
+        entries[recipe.file_name] = _make_file(folder, recipe, Threads(threads.jobs))
+
     manifest = {
         "nodeforge_manifest": MANIFEST_VERSION,
         "builder": VERSION,
-        "files": list(files.values()),
+        "files": list(entries.values()),
     }
-    if not (spared and path.exists() and path.samefile(spared)):
+
+    # Writing over the manifest that is being verified would lose the hashes that it is kept for.
+    is_spared = spared is not None and path.exists() and path.samefile(spared)
+    if not is_spared:
         write_file(path, [json.dumps(manifest, indent=1).encode(), b"\n"])
     return manifest
 
 
-def _make(folder: Path, recipe: Recipe, threads: Threads) -> dict[str, Any]:
-    new = new_map(
-        recipe.family, recipe.lines, recipe.seed, recipe.format != "doom", recipe.fractions
-    )
-    data = bare = b"".join(write_wad(Wad(b"PWAD", source_lumps(new, recipe.format, "MAP01"))))
-    figures: dict[str, Any] = {
+def _make_file(folder: Path, recipe: Recipe, threads: Threads) -> Entry:
+    """Write one recipe's file, and return its entry for the manifest."""
+    polyobjects = recipe.format != "doom"
+    new = new_map(recipe.family, recipe.lines, recipe.seed, polyobjects, recipe.fractions)
+    lumps = source_lumps(new, recipe.format, "MAP01")
+    bare = b"".join(write_wad(Wad(b"PWAD", lumps)))
+
+    data, figures = _built(bare, recipe, threads)
+    write_file(folder / recipe.file_name, [data])
+
+    return {
+        "file": recipe.file_name,
+        "recipe": asdict(recipe),
+        "sha256": hashlib.sha256(data).hexdigest(),
+        "source_sha256": hashlib.sha256(bare).hexdigest(),
         "lines": len(new.v1),
         "vertices": len(new.x),
         "sectors": len(new.floor),
+        **figures,
     }
-    if recipe.nodes:
-        report = FileReport(path=recipe.file_name)
-        options = Options(nodes=recipe.nodes, reject=recipe.reject)
-        data = b"".join(build_wad(bare, options, threads, report) or [bare])
-        if not report.ok:
-            raise MapError(f"{report.path}: MAP01: {report.maps[0].cause}")
-        figures |= {name: getattr(report.maps[0], name) for name in _FIGURES}
-    write_file(folder / recipe.file_name, [data])
-    digests = {
-        "sha256": hashlib.sha256(data).hexdigest(),
-        "source_sha256": hashlib.sha256(bare).hexdigest(),
-    }
-    return {"file": recipe.file_name, "recipe": asdict(recipe), **digests, **figures}
+
+
+def _built(bare: bytes, recipe: Recipe, threads: Threads) -> tuple[bytes, dict[str, Any]]:
+    """Build a bare map if its recipe asks for that. Return the WAD and the build's figures."""
+    if not recipe.nodes:
+        return bare, {}
+
+    report = FileReport(path=recipe.file_name)
+    options = Options(nodes=recipe.nodes, reject=recipe.reject)
+    chunks = build_wad(bare, options, threads, report)
+    if not report.ok:
+        raise MapError(f"{report.path}: MAP01: {report.maps[0].cause}")
+
+    figures = {name: getattr(report.maps[0], name) for name in _FIGURES}
+    return b"".join(chunks or [bare]), figures

@@ -4,131 +4,141 @@ import math
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Wide, concatenate, take
-from nodeforge.generator.canvas import Boxes, Canvas, around
+from nodeforge.core.arrays import NONE, Floats, Wide, concatenate, take
+from nodeforge.generator.canvas import Boxes, Canvas, around, lattice
 from nodeforge.generator.dice import Dice
-from nodeforge.generator.districts import cut_plots
-from nodeforge.generator.draft import Draft, Strokes, strokes_of
+from nodeforge.generator.draft import Draft, linedefs
+from nodeforge.generator.plots import cut_plots
+from nodeforge.generator.tracing import trace
 
-_MAX_POLYOBJECTS = 32
-_ANCHOR, _START_SPOT = 9300, 9301
-
-
-def _lattice(size: int, pitch: int, first: int) -> tuple[Wide, Wide]:
-    y, x = np.meshgrid(*[np.arange(first, max(size - first, first + 1), pitch)] * 2, indexing="ij")
-    return x.ravel(), y.ravel()
+_STEPS_IN_SECTOR = 8  # of the spiral's corridor
+_MOST_TURNS = 400
+_WIDEST_PITCH = 128  # units from one turn to the next
+_ALL_PITCHES = 28800  # units for all turns together, so that the spiral fits 16-bit coordinates
 
 
 def arena(size: int, dice: Dice) -> Draft:
-    """Open ground with low platforms and a few pillars: most sectors see each other."""
+    """Draw open ground with low platforms and a few pillars: most sectors see each other."""
     canvas = Canvas(size)
-    canvas.paint(Boxes(*np.array([[1], [1], [size - 1], [size - 1]])))
-    x, y = _lattice(size, 5, 6)
-    pieces = around(
-        x + dice.between(0, 1, len(x)), y + dice.between(0, 1, len(x)), dice.between(1, 2, len(x))
-    )
-    solid = dice.chance(12, len(x))
-    canvas.paint(take(pieces, ~solid))
-    canvas.wall_up(take(pieces, solid))
-    canvas.mark(canvas.rough, take(pieces.inset(-1), dice.chance(20, len(x))))
-    return canvas.draft(dice, 3, 3)
+    canvas.paint(canvas.interior)
+
+    x, y = lattice(size, pitch=5, margin=6)
+    count = len(x)
+    x = x + dice.between(0, 1, count)
+    y = y + dice.between(0, 1, count)
+    pieces = around(x, y, size=dice.between(1, 2, count))
+
+    is_pillar = dice.chance(12, count)
+    canvas.paint(take(pieces, ~is_pillar))
+    canvas.wall_up(take(pieces, is_pillar))
+
+    is_rough = dice.chance(20, count)
+    canvas.mark(canvas.rough, take(pieces.inset(-1), is_rough))
+    return trace(canvas, dice, start_x=3, start_y=3)
 
 
 def city(size: int, dice: Dice) -> Draft:
-    """Blocks with pavements between long streets. Some buildings have a way in."""
+    """Draw blocks with pavements between long streets. Some buildings have a way in."""
     canvas = Canvas(size)
-    plots, _ = cut_plots(canvas, dice, 10, 24)
+    plots, _ = cut_plots(canvas, dice, least=10, most=24)
     count = len(plots.west)
-    canvas.paint(plots)
-    canvas.paint(plots.inset(2))
-    canvas.wall_up(plots.inset(3), dice.between(0, 1, count))
-    roomy = np.minimum(plots.east - plots.west, plots.north - plots.south) > 12
-    open_plots = take(plots, roomy & dice.chance(60, count))
-    middle = open_plots.middle[0]
-    canvas.paint(Boxes(middle - 1, open_plots.south + 3, middle + 2, open_plots.south + 4))
-    canvas.paint(open_plots.inset(4))
-    return canvas.draft(dice, 2, 2)
+
+    pavements = plots.inset(2)
+    buildings = plots.inset(3)
+    canvas.paint(plots)  # what stays of these is the streets
+    canvas.paint(pavements)
+    canvas.wall_up(buildings, bevel=dice.between(0, 1, count))
+
+    is_hollow = (plots.shorter_side > 12) & dice.chance(60, count)
+    hollow = take(buildings, is_hollow)
+    middle_x, _ = hollow.middle
+    doorways = Boxes(middle_x - 1, hollow.south, middle_x + 2, hollow.south + 1)
+    canvas.paint(doorways)
+    canvas.paint(hollow.inset(1))
+
+    return trace(canvas, dice, start_x=2, start_y=2)
 
 
-def _labyrinth(size: int, dice: Dice, pitch: int, passage: int) -> tuple[Canvas, Boxes]:
-    """Open each cell to the east or the north, which leaves one way between any two."""
+def labyrinth(size: int, dice: Dice, pitch: int, passage: int) -> tuple[Canvas, Boxes]:
+    """Paint square rooms `pitch` apart, joined by passages `passage` wide. Room n is sector n.
+
+    Each room opens to the east or the north, which leaves one way between any two.
+    """
     canvas = Canvas(size)
-    x, y = _lattice(size - pitch + 2, pitch, 1)
-    cells = Boxes(x, y, x + pitch - 1, y + pitch - 1)
+    x, y = lattice(size - pitch + 2, pitch, margin=1)
+    rooms = Boxes(x, y, x + pitch - 1, y + pitch - 1)
     sectors = canvas.new_sectors(len(x))
-    eastward = (dice.chance(50, len(x)) | (y == y.max())) & (x != x.max())
-    ways = around(*cells.middle, passage)
-    ways = ways._replace(
-        east=ways.east + pitch * eastward, north=ways.north + pitch * (~eastward & (y != y.max()))
+
+    # The top row can only open east, and the last column only north.
+    in_top_row = y == y.max()
+    in_last_column = x == x.max()
+    eastward = (dice.chance(50, len(x)) | in_top_row) & ~in_last_column
+    northward = ~eastward & ~in_top_row
+
+    # A passage runs from a room's middle to the next one's. The rooms then cover its ends.
+    middles = around(*rooms.middle, passage)
+    passages = middles._replace(
+        east=middles.east + pitch * eastward,
+        north=middles.north + pitch * northward,
     )
-    canvas.paint(ways, sectors=sectors)
-    canvas.paint(cells, sectors=sectors)
-    return canvas, cells
+    canvas.paint(passages, sectors=sectors)
+    canvas.paint(rooms, sectors=sectors)
+    return canvas, rooms
 
 
 def maze(size: int, dice: Dice) -> Draft:
-    """Narrow passages: short sight lines, and a great many collinear walls."""
-    canvas, cells = _labyrinth(size, dice, 4, 3)
-    return canvas.draft(dice, *(int(each[0]) for each in cells.middle))
-
-
-def _squares(x: Wide, y: Wide, half: int, front: Wide | int, back: Wide | int) -> Strokes:
-    """Return four clockwise lines round each point."""
-    across, up = np.array([[-1, -1, 1, 1], [-1, 1, 1, -1]]) * half
-    x, y = x[:, None], y[:, None]
-    ends = x + across, y + up, x + np.roll(across, -1), y + np.roll(up, -1)
-    return strokes_of(*ends, np.reshape(front, (-1, 1)), np.reshape(back, (-1, 1)))
-
-
-def tricks(size: int, dice: Dice, polyobjects: bool = True) -> Draft:
-    """Rooms that hold, in turn, a self-referencing sector, an unclosed one, overlapping lines,
-    and a polyobject."""
-    canvas, cells = _labyrinth(size, dice, 8, 3)
-    x, y = (each * canvas.tile + canvas.tile // 2 for each in cells.middle)
-    room, island, half = np.arange(len(x)), canvas.new_sectors(len(x)), canvas.tile // 2
-    draft, kind = canvas.draft(dice, 2, 2), room % 4
-    secret = _squares(x, y, half, island, island)
-    plinths = _squares(x, y, half, island, room)
-    kinds, edge = kind.repeat(4), np.tile(np.arange(4), len(x))
-    parts = [take(secret, kinds == 0), take(plinths, (kinds == 2) | ((kinds == 1) & (edge > 0)))]
-    parts.append(take(plinths, (kinds == 2) & (edge == 0)))
-    spots = np.flatnonzero(kind == 3)[: _MAX_POLYOBJECTS * polyobjects]
-    numbers = np.arange(1, len(spots) + 1)
-    closets, closet_x, closet_y = canvas.new_sectors(len(spots)), 96 * numbers, 0 * numbers - 96
-    outward = _squares(closet_x, closet_y, half, closets, NONE)
-    first_lines = np.column_stack([numbers, *[0 * numbers] * 3]).ravel()
-    parts += [_squares(closet_x, closet_y, 40, closets, NONE)]
-    parts += [strokes_of(*outward[2:4], *outward[:2], *outward[4:6], first_lines)]
-    things = [
-        (closet_x, closet_y, numbers, 0 * numbers + _ANCHOR),
-        (x[spots], y[spots], numbers, 0 * numbers + _START_SPOT),
-    ]
-    rows = tuple(map(tuple, np.concatenate(things, axis=1).T.tolist()))
-    return Draft(concatenate([draft.strokes, *parts]), draft.start, rows)
+    """Draw narrow passages: short sight lines, and a great many collinear walls."""
+    canvas, rooms = labyrinth(size, dice, pitch=4, passage=3)
+    return trace(canvas, dice, *rooms.first_middle)
 
 
 def spiral(size: int, _: Dice) -> Draft:
-    """One winding corridor. Any wall's line cuts every turn outside it: the worst for splits."""
-    count = size * size // 8
-    turns = min(max(2, math.isqrt(count) // 3), 400)
-    per_quarter, pitch = max(count // (4 * turns), 2), min(128, 28800 // turns)
-    step = np.arange(count + 1)
-    quarter, part = np.divmod(step % (4 * per_quarter), per_quarter)
-    # Directions come from a diamond and a square root, which every machine rounds alike.
-    heading = np.array([per_quarter - part, part]) / np.sqrt((per_quarter - part) ** 2 + part**2)
-    for turn in range(1, 4):
-        heading = np.where(quarter >= turn, [-heading[1], heading[0]], heading)
-    radius = 128 + 4 * per_quarter + step * pitch // (4 * per_quarter)
-    inner, outer = (
-        np.rint(heading * (radius + more)).astype(np.int64) for more in (0, pitch * 3 // 4)
+    """Draw one winding corridor. A wall's line cuts every turn outside it: the worst for splits."""
+    step_count = size * size // 8
+    turns = min(max(2, math.isqrt(step_count) // 3), _MOST_TURNS)
+    per_quarter = max(step_count // (4 * turns), 2)
+    per_turn = 4 * per_quarter
+    pitch = min(_WIDEST_PITCH, _ALL_PITCHES // turns)
+    width = pitch * 3 // 4
+
+    # The corners of both walls, as a row of x and a row of y. A spiral with many steps in a turn
+    # starts further out, so that its first walls have some length.
+    step = np.arange(step_count + 1)
+    heading = _headings(step % per_turn, per_quarter)
+    radius = 128 + per_turn + step * pitch // per_turn
+    inner = np.rint(heading * radius).astype(np.int64)
+    outer = np.rint(heading * (radius + width)).astype(np.int64)
+    inner_x, inner_y = inner
+    outer_x, outer_y = outer
+
+    sector = step[:-1] // _STEPS_IN_SECTOR
+    inner_wall = linedefs(inner_x[:-1], inner_y[:-1], inner_x[1:], inner_y[1:], sector, NONE)
+    outer_wall = linedefs(outer_x[1:], outer_y[1:], outer_x[:-1], outer_y[:-1], sector, NONE)
+
+    # Lines across the corridor part its sectors, and close its ends.
+    at = np.arange(_STEPS_IN_SECTOR, step_count, _STEPS_IN_SECTOR)
+    across = linedefs(
+        inner_x[at], inner_y[at], outer_x[at], outer_y[at], sector[at - 1], sector[at]
     )
-    sector, gate = step[:-1] // 8, step[8:-1:8]
-    parts = [
-        strokes_of(*inner[:, :-1], *inner[:, 1:], sector, NONE),
-        strokes_of(*outer[:, 1:], *outer[:, :-1], sector, NONE),
-        strokes_of(*inner[:, gate], *outer[:, gate], sector[gate - 1], sector[gate]),
-        strokes_of(*outer[:, :1], *inner[:, :1], 0, NONE),
-        strokes_of(*inner[:, -1:], *outer[:, -1:], sector[-1], NONE),
-    ]
-    along = min(count // 2, 8)
-    return Draft(concatenate(parts), tuple(((inner + outer)[:, along] // 2).tolist()))
+    first_end = linedefs(outer_x[0], outer_y[0], inner_x[0], inner_y[0], sector[0], NONE)
+    last_end = linedefs(inner_x[-1], inner_y[-1], outer_x[-1], outer_y[-1], sector[-1], NONE)
+    lines = concatenate([inner_wall, outer_wall, across, first_end, last_end])
+
+    start_step = min(step_count // 2, _STEPS_IN_SECTOR)
+    start_x, start_y = ((inner[:, start_step] + outer[:, start_step]) // 2).tolist()
+    return Draft(lines, (start_x, start_y))
+
+
+def _headings(step: Wide, per_quarter: int) -> Floats:
+    """Return a row of x and a row of y of unit vectors that turn anticlockwise from the east.
+
+    They come from a diamond and a square root, which every machine rounds alike, unlike a sine.
+    """
+    quarter, y = np.divmod(step, per_quarter)
+    x = per_quarter - y
+    heading: Floats = np.array([x, y]) / np.sqrt(x**2 + y**2)
+
+    for right_angles in (1, 2, 3):
+        heading_x, heading_y = heading
+        heading = np.where(quarter >= right_angles, [-heading_y, heading_x], heading)
+    return heading
