@@ -25,92 +25,145 @@ _TEXTURES = {
     grammar.VALVE_SIDE: valve_texture,
     grammar.MATRIX_SIDE: matrix_texture,
 }
-_NAME_AT = np.array([PATTERNS.get(kind, "").rfind("w") for kind in range(7)], np.int32)
-_LENGTH = np.array([len(PATTERNS.get(kind, "")) for kind in range(7)], np.int32)
+
+# By kind of item: where its shader's name is among its tokens, and how many tokens it has.
+_ALL_PATTERNS = [PATTERNS.get(kind, "") for kind in range(grammar.KIND_COUNT)]
+_NAME_AT = np.array([pattern.rfind("w") for pattern in _ALL_PATTERNS], np.int32)
+_LENGTH = np.array([len(pattern) for pattern in _ALL_PATTERNS], np.int32)
 
 
 def read_brush_map(data: Buffer) -> BrushMap:
+    """Read a .map's entities, brushes and patches."""
     if len(data) > MAX_TEXT // 2:
         raise MapError("it is over 512 MiB, which is the limit. Split it.")
+
     tokens = tokenize(data)
     items = find_items(tokens)
-    entity = np.cumsum(items.kind == grammar.ENTITY, dtype=np.int32) - 1
-    entities = _entities(tokens, items, entity)
+    owners = _owners(items)
+
+    entities = _entities(tokens, items, owners.entity)
     if not entities or value_of(entities[0], "classname").lower() != "worldspawn":
         raise MapError("its first entity is not a worldspawn. Save it as a Quake 3 map.")
-    brush, patch = items.kind == grammar.BRUSH, items.kind == grammar.PATCH
-    side, before = items.kind >= grammar.OLD_SIDE, np.cumsum(brush | patch, dtype=np.int32)
-    owners = Owners(entity, before - 1 - before[items.kind == grammar.ENTITY][entity])
+
     names, shader = _shader_names(tokens, items)
-    brushes = np.cumsum(brush, dtype=np.int32)[side] - 1
-    return BrushMap(
-        entities,
-        names,
-        take(owners, brush),
-        _sides(tokens, take(items, side), brushes, shader[side]),
-        _patches(tokens, items.token[patch], take(owners, patch), shader[patch]),
-    )
+
+    # A side belongs to the last brush that started before it.
+    is_brush = items.kind == grammar.BRUSH
+    is_side = items.kind >= grammar.OLD_SIDE
+    brush_of_side = np.cumsum(is_brush, dtype=np.int32)[is_side] - 1
+    sides = _sides(tokens, take(items, is_side), brush_of_side, shader[is_side])
+
+    is_patch = items.kind == grammar.PATCH
+    patches = _patches(tokens, items.token[is_patch], take(owners, is_patch), shader[is_patch])
+
+    return BrushMap(entities, names, take(owners, is_brush), sides, patches)
+
+
+def _owners(items: Items) -> Owners:
+    """Return each item's entity, and the number of its brush or patch within that entity."""
+    is_entity = items.kind == grammar.ENTITY
+    entity = np.cumsum(is_entity, dtype=np.int32) - 1
+
+    # Editors count brushes and patches together, from 0 in each entity.
+    is_primitive = (items.kind == grammar.BRUSH) | (items.kind == grammar.PATCH)
+    so_far = np.cumsum(is_primitive, dtype=np.int32)
+    before_entity = so_far[is_entity]
+    return Owners(entity, so_far - 1 - before_entity[entity])
 
 
 def _entities(tokens: Tokens, items: Items, entity: Indices) -> list[Entity]:
+    """Gather each entity's keys and values. Of a repeated key, the last counts."""
+    is_key = items.kind == grammar.KEY
+    key_tokens = items.token[is_key]
+    keys = words(tokens, key_tokens)
+    values = words(tokens, key_tokens + 1)
+
     entities: list[Entity] = [{} for _ in range(entity.max(initial=-1) + 1)]
-    keys = items.kind == grammar.KEY
-    pairs = words(tokens, items.token[keys]), words(tokens, items.token[keys] + 1)
-    for owner, key, value in zip(entity[keys].tolist(), *pairs, strict=True):
+    for owner, key, value in zip(entity[is_key].tolist(), keys, values, strict=True):
         entities[owner][key] = value
     return entities
 
 
 def _shader_names(tokens: Tokens, items: Items) -> tuple[list[str], Indices]:
-    """Return the distinct names, and the one that each side or patch has."""
-    named = items.kind >= grammar.PATCH
-    rows = items.token[named] + _NAME_AT[items.kind[named]]
-    _, firsts, which = np.unique(hashes(tokens, rows), return_index=True, return_inverse=True)
-    names = ["textures/" + word.replace("\\", "/") for word in words(tokens, rows[firsts])]
-    for name, row in zip(names, rows[firsts].tolist(), strict=True):
+    """Return the distinct names, and by item the one that each side or patch has."""
+    has_shader = items.kind >= grammar.PATCH
+    name_tokens = items.token[has_shader] + _NAME_AT[items.kind[has_shader]]
+
+    # A map has many sides and few shaders, so only the first use of each becomes a string.
+    digests = hashes(tokens, name_tokens)
+    _, firsts, which = np.unique(digests, return_index=True, return_inverse=True)
+    first_uses = name_tokens[firsts]
+    names = ["textures/" + word.replace("\\", "/") for word in words(tokens, first_uses)]
+
+    for name, token in zip(names, first_uses.tolist(), strict=True):
         if len(name) > MAX_NAME:
             raise MapError(
-                f"{place_of(tokens, row)}: the shader's name has {len(name)} characters, "
+                f"{place_of(tokens, token)}: the shader's name has {len(name)} characters, "
                 f"and the engine allows {MAX_NAME}. Rename it."
             )
-    shader = np.zeros(len(named), np.int32)
-    shader[named] = which
+
+    shader = np.zeros(len(has_shader), np.int32)
+    shader[has_shader] = which
     return names, shader
 
 
 def _numbers(tokens: Tokens, firsts: Indices, pattern: str) -> Floats:
+    """Return a row of numbers for each run of tokens that has this pattern."""
     offsets = [offset for offset, kind in enumerate(pattern) if kind == "n"]
     return tokens.value.take(firsts[:, None] + offsets)
 
 
 def _sides(tokens: Tokens, items: Items, brush: Indices, shader: Indices) -> Sides:
-    normal, distance = np.empty((len(brush), 3)), np.empty(len(brush))
+    """Work out each side's plane and texture, one form of side at a time."""
+    normal = np.empty((len(brush), 3))
+    distance = np.empty(len(brush))
     texture = np.empty((len(brush), 2, 4))
-    for kind in np.flatnonzero(np.bincount(items.kind)).tolist():
+
+    kinds_in_use = np.flatnonzero(np.bincount(items.kind))
+    for kind in kinds_in_use.tolist():
         rows = np.flatnonzero(items.kind == kind)
         numbers = _numbers(tokens, items.token[rows], PATTERNS[kind])
-        first, second, third = numbers[:, :3], numbers[:, 3:6], numbers[:, 6:9]
-        normal[rows] = normals = units(np.cross(third - first, second - first))
+
+        # Every form starts with three points of the plane, clockwise as seen from outside.
+        first, second, third, placement = np.split(numbers, [3, 6, 9], axis=1)
+        normals = units(np.cross(third - first, second - first))
+
+        normal[rows] = normals
         distance[rows] = dots(normals, first)
-        texture[rows] = _TEXTURES[kind](normals, numbers[:, 9:])
+        texture[rows] = _TEXTURES[kind](normals, placement)
+
+    # If a side has flags, the first is its contents.
     after = items.token + _LENGTH[items.kind]
-    flags = np.where(tokens.kind[after] == NUMBER, tokens.value[after], 0).astype(np.int64)
-    detail, in_pixels = flags & DETAIL_BIT != 0, items.kind != grammar.MATRIX_SIDE
+    contents = np.where(tokens.kind[after] == NUMBER, tokens.value[after], 0).astype(np.int64)
+    detail = (contents & DETAIL_BIT) != 0
+
+    in_pixels = items.kind != grammar.MATRIX_SIDE
     return Sides(brush, shader, detail, normal, distance, texture, in_pixels)
 
 
 def _patches(tokens: Tokens, firsts: Indices, owners: Owners, shader: Indices) -> Patches:
-    """The file has the grid column by column, each in parentheses."""
-    width, height = _numbers(tokens, firsts, PATTERNS[grammar.PATCH])[:, :2].T.astype(np.int32)
+    """Read each patch's control points, row by row."""
+    headers = _numbers(tokens, firsts, PATTERNS[grammar.PATCH])
+    width, height = headers[:, :2].T.astype(np.int32)
+
     starts = starts_of(width * height)
     patch = owners_of(starts)
     row, column = np.divmod(np.arange(starts[-1]) - starts[patch], width[patch])
-    passed = len(PATCH_POINT) * (column * height[patch] + row) + 2 * column + 1
-    rows = firsts[patch] + _LENGTH[grammar.PATCH] + passed
-    numbers = _numbers(tokens, rows, PATCH_POINT)
-    for far in rows[(np.abs(numbers[:, :3]) > MAX_COORDINATE).any(axis=1)][:1].tolist():
+
+    # The file has the grid column by column, each in parentheses.
+    points_before = column * height[patch] + row
+    parentheses_before = 2 * column + 1
+    grid_tokens = firsts[patch] + _LENGTH[grammar.PATCH]
+    point_tokens = grid_tokens + len(PATCH_POINT) * points_before + parentheses_before
+
+    numbers = _numbers(tokens, point_tokens, PATCH_POINT)
+    points = numbers[:, :3].copy()
+    texture = numbers[:, 3:]
+
+    too_far = point_tokens[(np.abs(points) > MAX_COORDINATE).any(axis=1)]
+    if len(too_far):
         raise MapError(
-            f"{place_of(tokens, far)}: this point of a patch is beyond {MAX_COORDINATE:,}, "
+            f"{place_of(tokens, too_far[0])}: this point of a patch is beyond {MAX_COORDINATE:,}, "
             "where the engine's world ends. Move it."
         )
-    return Patches(owners, shader, width, height, starts, numbers[:, :3].copy(), numbers[:, 3:])
+    return Patches(owners, shader, width, height, starts, points, texture)

@@ -9,95 +9,121 @@ import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
 
 from nodeforge.errors import FileError, UsageError
 
-_MAX_READ = 64 << 20
+_MAX_READ = 64 << 20  # bytes of one file
+
+# A pk3's members, by lower-case name.
+_Pk3 = dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]]
 
 
 class Game(contextlib.ExitStack):
-    """An earlier folder wins. Within one, loose files win, then the pk3 that sorts last."""
+    """The files of some game folders. Leaving its `with` block closes the pk3s.
+
+    An earlier folder wins. Within one, loose files win, then the pk3 that sorts last.
+    """
 
     def __init__(self, folders: Sequence[Path]) -> None:
         super().__init__()
         self._listing = functools.cache(_listing)
-        self._sources: list[Path | dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]]] = []
+        self._sources: list[Path | _Pk3] = []  # the winner first
         self.warnings: list[str] = []
+
         for folder in folders:
             self._sources.append(folder)
             for name, path in sorted(self._listing(folder).items(), reverse=True):
                 if name.endswith(".pk3") and path.is_file():
-                    self._open(path)
+                    self._add_pk3(path)
 
-    def _open(self, path: Path) -> None:
+    def _add_pk3(self, path: Path) -> None:
+        """Open a pk3 and list its members, or warn that it is damaged."""
         try:
             archive = self.enter_context(zipfile.ZipFile(path))
         except (OSError, zipfile.BadZipFile, NotImplementedError, ValueError):
             self.warnings.append(f"{path} is not a sound zip, so its files are not used.")
             return
-        members = archive.infolist()
-        self._sources.append({m.filename.lower().replace("\\", "/"): (archive, m) for m in members})
 
-    def _loose(self, folder: Path, name: str) -> Path | None:
-        """Go only by what folders list, so that no name can lead out of the game."""
-        path: Path | None = folder
+        members: _Pk3 = {}
+        for member in archive.infolist():
+            name = member.filename.lower().replace("\\", "/")
+            members[name] = (archive, member)
+        self._sources.append(members)
+
+    def _find_loose(self, folder: Path, name: str) -> Path | None:
+        """Return the path that a lower-case name has under a folder, if it has one.
+
+        This goes only by what folders list, so that no name can lead out of the game.
+        """
+        path = folder
         for part in name.split("/"):
-            path = path and self._listing(path).get(part)
+            listing = self._listing(path)
+            if part not in listing:
+                return None
+            path = listing[part]
         return path
 
     def names_in(self, folder: str) -> list[str]:
+        """Return the sorted, lower-case names of all that is directly in a folder of the game."""
         names: set[str] = set()
         for source in self._sources:
-            if not isinstance(source, Path):
+            if isinstance(source, Path):
+                path = self._find_loose(source, folder)
+                if path:
+                    names.update(f"{folder}/{name}" for name in self._listing(path))
+            else:
                 names.update(name for name in source if name.rpartition("/")[0] == folder)
-            elif path := self._loose(source, folder):
-                names.update(f"{folder}/{name}" for name in self._listing(path))
         return sorted(names)
 
     def read(self, name: str, most: int = _MAX_READ) -> bytes | None:
+        """Return up to `most` bytes of the winning file of this lower-case name, or None."""
         return next(self.read_all(name, most), None)
 
     def read_all(self, name: str, most: int = _MAX_READ) -> Iterator[bytes]:
         """Yield the start of each file that has this lower-case name, the winner first."""
         for source in self._sources:
             if isinstance(source, Path):
-                if (path := self._loose(source, name)) and path.is_file():
-                    with _reading(str(path)):
-                        data = _start_of(path.open("rb"), min(most, path.stat().st_size))
-                    yield data
+                path = self._find_loose(source, name)
+                if path and path.is_file():
+                    yield _read_loose(path, most)
             elif name in source:
-                archive, member = source[name]
-                with _reading(f"{name} in {archive.filename}"):
-                    data = _start_of(archive.open(member), min(most, member.file_size))
-                yield data
+                yield _read_member(source, name, most)
 
 
 def game_folders(source: Path, named: Sequence[str | Path] | None) -> list[Path]:
-    """With none named, a map in GAME/maps belongs to GAME."""
+    """Return the game folders of a map. With none named, a map in GAME/maps belongs to GAME."""
     if named is None:
         above = Path(os.path.abspath(source)).parent
         return [above.parent] if above.name.lower() == "maps" else []
+
     for folder in named:
         if not os.path.isdir(folder):
             raise UsageError(f"{folder} is not a folder. Name the game's, such as baseq3.")
-    return list(map(Path, named))
+    return [Path(folder) for folder in named]
+
+
+def _read_loose(path: Path, most: int) -> bytes:
+    with _reading(str(path)), path.open("rb") as file:
+        return file.read(min(most, path.stat().st_size))
+
+
+def _read_member(pk3: _Pk3, name: str, most: int) -> bytes:
+    archive, member = pk3[name]
+    with _reading(f"{name} in {archive.filename}"), archive.open(member) as file:
+        return file.read(min(most, member.file_size))
 
 
 @contextlib.contextmanager
 def _reading(where: str) -> Iterator[None]:
+    """Turn any failure to read into one message that names the file."""
     try:
         yield
     except Exception as error:  # each of zipfile's methods fails in a way of its own
         raise FileError(f"cannot read {where} ({error}). Restore or remove it.") from error
 
 
-def _start_of(file: IO[bytes], size: int) -> bytes:
-    with file:
-        return file.read(size)
-
-
 def _listing(folder: Path) -> dict[str, Path]:
+    """Return a folder's entries by lower-case name, or none if it cannot be listed."""
     try:
         return {name.lower(): folder / name for name in sorted(os.listdir(folder))}
     except OSError:

@@ -1,4 +1,18 @@
-"""The grammar of a .map: which token starts each key, brush, side and patch."""
+"""The grammar of a .map: which token starts each key, brush, side and patch.
+
+    map    = entity...
+    entity = { (key | brush | patch)... }
+    key    = "name" "value"
+    brush  = { side... }  or  { brushDef { side... } }
+    patch  = { patchDef2 { shader ( width height 0 0 0 ) ( column... ) } }
+    column = ( ( x y z s t )... )
+
+Each item has a fixed pattern of tokens, so the parser notes only where it starts. numpy then
+gathers the numbers of all items at once.
+
+At its first surprise the parser is stuck: it records what it wanted, and every later step does
+nothing. So the steps need not check each other's results.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +22,6 @@ from nodeforge.core.arrays import Bytes, Indices, Wide, take, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.errors import MapError
 from nodeforge.quake3.formats.tokens import (
-    CLOSE,
     END,
     NUMBER,
     OPEN,
@@ -22,7 +35,15 @@ from nodeforge.quake3.formats.tokens import (
 )
 from nodeforge.quake3.model.flags import MAX_PATCH_SIDE
 
-ENTITY, KEY, BRUSH, PATCH, OLD_SIDE, VALVE_SIDE, MATRIX_SIDE = range(7)
+# The kinds of item. Those from PATCH on have a shader, and those from OLD_SIDE on are sides.
+ENTITY = 0
+KEY = 1
+BRUSH = 2
+PATCH = 3
+OLD_SIDE = 4
+VALVE_SIDE = 5
+MATRIX_SIDE = 6  # in a brushDef
+KIND_COUNT = 7
 
 PATTERNS = {
     ENTITY: "{",
@@ -38,21 +59,46 @@ PATCH_POINT = "(nnnnn)"
 
 
 def _codes(text: str) -> Bytes:
+    """Turn a string into an array, which a kernel can read."""
     return np.array(list(text.encode()), np.uint8)
 
 
-_ENTITY, _KEY, _PATCH, _OLD, _VALVE, _MATRIX = map(_codes, PATTERNS.values())
-_POINT, _LEFT, _RIGHT, _PATCH_END = map(_codes, (PATCH_POINT, "(", ")", ")}}"))
-_BRUSH_DEF, _PATCH_DEF, _MATRIX_START, _CLOSE = map(_codes, ("brushdef", "patchdef2", "{w{", "}"))
-_BRACKET, _PARENTHESIS = b"[("
-_NAME, _WIDTH = PATTERNS[OLD_SIDE].index("w"), PATTERNS[PATCH].index("n")
+_KEY_PATTERN = _codes(PATTERNS[KEY])
+_PATCH_PATTERN = _codes(PATTERNS[PATCH])
+_OLD_PATTERN = _codes(PATTERNS[OLD_SIDE])
+_VALVE_PATTERN = _codes(PATTERNS[VALVE_SIDE])
+_MATRIX_PATTERN = _codes(PATTERNS[MATRIX_SIDE])
+_POINT_PATTERN = _codes(PATCH_POINT)
+_BLOCK_START = _codes("{")
+_BLOCK_END = _codes("}")
+_COLUMN_START = _codes("(")
+_COLUMN_END = _codes(")")
+_PATCH_END = _codes(")}}")
+_BRUSH_DEF_START = _codes("{w{")
 
-# A kernel's cursor: the next token, the items found, and what it wanted if it is stuck.
-_AT, _FOUND, _WANTED = range(3)
-_PRIMITIVE, _SIZE = 1, 2
-_WANTS = {
+_BRUSH_DEF = _codes("brushdef")
+_PATCH_DEF = _codes("patchdef2")
+
+_BRACKET = ord("[")
+_PARENTHESIS = ord("(")
+
+_AFTER_SHADER = PATTERNS[OLD_SIDE].index("w") + 1  # tokens from the start of a side
+_PATCH_WIDTH_AT = PATTERNS[PATCH].index("n")  # tokens from the start of a patch
+_SIDE_FLAGS = 3  # numbers that may follow a side
+_LONGEST_QUOTED = 40  # characters of a token that a message shows
+
+# The cells of the parser's cursor.
+_AT = 0  # the next token
+_FOUND = 1  # how many items have been noted
+_WANTED = 2  # 0, or what should have come where the parser is stuck
+
+# What can be wanted, besides a kind of token.
+_PRIMITIVE = 1
+_PATCH_SIZE = 2
+
+_WANTED_IN_WORDS = {
     _PRIMITIVE: "a brush side, brushDef or patchDef2",
-    _SIZE: f"a patch size that is odd, from 3 to {MAX_PATCH_SIDE},",
+    _PATCH_SIZE: f"a patch size that is odd, from 3 to {MAX_PATCH_SIDE},",
     NUMBER: "a number",
     WORD: "a shader's name",
     STRING: "a value in quotes",
@@ -60,34 +106,61 @@ _WANTS = {
 
 
 class Items(NamedTuple):
-    """In the order of the file."""
+    """One row per entity, key, brush, side and patch, in the order of the file."""
 
     kind: Indices
-    token: Indices
+    token: Indices  # its first
 
 
 def find_items(tokens: Tokens) -> Items:
+    """Parse a .map, or refuse it at the first token that does not fit."""
     items = Items(*np.empty((2, len(tokens.kind)), np.int32))
     cursor = np.zeros(3, np.int64)
     _parse(tokens, cursor, items)
+
     at, found, wanted = cursor.tolist()
     if wanted:
-        odd = {END: "the file ends", UNCLOSED: "a quote or a comment is never closed"}
-        met = odd.get(int(tokens.kind[at]), f"it has {words(tokens, slice(at, at + 1))[0][:40]!a}")
-        raise MapError(
-            f"{place_of(tokens, at)}: {_WANTS.get(wanted, chr(wanted))} should come here, "
-            f"but {met}. Mend it in a text editor."
-        )
+        raise _syntax_error(tokens, at, wanted)
     return take(items, slice(found))
+
+
+def _syntax_error(tokens: Tokens, at: int, wanted: int) -> MapError:
+    """Say what should have come at a token, and what came instead."""
+    if tokens.kind[at] == END:
+        met = "the file ends"
+    elif tokens.kind[at] == UNCLOSED:
+        met = "a quote or a comment is never closed"
+    else:
+        [word] = words(tokens, slice(at, at + 1))
+        met = f"it has {word[:_LONGEST_QUOTED]!a}"
+
+    expected = _WANTED_IN_WORDS.get(wanted, chr(wanted))
+    return MapError(
+        f"{place_of(tokens, at)}: {expected} should come here, but {met}. Mend it in a text editor."
+    )
+
+
+@step
+def _is_stuck(cursor: Wide) -> bool:
+    return bool(cursor[_WANTED] != 0)
 
 
 @step
 def _expect(tokens: Tokens, cursor: Wide, pattern: Bytes) -> None:
-    """Once stuck, the cursor stays where it is. It never passes END, which nothing matches."""
+    """Pass the tokens of a pattern, or get stuck at the first that differs.
+
+    The cursor never passes END, which nothing matches.
+    """
+    if _is_stuck(cursor):
+        return
+
     at = cursor[_AT]
-    for index in range(0 if cursor[_WANTED] else len(pattern)):
-        kind, wanted = tokens.kind[at], pattern[index]
-        if kind != wanted and not (wanted == WORD and (kind == NUMBER) | (kind == STRING)):
+    for index in range(len(pattern)):
+        kind = tokens.kind[at]
+        wanted = pattern[index]
+        # A shader's name may look like a number, or be in quotes.
+        could_be_name = (kind == NUMBER) | (kind == STRING)
+        if kind != wanted and not (wanted == WORD and could_be_name):
             cursor[_WANTED] = wanted
             break
         at += 1
@@ -96,71 +169,117 @@ def _expect(tokens: Tokens, cursor: Wide, pattern: Bytes) -> None:
 
 @step
 def _note(items: Items, cursor: Wide, kind: int) -> None:
-    items.kind[cursor[_FOUND]], items.token[cursor[_FOUND]] = kind, cursor[_AT]
+    """Record that an item starts at the next token."""
+    row = cursor[_FOUND]
+    items.kind[row] = kind
+    items.token[row] = cursor[_AT]
     cursor[_FOUND] += 1
 
 
 @step
 def _next_is(tokens: Tokens, cursor: Wide, ahead: int, kind: int) -> bool:
+    """Say whether the token `ahead` places past the next is of this kind. If stuck, it is not."""
     at = min(cursor[_AT] + ahead, len(tokens.kind) - 1)
-    return bool(cursor[_WANTED] == 0 and tokens.kind[at] == kind)
+    return bool(not _is_stuck(cursor) and tokens.kind[at] == kind)
 
 
 @step
-def _sides(tokens: Tokens, cursor: Wide, items: Items, matrix: bool) -> None:
+def _parse_side(tokens: Tokens, cursor: Wide, items: Items, in_brush_def: bool) -> None:
+    """Pass one brush side, in any of its three forms."""
+    if in_brush_def:
+        kind = MATRIX_SIDE
+        pattern = _MATRIX_PATTERN
+    elif _next_is(tokens, cursor, _AFTER_SHADER, _BRACKET):
+        kind = VALVE_SIDE
+        pattern = _VALVE_PATTERN
+    else:
+        kind = OLD_SIDE
+        pattern = _OLD_PATTERN
+
+    _note(items, cursor, kind)
+    _expect(tokens, cursor, pattern)
+
+    for _ in range(_SIDE_FLAGS):
+        if _next_is(tokens, cursor, 0, NUMBER):
+            cursor[_AT] += 1
+
+
+@step
+def _parse_brush(tokens: Tokens, cursor: Wide, items: Items) -> None:
+    """Pass a brush, from its opening brace to its closing one."""
+    _note(items, cursor, BRUSH)
+
+    is_brush_def = spells(tokens, cursor[_AT] + 1, _BRUSH_DEF)
+    if is_brush_def:
+        _expect(tokens, cursor, _BRUSH_DEF_START)
+    else:
+        _expect(tokens, cursor, _BLOCK_START)
+        if _next_is(tokens, cursor, 0, WORD):  # such as another game's patchDef3
+            cursor[_WANTED] = _PRIMITIVE
+
     while _next_is(tokens, cursor, 0, _PARENTHESIS):
-        valve = _next_is(tokens, cursor, _NAME + 1, _BRACKET)
-        _note(items, cursor, MATRIX_SIDE if matrix else VALVE_SIDE if valve else OLD_SIDE)
-        _expect(tokens, cursor, _MATRIX if matrix else _VALVE if valve else _OLD)
-        for _ in range(3):  # the flags, which may be left out
-            cursor[_AT] += _next_is(tokens, cursor, 0, NUMBER)
-    for _ in range(1 + matrix):
-        _expect(tokens, cursor, _CLOSE)
+        _parse_side(tokens, cursor, items, is_brush_def)
+
+    if is_brush_def:
+        _expect(tokens, cursor, _BLOCK_END)
+    _expect(tokens, cursor, _BLOCK_END)
 
 
 @step
-def _patch(tokens: Tokens, cursor: Wide) -> None:
-    sizes = cursor[_AT] + _WIDTH
-    _expect(tokens, cursor, _PATCH)
-    for at in (sizes, sizes + 1):
-        if not cursor[_WANTED]:
-            size = tokens.value[at]
-            if size % 2 != 1 or not 3 <= size <= MAX_PATCH_SIDE:
-                cursor[_AT], cursor[_WANTED] = at, _SIZE
-    for _ in range(0 if cursor[_WANTED] else wide(tokens.value[sizes])):
-        _expect(tokens, cursor, _LEFT)
-        for _ in range(wide(tokens.value[sizes + 1])):
-            _expect(tokens, cursor, _POINT)
-        _expect(tokens, cursor, _RIGHT)
+def _patch_size(tokens: Tokens, cursor: Wide, at: int) -> int:
+    """Return a patch's width or height. If no patch can have it, get stuck and return 0."""
+    if _is_stuck(cursor):
+        return 0
+
+    size = tokens.value[at]
+    if size % 2 != 1 or not 3 <= size <= MAX_PATCH_SIDE:
+        cursor[_AT] = at
+        cursor[_WANTED] = _PATCH_SIZE
+        return 0
+    return wide(size)
+
+
+@step
+def _parse_patch(tokens: Tokens, cursor: Wide, items: Items) -> None:
+    """Pass a patch, from its opening brace to its closing one."""
+    _note(items, cursor, PATCH)
+
+    width_at = cursor[_AT] + _PATCH_WIDTH_AT
+    _expect(tokens, cursor, _PATCH_PATTERN)
+    width = _patch_size(tokens, cursor, width_at)
+    height = _patch_size(tokens, cursor, width_at + 1)
+
+    for _ in range(width):
+        _expect(tokens, cursor, _COLUMN_START)
+        for _ in range(height):
+            _expect(tokens, cursor, _POINT_PATTERN)
+        _expect(tokens, cursor, _COLUMN_END)
+
     _expect(tokens, cursor, _PATCH_END)
 
 
 @step
-def _primitive(tokens: Tokens, cursor: Wide, items: Items) -> None:
-    word = cursor[_AT] + 1
-    if spells(tokens, word, _PATCH_DEF):
-        _note(items, cursor, PATCH)
-        _patch(tokens, cursor)
-        return
-    _note(items, cursor, BRUSH)
-    matrix = spells(tokens, word, _BRUSH_DEF)
-    _expect(tokens, cursor, _MATRIX_START if matrix else _ENTITY)
-    if not matrix and _next_is(tokens, cursor, 0, WORD):
-        cursor[_WANTED] = _PRIMITIVE
-    _sides(tokens, cursor, items, matrix)
+def _parse_entity(tokens: Tokens, cursor: Wide, items: Items) -> None:
+    """Pass an entity, whose keys, brushes and patches may come in any order."""
+    _note(items, cursor, ENTITY)
+    _expect(tokens, cursor, _BLOCK_START)
+
+    while not _is_stuck(cursor):  # each pass takes a token or gets stuck
+        if _next_is(tokens, cursor, 0, STRING):
+            _note(items, cursor, KEY)
+            _expect(tokens, cursor, _KEY_PATTERN)
+        elif not _next_is(tokens, cursor, 0, OPEN):
+            break
+        elif spells(tokens, cursor[_AT] + 1, _PATCH_DEF):
+            _parse_patch(tokens, cursor, items)
+        else:
+            _parse_brush(tokens, cursor, items)
+
+    _expect(tokens, cursor, _BLOCK_END)
 
 
 @kernel
 def _parse(tokens: Tokens, cursor: Wide, items: Items) -> None:
-    while not cursor[_WANTED] and tokens.kind[cursor[_AT]] != END:  # each pass takes a token
-        _note(items, cursor, ENTITY)
-        _expect(tokens, cursor, _ENTITY)
-        while not cursor[_WANTED] and tokens.kind[cursor[_AT]] != CLOSE:
-            if _next_is(tokens, cursor, 0, OPEN):
-                _primitive(tokens, cursor, items)
-            elif _next_is(tokens, cursor, 0, STRING):
-                _note(items, cursor, KEY)
-                _expect(tokens, cursor, _KEY)
-            else:
-                break
-        _expect(tokens, cursor, _CLOSE)
+    """Note every item, until the file ends or the parser is stuck."""
+    while not _is_stuck(cursor) and tokens.kind[cursor[_AT]] != END:
+        _parse_entity(tokens, cursor, items)

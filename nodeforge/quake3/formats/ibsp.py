@@ -1,4 +1,7 @@
-"""IBSP 46: a dtype for each lump, which reads and writes it."""
+"""IBSP 46, Quake 3's .bsp: a dtype for each lump, which reads and writes it.
+
+The file is a header, which gives the start and size of each lump, and then the lumps.
+"""
 
 import re
 import struct
@@ -12,14 +15,23 @@ from nodeforge.core.arrays import Buffer, Bytes
 from nodeforge.errors import FileError
 from nodeforge.quake3.model.source import Entity
 
-MAGIC, VERSION = b"IBSP", 46
-PLANAR, PATCH, SOUP, FLARE = range(1, 5)
-VERTEX_LIT = -3
+MAGIC = b"IBSP"
+VERSION = 46
+
+# The types of surface.
+PLANAR = 1
+PATCH = 2
+SOUP = 3  # any triangles
+FLARE = 4
+
+VERTEX_LIT = -3  # the lightmap number of a surface that is lit by its vertices' colours
 
 Lump = NDArray[Any]
 
 
 class Ibsp(NamedTuple):
+    """The lumps of a .bsp, in the order of its header."""
+
     entities: Lump
     shaders: Lump
     planes: Lump
@@ -43,7 +55,10 @@ def _record(**fields: str) -> np.dtype[Any]:
     return np.dtype(list(fields.items()))
 
 
-_INT, _SPAN, _VECTOR = "<i4", "(2,)<i4", "(3,)<f4"  # a span is a first row and a count
+_INT = "<i4"
+_SPAN = "(2,)<i4"  # a first row and a count
+_VECTOR = "(3,)<f4"
+
 LAYOUTS: dict[str, np.dtype[Any]] = {
     "entities": np.dtype("u1"),
     "shaders": _record(name="S64", surface="<u4", contents="<u4"),
@@ -77,8 +92,13 @@ LAYOUTS: dict[str, np.dtype[Any]] = {
     "light_grid": _record(ambient="(3,)u1", directed="(3,)u1", angles="(2,)u1"),
     "visibility": np.dtype("u1"),
 }
+
 _HEADER = struct.Struct(f"<4si{2 * len(LAYOUTS)}i")
-_ENTITY, _PAIR = re.compile(r'\{((?:[^"{}]|"[^"]*")*+)\}'), re.compile(r'"([^"]*)"\s*"([^"]*)"')
+_ALIGNMENT = 4  # each lump starts on a multiple of this
+_VISIBILITY_HEADER = struct.Struct("<ii")  # clusters, and bytes in each one's row
+
+_ENTITY = re.compile(r'\{((?:[^"{}]|"[^"]*")*+)\}')  # a brace inside quotes is only text
+_KEY_AND_VALUE = re.compile(r'"([^"]*)"\s*"([^"]*)"')
 
 
 def lump(name: str, count: int, /, **columns: Any) -> Lump:
@@ -90,57 +110,93 @@ def lump(name: str, count: int, /, **columns: Any) -> Lump:
 
 
 def write_ibsp(bsp: Ibsp) -> list[Buffer]:
+    """Return the bytes of a .bsp, in chunks."""
     chunks: list[Buffer] = []
-    places, position = [], _HEADER.size
+    directory = []
+    position = _HEADER.size
+
     for records, layout in zip(bsp, LAYOUTS.values(), strict=True):
         data = np.ascontiguousarray(records, layout).view(np.uint8).data
-        chunks += [data, bytes(-len(data) % 4)]
-        places += [position, len(data)]
-        position += len(data) + -len(data) % 4
-    return [_HEADER.pack(MAGIC, VERSION, *places), *chunks]
+        padding = bytes(-len(data) % _ALIGNMENT)
+        chunks += [data, padding]
+        directory += [position, len(data)]
+        position += len(data) + len(padding)
+
+    return [_HEADER.pack(MAGIC, VERSION, *directory), *chunks]
 
 
 def read_ibsp(data: Buffer) -> Ibsp:
-    if len(data) < _HEADER.size or bytes(data[:4]) != MAGIC:
+    """Return a view of each lump. The indices in their records are not checked here."""
+    if len(data) < _HEADER.size or bytes(data[: len(MAGIC)]) != MAGIC:
         raise FileError("it does not start with a whole IBSP header. Compile it again.")
-    _, version, *places = _HEADER.unpack_from(data)
+
+    _, version, *directory = _HEADER.unpack_from(data)
     if version != VERSION:
         raise FileError(f"it is IBSP {version}, of another game. Name a Quake 3 map (IBSP 46).")
-    lumps = []
-    for (name, layout), start, size in zip(LAYOUTS.items(), places[::2], places[1::2], strict=True):
-        if size and (min(start, size) < 0 or start + size > len(data) or size % layout.itemsize):
-            raise FileError(f"its lump of {name} is cut short or misplaced. Compile it again.")
-        lumps.append(np.frombuffer(data, layout, size // layout.itemsize, start if size else 0))
-    return Ibsp(*lumps)
+
+    starts = directory[0::2]
+    sizes = directory[1::2]
+    places = zip(LAYOUTS, starts, sizes, strict=True)
+    return Ibsp(*[_read_lump(data, name, start, size) for name, start, size in places])
+
+
+def _read_lump(data: Buffer, name: str, start: int, size: int) -> Lump:
+    """Return a view of one lump, which must be whole records inside the file."""
+    layout = LAYOUTS[name]
+    if size == 0:  # an empty lump may claim to start anywhere
+        return np.frombuffer(data, layout, 0)
+
+    count, left_over = divmod(size, layout.itemsize)
+    if start < 0 or size < 0 or start + size > len(data) or left_over:
+        raise FileError(f"its lump of {name} is cut short or misplaced. Compile it again.")
+    return np.frombuffer(data, layout, count, start)
 
 
 def entities_lump(entities: Sequence[Entity]) -> Lump:
-    blocks = ("".join(f'"{key}" "{value}"\n' for key, value in each.items()) for each in entities)
-    text = "".join(f"{{\n{block}}}\n" for block in blocks)
-    return np.frombuffer(text.encode("latin-1").replace(b"\0", b"") + b"\0", np.uint8)
+    """Write entities as the text that the engine reads."""
+    blocks = []
+    for entity in entities:
+        lines = "".join(f'"{key}" "{value}"\n' for key, value in entity.items())
+        blocks.append("{\n" + lines + "}\n")
+
+    # The engine stops at the first zero byte, so the only one comes last.
+    text = "".join(blocks).encode("latin-1").replace(b"\0", b"")
+    return np.frombuffer(text + b"\0", np.uint8)
 
 
 def read_entities(bsp: Ibsp) -> list[Entity]:
-    blocks = _ENTITY.findall(bsp.entities.tobytes().decode("latin-1"))
-    return [dict(_PAIR.findall(block)) for block in blocks]
+    """Return the keys and values of each entity in a .bsp."""
+    text = bsp.entities.tobytes().decode("latin-1")
+    return [dict(_KEY_AND_VALUE.findall(block)) for block in _ENTITY.findall(text)]
 
 
 def visibility_lump(rows: Bytes) -> Lump:
-    """`rows` has a bit for each pair of clusters."""
-    return np.concatenate([np.array(rows.shape, _INT).view(np.uint8), rows.ravel()])
+    """Make the lump of visibility from a row for each cluster, with a bit for each that it sees."""
+    header = np.frombuffer(_VISIBILITY_HEADER.pack(*rows.shape), np.uint8)
+    return np.concatenate([header, rows.ravel()])
 
 
 def read_visibility(bsp: Ibsp) -> Bytes | None:
-    """Return None if the lump is empty or does not hold the rows that it claims."""
-    if len(bsp.visibility) < 8:
+    """Return each cluster's row of bits, or None if the lump lacks the rows that it claims."""
+    if len(bsp.visibility) < _VISIBILITY_HEADER.size:
         return None
-    clusters, size = struct.unpack_from("<ii", bsp.visibility.data)
-    if not 0 < clusters <= 8 * size or len(bsp.visibility) < 8 + clusters * size:
+
+    clusters, row_size = _VISIBILITY_HEADER.unpack_from(bsp.visibility.data)
+    if not 0 < clusters <= 8 * row_size:
         return None
-    return np.array(bsp.visibility[8 : 8 + clusters * size].reshape(clusters, size))
+
+    rows = bsp.visibility[_VISIBILITY_HEADER.size :]
+    size = clusters * row_size
+    if len(rows) < size:
+        return None
+    return np.array(rows[:size].reshape(clusters, row_size))
 
 
 def visible_share(bsp: Ibsp) -> float:
     """Return the share of the clusters that the mean cluster sees."""
     rows = read_visibility(bsp)
-    return 1.0 if rows is None else int(np.bitwise_count(rows).sum()) / len(rows) ** 2
+    if rows is None:
+        return 1.0
+
+    visible_pairs = int(np.bitwise_count(rows).sum())
+    return visible_pairs / len(rows) ** 2

@@ -10,70 +10,114 @@ from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.space import Portals
 from nodeforge.quake3.model.vectors import lengths
 
-_PLACES = 4
+_PLACES = 4  # decimals in a coordinate
+
+_SRF_DEFAULTS = b"default\n{\ncastShadows 1\nreceiveShadows 1\nsampleSize 16\n}\n"
+_SRF_SURFACE = "%\n{\nshader %\nentity %\nlongestCurve %\nlightmapAxis ( % )\n}\n"
+
+_Z_X_Y = [2, 0, 1]  # the order in which axes win a tie
+# Rows 1, 2 and 3 are z, x and y. Rows -1, -2 and -3 are their opposites. Row 0 is for no normal.
 _AXES = np.array([b"0 0 0", b"0 0 1", b"1 0 0", b"0 1 0", b"0 -1 0", b"-1 0 0", b"0 0 -1"])
 
 
-def _texts(values: Floats) -> Texts:
-    """Maps repeat their coordinates, so each distinct one is written once."""
-    distinct, which = np.unique(np.rint(values.ravel() * 10**_PLACES), return_inverse=True)
-    texts: Texts = decimals(distinct.astype(np.int64), _PLACES)[which].reshape(values.shape)
-    return texts
-
-
-def _broad_corner_first(polygons: Polygons) -> Polygons:
-    """Readers take a polygon's plane from its first three corners, so those must be well apart."""
-    points, starts = polygons
-    owner = owners_of(polygons.starts)
-    after = following(polygons.starts)
-    edges = points.take(after, axis=0) - points
-    best = np.lexsort((-lengths(np.cross(edges, edges.take(after, axis=0))), owner))[starts[:-1]]
-    first = starts[owner]
-    rows = first + (np.arange(len(owner)) + best[owner] - 2 * first) % np.diff(starts)[owner]
-    return Polygons(points.take(rows, axis=0), starts)
-
-
-def _lines(heads: Texts, polygons: Polygons) -> bytes:
-    """Write a line for each polygon: its head, then its corners."""
-    points, starts = _broad_corner_first(polygons)
-    before, after = np.zeros(starts[-1], heads.dtype), np.zeros(starts[-1], "S1")
-    before[starts[:-1]], after[starts[1:] - 1] = heads, b"\n"
-    return joined(rows("%(% % % ) %", before, *_texts(points).T, after))
-
-
 def write_prt(clusters: int, portals: Portals, hint: Flags, walls: Portals) -> list[Buffer]:
-    """`walls` are the faces of the clusters that lead nowhere."""
-    corners = np.diff(portals.polygons.starts)
-    heads = rows("% % % % ", corners, portals.front, portals.back, hint.astype(np.int64))
-    return [
-        f"PRT1\n{clusters}\n{len(portals.plane)}\n{len(walls.plane)}\n".encode(),
-        _lines(heads, portals.polygons),
-        _lines(rows("% % ", np.diff(walls.polygons.starts), walls.front), walls.polygons),
-    ]
+    """Write the portal file. `walls` are the faces of the clusters that lead nowhere."""
+    header = f"PRT1\n{clusters}\n{len(portals.plane)}\n{len(walls.plane)}\n"
+
+    corner_counts = np.diff(portals.polygons.starts)
+    heads = rows("% % % % ", corner_counts, portals.front, portals.back, hint.astype(np.int64))
+    portal_lines = _polygon_lines(heads, portals.polygons)
+
+    corner_counts = np.diff(walls.polygons.starts)
+    heads = rows("% % ", corner_counts, walls.front)
+    wall_lines = _polygon_lines(heads, walls.polygons)
+
+    return [header.encode(), portal_lines, wall_lines]
 
 
 def write_srf(bsp: Ibsp, entities: Indices, curves: Floats) -> list[Buffer]:
-    """`entities` are by model; `curves` are by surface, the length of a patch's longest."""
-    normals = bsp.surfaces["normal"][:, [2, 0, 1]]
-    nearest = np.abs(normals).argmax(axis=1)
-    sign = np.sign(normals[np.arange(len(normals)), nearest]).astype(np.int64)
-    model = owners_of(np.append(0, np.cumsum(bsp.models["surfaces"][:, 1])))
+    """Write the surface file, which a light compiler reads.
+
+    `entities` has each model's entity. `curves` has, by surface, the length of a patch's longest.
+    """
+    _, surface_counts = bsp.models["surfaces"].T
+    model = owners_of(np.append(0, np.cumsum(surface_counts)))
+
     blocks = rows(
-        "%\n{\nshader %\nentity %\nlongestCurve %\nlightmapAxis ( % )\n}\n",
-        np.arange(len(normals)),
+        _SRF_SURFACE,
+        np.arange(len(bsp.surfaces)),
         bsp.shaders["name"][bsp.surfaces["shader"]],
         entities[model],
         np.ceil(curves).astype(np.int64),
-        _AXES[sign * (nearest + 1)],
+        _nearest_axes(bsp.surfaces["normal"]),
     )
-    return [b"default\n{\ncastShadows 1\nreceiveShadows 1\nsampleSize 16\n}\n", joined(blocks)]
+    return [_SRF_DEFAULTS, joined(blocks)]
 
 
 def write_lin(trail: Floats) -> list[Buffer]:
-    return [joined(rows("% % %\n", *_texts(trail).T))]
+    """Write a leak's trail, a point to a line."""
+    x, y, z = _as_texts(trail).T
+    return [joined(rows("% % %\n", x, y, z))]
 
 
 def read_lin(data: Buffer) -> Floats:
+    """Read a leak's trail. A last point that is not whole is dropped."""
     tokens = tokenize(data)
     numbers: Floats = tokens.value[tokens.kind == NUMBER]
-    return numbers[: len(numbers) // 3 * 3].reshape(-1, 3)
+    count = len(numbers) // 3
+    return numbers[: 3 * count].reshape(-1, 3)
+
+
+def _nearest_axes(normals: Floats) -> Texts:
+    """Return, as text, the axis that is nearest each normal."""
+    normals = normals[:, _Z_X_Y]
+    nearest = np.abs(normals).argmax(axis=1)
+    along_nearest = normals[np.arange(len(normals)), nearest]
+    sign = np.sign(along_nearest).astype(np.int64)
+
+    axes: Texts = _AXES[sign * (nearest + 1)]
+    return axes
+
+
+def _as_texts(values: Floats) -> Texts:
+    """Write coordinates as decimals. Maps repeat theirs, so each distinct one is written once."""
+    fixed_point = np.rint(values.ravel() * 10**_PLACES)
+    distinct, which = np.unique(fixed_point, return_inverse=True)
+    texts: Texts = decimals(distinct.astype(np.int64), _PLACES)[which]
+    return texts.reshape(values.shape)
+
+
+def _broad_corner_first(polygons: Polygons) -> Polygons:
+    """Start each polygon at the three corners in a row that make its largest triangle.
+
+    Readers take a polygon's plane from its first three corners, so those must be well apart.
+    """
+    points, starts = polygons
+    owner = owners_of(starts)
+    after = following(starts)
+
+    edges = points.take(after, axis=0) - points
+    areas = lengths(np.cross(edges, edges.take(after, axis=0)))
+    largest_first = np.lexsort((-areas, owner))
+    best = largest_first[starts[:-1]]
+
+    # Turn each polygon's corners round until the best is first.
+    first = starts[owner]
+    place = np.arange(len(owner)) - first
+    turn = best[owner] - first
+    corners = first + (place + turn) % np.diff(starts)[owner]
+    return Polygons(points.take(corners, axis=0), starts)
+
+
+def _polygon_lines(heads: Texts, polygons: Polygons) -> bytes:
+    """Write a line for each polygon: its head, then its corners."""
+    points, starts = _broad_corner_first(polygons)
+    x, y, z = _as_texts(points).T
+
+    # There is a row of text for each corner. The first carries the head, and the last the newline.
+    before = np.zeros(len(points), heads.dtype)
+    before[starts[:-1]] = heads
+    after = np.zeros(len(points), "S1")
+    after[starts[1:] - 1] = b"\n"
+
+    return joined(rows("%(% % % ) %", before, x, y, z, after))

@@ -1,4 +1,8 @@
-"""The words of a .map or a shader script. As in the engine, only white space parts them."""
+"""The tokens of a .map or a shader script. As in the engine, only white space parts them.
+
+A token's kind is one character, so a run of tokens can be described by a string:
+`( 0 0 8 ) base/wall` is "(nnn)w".
+"""
 
 from typing import Any, NamedTuple
 
@@ -17,46 +21,69 @@ from nodeforge.core.scanning import (
 )
 from nodeforge.core.text import as_utf8, line_and_column, text_bytes
 
-WORD, NUMBER, STRING, UNCLOSED, END = b'wn"!$'
-OPEN, CLOSE = b"{}"
-MAX_TEXT = 1 << 30
+# The kinds of token. A bracket's kind is its own character.
+WORD = ord("w")
+NUMBER = ord("n")
+STRING = ord('"')
+UNCLOSED = ord("!")  # a string or a comment that never ends
+END = ord("$")
+OPEN = ord("{")
+CLOSE = ord("}")
 
-_LARGEST = 1e15
+MAX_TEXT = 1 << 30  # bytes, so that every position fits in 32 bits
+
+_LARGEST_NUMBER = 1e15  # anything larger is read as a word, so every number is finite
+_HASH_FACTOR = 0x100000001B3  # FNV's 64-bit prime
 _IS_BRACKET = np.array([code in b"{}()[]" for code in range(256)])
-_PLUS, _MINUS = b"+-"
+_PLUS = ord("+")
+_MINUS = ord("-")
+_QUOTE = ord('"')
+_SPACE = ord(" ")  # this and every lower code is white space
 
 
 class Tokens(NamedTuple):
-    """The last is always END."""
+    """A text, and one row for each of its tokens. The last is always END."""
 
     text: Bytes
-    kind: Bytes  # one of the five above, or a bracket's own character
+    kind: Bytes
     start: Indices  # inside the quotes of a string
     end: Indices
-    value: Floats
+    value: Floats  # of a number, and otherwise 0
 
 
 def tokenize(data: Buffer) -> Tokens:
+    """Cut a text into tokens, leaving out its comments."""
     text = text_bytes(as_utf8(data))[:MAX_TEXT]
+
+    # Every token but the last takes two bytes or more, with its separator. END is one more.
     room = len(text) // 2 + 2
+    kind = np.empty(room, np.uint8)
     start, end = np.empty((2, room), np.int32)
-    tokens = Tokens(text, np.empty(room, np.uint8), start, end, np.empty(room))
-    count = _scan(tokens)
-    return Tokens(text, tokens.kind[:count], start[:count], end[:count], tokens.value[:count])
+    value = np.empty(room)
+
+    count = _scan(Tokens(text, kind, start, end, value))
+    return Tokens(text, kind[:count], start[:count], end[:count], value[:count])
 
 
 def words(tokens: Tokens, rows: NDArray[Any] | slice) -> list[str]:
-    starts, ends = tokens.start[rows].tolist(), tokens.end[rows].tolist()
+    """Return the text of some tokens, in Latin-1."""
+    starts = tokens.start[rows].tolist()
+    ends = tokens.end[rows].tolist()
+
+    # Decode the stretch that holds them all once, rather than each by itself.
     first = min(starts, default=0)
-    text = str(tokens.text.data[first : max(ends, default=0)], "latin-1")
+    last = max(ends, default=0)
+    text = str(tokens.text.data[first:last], "latin-1")
     return [text[start - first : end - first] for start, end in zip(starts, ends, strict=True)]
 
 
 def place_of(tokens: Tokens, row: int) -> str:
+    """Return a token's line and column, for a message."""
     return line_and_column(tokens.text, int(tokens.start[row]))
 
 
 def hashes(tokens: Tokens, rows: Indices) -> Wide:
+    """Return a hash of each token's text, by which numpy can group equal words."""
     out = np.empty(len(rows), np.int64)
     _hash(tokens, rows, out)
     return out
@@ -65,61 +92,94 @@ def hashes(tokens: Tokens, rows: Indices) -> Wide:
 @kernel
 def _hash(tokens: Tokens, rows: Indices, out: Wide) -> None:
     for index in range(len(rows)):
+        row = rows[index]
         digest = 0
-        for position in range(tokens.start[rows[index]], tokens.end[rows[index]]):
-            digest = digest * 0x100000001B3 + wide(tokens.text[position])
+        for position in range(tokens.start[row], tokens.end[row]):
+            digest = digest * _HASH_FACTOR + wide(tokens.text[position])
         out[index] = digest
 
 
 @step
 def spells(tokens: Tokens, row: int, word: Bytes) -> bool:
-    """Compare with a word of lower-case letters and digits, in any case."""
-    same = tokens.end[row] - tokens.start[row] == len(word)
-    for index in range(len(word) if same else 0):
-        same &= tokens.text[tokens.start[row] + index] | LOWER_CASE == word[index]
-    return bool(same)
+    """Say whether a token is this word of lower-case letters and digits, in any case."""
+    start = tokens.start[row]
+    if tokens.end[row] - start != len(word):
+        return False
+
+    for index in range(len(word)):
+        if (tokens.text[start + index] | LOWER_CASE) != word[index]:
+            return False
+    return True
 
 
 @step
-def _string(text: Bytes, start: int) -> tuple[int, int]:
-    end = start + 1
-    while not ends_line(text, end) and byte_at(text, end) != STRING:
+def _read_string(text: Bytes, quote: int) -> tuple[int, int]:
+    """Return the kind and the end of a string, which must close on the line where it opens."""
+    end = quote + 1
+    while not ends_line(text, end) and byte_at(text, end) != _QUOTE:
         end += 1
-    return STRING if byte_at(text, end) == STRING else UNCLOSED, end
+
+    kind = STRING if byte_at(text, end) == _QUOTE else UNCLOSED
+    return kind, end
 
 
 @step
-def _word(text: Bytes, start: int) -> tuple[int, int, float]:
+def _read_unquoted(text: Bytes, start: int) -> tuple[int, int, float]:
+    """Return the kind, the end and the value of a bracket, a number or a word."""
     code = byte_at(text, start)
-    if _IS_BRACKET[code] and byte_at(text, start + 1) <= 32:
+    if _IS_BRACKET[code] and byte_at(text, start + 1) <= _SPACE:
         return code, start + 1, 0.0
-    digits = start + (code == _PLUS) + (code == _MINUS)
+
+    # It is a number only if white space follows the digits: `3d/wall` is a word.
+    has_sign = (code == _PLUS) | (code == _MINUS)
+    digits = start + has_sign
     end, _, value = decimal_at(text, digits)
-    if end > digits and byte_at(text, end) <= 32 and value < _LARGEST:
-        return NUMBER, end, -value if code == _MINUS else value
-    while byte_at(text, end) > 32:
+    if end > digits and byte_at(text, end) <= _SPACE and value < _LARGEST_NUMBER:
+        if code == _MINUS:
+            value = -value
+        return NUMBER, end, value
+
+    while byte_at(text, end) > _SPACE:
         end += 1
     return WORD, end, 0.0
 
 
+@step
+def _put_token(out: Tokens, row: int, kind: int, start: int, end: int, value: float) -> None:
+    out.kind[row] = kind
+    out.start[row] = start
+    out.end[row] = end
+    out.value[row] = value
+
+
 @kernel
 def _scan(out: Tokens) -> int:
-    text, count, position = out.text, 0, 0
+    """Fill the table from its text, and return the number of tokens."""
+    text = out.text
+    count = 0
+    position = 0
+
     while count < len(out.kind) - 1:
-        start, value = skip_blank(text, position), 0.0
+        start = skip_blank(text, position)
         if start >= len(text):
             break
+
+        value = 0.0
         if opens_comment(text, start):
-            kind, end, position = wide(UNCLOSED), start + 2, len(text)
-        elif byte_at(text, start) == STRING:
-            kind, end = _string(text, start)
-            start, position = start + 1, end + 1
+            # Only a comment that never ends is not skipped.
+            kind = wide(UNCLOSED)
+            end = start + 2
+            position = len(text)
+        elif byte_at(text, start) == _QUOTE:
+            kind, end = _read_string(text, start)
+            start += 1
+            position = end + 1
         else:
-            kind, end, value = _word(text, start)
+            kind, end, value = _read_unquoted(text, start)
             position = end
-        out.kind[count], out.start[count], out.end[count] = kind, start, end
-        out.value[count] = value
+
+        _put_token(out, count, kind, start, end, value)
         count += 1
-    out.kind[count], out.start[count], out.end[count] = END, len(text), len(text)
-    out.value[count] = 0.0
+
+    _put_token(out, count, wide(END), len(text), len(text), 0.0)
     return count + 1

@@ -1,26 +1,52 @@
-"""What a shader's `surfaceparm` means to engine and compiler, and the engine's limits."""
+"""What a shader's `surfaceparm` means to engine and compiler, and the engine's limits.
+
+A shader has three sets of bits. Its contents say what a brush is filled with, and its surface
+flags say how a side behaves. The .bsp stores both. Its traits are for the compiler alone.
+"""
 
 from typing import NamedTuple
 
-SOLID, FOG, PLAYER_CLIP, DETAIL_BIT = 1, 0x40, 0x10000, 0x8000000
-LIQUID = 0x38
+# Contents.
+SOLID = 0x1
+LAVA = 0x8
+SLIME = 0x10
+WATER = 0x20
+FOG = 0x40
+PLAYER_CLIP = 0x10000
+DETAIL_BIT = 0x8000000  # a .map also has it among the flags of a detail brush's sides
+LIQUID = LAVA | SLIME | WATER
+
+# Surface flags.
 NO_DRAW = 0x80
 
-# Traits, which only the compiler reads.
-TRANSLUCENT, DETAIL, STRUCTURAL, HINT, SKIP, ORIGIN = (1 << bit for bit in range(6))
-AREAPORTAL, ANTIPORTAL, GLOBAL_TEXTURE, MISTY = (1 << bit for bit in range(6, 10))
+# Traits.
+TRANSLUCENT = 1 << 0  # does not block sight
+DETAIL = 1 << 1  # takes no part in the tree
+STRUCTURAL = 1 << 2  # splits the tree, even if it is translucent
+HINT = 1 << 3  # a side that the author wants as an early split
+SKIP = 1 << 4  # a side of a hint brush that should split nothing
+ORIGIN = 1 << 5  # marks the point that its entity is placed by
+AREAPORTAL = 1 << 6  # parts two areas, as in a door
+ANTIPORTAL = 1 << 7  # blocks sight but not movement
+GLOBAL_TEXTURE = 1 << 8  # its texture coordinates are not shifted towards zero
+MISTY = 1 << 9  # its script has `fogparms`, so its brushes are drawn as fog
 
+# Limits.
 MAX_COORDINATE = 131072
-MAX_MODELS = MAX_AREAS = 256
+MAX_MODELS = 256
+MAX_AREAS = 256
 MAX_FOGS = 30
 MAX_SIDES = 1024  # of a brush as it is written, since the work grows with their square
-MAX_NAME = 63
+MAX_NAME = 63  # characters in a shader's name
 MAX_FACE_VERTICES = 64
-MAX_SURFACE_VERTICES, MAX_SURFACE_INDICES = 999, 5999
-MAX_PATCH_SIDE = 31
+MAX_SURFACE_VERTICES = 999
+MAX_SURFACE_INDICES = 5999
+MAX_PATCH_SIDE = 31  # control points along one side of a patch
 
 
 class Parm(NamedTuple):
+    """The bits that one `surfaceparm` sets, and whether the shader stays solid."""
+
     contents: int = 0
     surface: int = 0
     traits: int = 0
@@ -28,13 +54,14 @@ class Parm(NamedTuple):
 
 
 def _volume(contents: int, traits: int = 0) -> Parm:
-    return Parm(contents, 0, traits | TRANSLUCENT, solid=False)
+    """Describe contents that are neither solid nor opaque."""
+    return Parm(contents, traits=traits | TRANSLUCENT, solid=False)
 
 
 PARMS = {
-    "lava": _volume(8),
-    "slime": _volume(0x10),
-    "water": _volume(0x20),
+    "lava": _volume(LAVA),
+    "slime": _volume(SLIME),
+    "water": _volume(WATER),
     "fog": Parm(FOG, solid=False),
     "areaportal": _volume(0x8000, AREAPORTAL),
     "playerclip": _volume(PLAYER_CLIP),

@@ -1,4 +1,8 @@
-"""Convex polygons in space. Their corners run clockwise as seen from the front."""
+"""Convex polygons in space. Their corners run clockwise as seen from the front.
+
+The plain functions work on a whole table of polygons. The steps work on the corners of one, in
+scratch space that the kernel gives them, and return how many corners they wrote.
+"""
 
 from typing import Any, NamedTuple
 
@@ -19,39 +23,53 @@ from nodeforge.quake3.model.vectors import (
     put_point,
 )
 
+# A growing hull drops a corner that is this near to being in line with its neighbours.
+_IN_LINE = 1e-6
+
 
 class Polygons(NamedTuple):
+    """The corners of many polygons, end to end."""
+
     points: Floats
-    starts: Indices
+    starts: Indices  # each polygon's first corner, and then the total
 
 
 def pick(polygons: Polygons, rows: NDArray[Any]) -> Polygons:
+    """Return some of the polygons, chosen by numbers or by flags."""
     counts = np.diff(polygons.starts)[rows]
-    corners = runs(polygons.starts[:-1][rows], counts)
+    firsts = polygons.starts[:-1][rows]
+    corners = runs(firsts, counts)
     return Polygons(polygons.points.take(corners, axis=0), starts_of(counts))
 
 
 def join(one: Polygons, other: Polygons) -> Polygons:
+    """Return the polygons of one table followed by those of the other."""
     starts = np.append(one.starts, other.starts[1:] + one.starts[-1])
     return Polygons(np.concatenate([one.points, other.points]), starts)
 
 
 def reversed_where(polygons: Polygons, which: Flags) -> Polygons:
     """Turn some of the polygons to face the other way."""
-    (points, starts), owner = polygons, owners_of(polygons.starts)
-    rows = np.arange(len(owner))
-    rows = np.where(which[owner], starts[owner] + starts[owner + 1] - 1 - rows, rows)
-    return Polygons(points.take(rows, axis=0), starts)
+    points, starts = polygons
+    owner = owners_of(starts)
+    forwards = np.arange(len(owner))
+    backwards = starts[owner] + starts[owner + 1] - 1 - forwards
+
+    corners = np.where(which[owner], backwards, forwards)
+    return Polygons(points.take(corners, axis=0), starts)
 
 
 def means(groups: NDArray[Any], points: Floats, count: int) -> Floats:
     """Return the mean point of each group, or zero for an empty one."""
     sums = np.column_stack([np.bincount(groups, column, count) for column in points.T])
-    return sums / np.maximum(np.bincount(groups, minlength=count), 1)[:, None]
+    sizes = np.maximum(np.bincount(groups, minlength=count), 1)
+    return sums / sizes[:, None]
 
 
 def centres(polygons: Polygons) -> Floats:
-    return means(owners_of(polygons.starts), polygons.points, len(polygons.starts) - 1)
+    """Return the mean of each polygon's corners."""
+    count = len(polygons.starts) - 1
+    return means(owners_of(polygons.starts), polygons.points, count)
 
 
 @step
@@ -62,6 +80,7 @@ def span(polygons: Polygons, row: int) -> slice:
 
 @step
 def copy_points(source: Floats, target: Floats) -> int:
+    """Copy points to the start of `target`, first to last, and return their count."""
     for row in range(len(source)):
         put_point(target, row, point_at(source, row))
     return len(source)
@@ -70,7 +89,8 @@ def copy_points(source: Floats, target: Floats) -> int:
 @step
 def reach(points: Floats, plane: Plane) -> tuple[float, float]:
     """Return the least and the greatest height above the plane."""
-    low, high = np.inf, -np.inf
+    low = np.inf
+    high = -np.inf
     for row in range(len(points)):
         above = height(plane, point_at(points, row))
         low = above if above < low else low
@@ -80,39 +100,65 @@ def reach(points: Floats, plane: Plane) -> tuple[float, float]:
 
 @step
 def front_part(polygon: Floats, plane: Plane, slack: float, out: Floats) -> int:
-    """Write what is in front of the plane, and return its count. Within `slack` is on it."""
-    count, last = 0, point_at(polygon, len(polygon) - 1)
-    before = height(plane, last)
+    """Write the part of a polygon that is in front of the plane, and return its corner count.
+
+    A corner within `slack` of the plane is on it, and is kept.
+    """
+    count = 0
+    start = point_at(polygon, len(polygon) - 1)
+    start_height = height(plane, start)
+
     for row in range(len(polygon)):
-        point = point_at(polygon, row)
-        above = height(plane, point)
-        if min(before, above) < -slack and max(before, above) > slack and count < len(out):
-            put_point(out, count, moved(last, minus(point, last), before / (before - above)))
+        end = point_at(polygon, row)
+        end_height = height(plane, end)
+
+        # An edge that crosses the plane gets a new corner there.
+        lower = min(start_height, end_height)
+        upper = max(start_height, end_height)
+        if lower < -slack and upper > slack and count < len(out):
+            share = start_height / (start_height - end_height)
+            put_point(out, count, moved(start, minus(end, start), share))
             count += 1
-        if above >= -slack and count < len(out):
-            put_point(out, count, point)
+
+        if end_height >= -slack and count < len(out):
+            put_point(out, count, end)
             count += 1
-        last, before = point, above
+
+        start = end
+        start_height = end_height
+
     return count
 
 
 @step
 def trim(work: Floats, count: int, plane: Plane, slack: float) -> int:
-    """Cut the polygon at the start of `work` down to its front part. The rest is scratch."""
+    """Cut the polygon at the start of `work` down to its front part, and return its new count.
+
+    The rest of `work` is scratch.
+    """
     low, high = reach(work[:count], plane)
     if high <= slack:
         return 0
     if low >= -slack:
         return count
+
     kept = front_part(work[:count], plane, slack, work[count:])
     return copy_points(work[count : count + kept], work)
 
 
 @step
 def _outside(start: Vector, end: Vector, normal: Vector, point: Vector, slack: float) -> bool:
+    """Say whether a point is more than `slack` beyond an edge of a polygon."""
     edge = minus(end, start)
     area = dot(cross(normal, edge), minus(point, start))
+    # The distance is the area over the edge's length. Signed squares spare the square root.
     return area * abs(area) > slack * abs(slack) * dot(edge, edge)
+
+
+@step
+def _is_swallowed(hull: Floats, corner: int, normal: Vector, point: Vector) -> bool:
+    """Say whether the edge that leaves a corner vanishes when the hull takes in the point."""
+    return _outside(point_at(hull, corner), point_at(hull, corner + 1), normal, point, -_IN_LINE)
 
 
 @step
@@ -121,23 +167,27 @@ def stretch(hull: Floats, count: int, normal: Vector, point: Vector, slack: floa
 
     `hull` must have room for twice its corners, and one more.
     """
-    after, last = 0, point_at(hull, count - 1)
-    while after < count and not _outside(last, point_at(hull, after), normal, point, slack):
-        after, last = after + 1, point_at(hull, after)
-    if after == count:
-        return 0
-    # Go round from the edge that the point is beyond, then drop the corners that it hides.
-    for row in range(after):
-        put_point(hull, count + row, point_at(hull, row))
-    first, end = after, after + count - 1
-    while end - first > 1 and _outside(
-        point_at(hull, first), point_at(hull, first + 1), normal, point, -1e-6
-    ):
+    # Find an edge that the point is beyond. It ends at the corner `first`.
+    first = 0
+    previous = point_at(hull, count - 1)
+    while first < count and not _outside(previous, point_at(hull, first), normal, point, slack):
+        previous = point_at(hull, first)
         first += 1
-    while end - first > 1 and _outside(
-        point_at(hull, end - 1), point_at(hull, end), normal, point, -1e-6
-    ):
-        end -= 1
-    kept = copy_points(hull[first : end + 1], hull)
+    if first == count:
+        return 0
+
+    # Open the polygon at that edge, into one chain of corners from `first` to `last`.
+    for row in range(first):
+        put_point(hull, count + row, point_at(hull, row))
+    last = first + count - 1
+
+    # Drop the corners, at both ends of the chain, that would be inside the new polygon.
+    while last - first > 1 and _is_swallowed(hull, first, normal, point):
+        first += 1
+    while last - first > 1 and _is_swallowed(hull, last - 1, normal, point):
+        last -= 1
+
+    # The point closes the chain.
+    kept = copy_points(hull[first : last + 1], hull)
     put_point(hull, kept, point)
     return kept + 1

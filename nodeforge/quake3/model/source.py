@@ -28,16 +28,20 @@ class Owners(NamedTuple):
 
 
 class Patches(NamedTuple):
+    """Curved surfaces, each a grid of control points. The last two columns are by point."""
+
     owners: Owners
     shader: Indices
     width: Indices
     height: Indices
-    starts: Indices
+    starts: Indices  # each patch's first point, and then the total
     points: Floats  # row after row of each grid
-    texture: Floats
+    texture: Floats  # s and t
 
 
 class BrushMap(NamedTuple):
+    """A whole .map. Entity 0 is the world, and a `shader` column indexes `shaders`."""
+
     entities: list[Entity]
     shaders: list[str]
     brushes: Owners
@@ -56,5 +60,11 @@ class Shaders(NamedTuple):
 
 
 def value_of(entity: Entity, key: str) -> str:
-    """Keys match in any case, as they do in the engine."""
-    return entity.get(key) or next((v for k, v in entity.items() if k.lower() == key), "")
+    """Return the value of a lower-case key, or "". Keys match in any case, as in the engine."""
+    if entity.get(key):
+        return entity[key]
+
+    for spelling, value in entity.items():
+        if spelling.lower() == key:
+            return value
+    return ""

@@ -7,7 +7,10 @@ from nodeforge.quake3.model.polygons import Polygons
 
 
 class Nodes(NamedTuple):
-    """Node 0 is the root, and comes before its children. Leaf n is the child ~n."""
+    """One row per node of the tree.
+
+    Node 0 is the root, and a node comes before its children. Leaf n is the child ~n.
+    """
 
     plane: Indices
     front: Indices
@@ -15,7 +18,10 @@ class Nodes(NamedTuple):
 
 
 class Portals(NamedTuple):
-    """Each faces the same way as its plane, into the leaf or cluster `front`."""
+    """One row per portal: a polygon where two leaves, or two clusters, meet.
+
+    Each faces the same way as its plane, into the leaf or cluster `front`.
+    """
 
     polygons: Polygons
     plane: Indices

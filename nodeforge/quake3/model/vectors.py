@@ -10,14 +10,21 @@ from nodeforge.core.jit import step
 
 Vector = tuple[float, float, float]
 
+_NO_LENGTH = 1e-9  # a vector shorter than this is rounding error, and has no direction
+
 
 class Plane(NamedTuple):
+    """The points p where dot(normal, p) is `distance`. The normal points to the front."""
+
     normal: Vector
     distance: float
 
 
 class Planes(NamedTuple):
-    """Opposite planes are rows 2n and 2n + 1. Every value is one that a .bsp can store."""
+    """One row per plane.
+
+    Opposite planes are rows 2n and 2n + 1. Every value is one that a .bsp can store.
+    """
 
     normal: Floats
     distance: Floats
@@ -25,12 +32,14 @@ class Planes(NamedTuple):
 
 @step
 def point_at(points: Floats, row: int) -> Vector:
+    """Read one row of a table of points."""
     row = unsigned(row)
     return points[row, 0], points[row, 1], points[row, 2]
 
 
 @step
 def put_point(points: Floats, row: int, point: Vector) -> None:
+    """Write one row of a table of points."""
     row = unsigned(row)
     points[row, 0], points[row, 1], points[row, 2] = point
 
@@ -47,7 +56,10 @@ def dot(a: Vector, b: Vector) -> float:
 
 @step
 def cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+    x = a[1] * b[2] - a[2] * b[1]
+    y = a[2] * b[0] - a[0] * b[2]
+    z = a[0] * b[1] - a[1] * b[0]
+    return x, y, z
 
 
 @step
@@ -62,34 +74,45 @@ def scaled(a: Vector, factor: float) -> Vector:
 
 @step
 def moved(start: Vector, way: Vector, amount: float) -> Vector:
-    return start[0] + way[0] * amount, start[1] + way[1] * amount, start[2] + way[2] * amount
+    """Return `start` plus `amount` times `way`."""
+    x = start[0] + way[0] * amount
+    y = start[1] + way[1] * amount
+    z = start[2] + way[2] * amount
+    return x, y, z
 
 
 @step
 def unit(a: Vector) -> Vector:
+    """Scale a vector, which must not be zero, to length 1."""
     return scaled(a, 1.0 / math.sqrt(dot(a, a)))
 
 
 @step
 def height(plane: Plane, point: Vector) -> float:
+    """Return how far a point is in front of a plane. It is negative behind it."""
     return dot(plane.normal, point) - plane.distance
 
 
 @step
 def flipped(plane: Plane) -> Plane:
+    """Return the same plane, facing the other way."""
     return Plane(scaled(plane.normal, -1.0), -plane.distance)
 
 
 def dots(a: Floats, b: Floats) -> Floats:
-    """Unlike a matrix product, this adds in the same order on every processor."""
+    """Return the dot product of each pair of vectors.
+
+    Unlike a matrix product, this adds in the same order on every processor.
+    """
     return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2]
 
 
 def lengths(vectors: Floats) -> Floats:
+    """Return the length of each vector."""
     return np.sqrt(dots(vectors, vectors))
 
 
 def units(vectors: Floats) -> Floats:
-    """A vector of no length stays zero."""
+    """Scale each vector to length 1. A vector of no length stays zero."""
     size = lengths(vectors)[:, None]
-    return vectors / np.where(size > 1e-9, size, np.inf)
+    return vectors / np.where(size > _NO_LENGTH, size, np.inf)
