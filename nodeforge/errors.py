@@ -1,4 +1,4 @@
-"""What can go wrong that the user can put right."""
+"""The errors that a user can put right, and how any error is reported."""
 
 
 class NodeforgeError(Exception):

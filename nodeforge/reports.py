@@ -18,7 +18,7 @@ class MapReport:
     cause: str = ""
     retry: bool = False  # a crash or a limit caused the failure, so a later run tries again
     map_format: str = ""
-    nodes: str = ""
+    nodes: str = ""  # this and the next three name the lumps' formats
     gl: str = ""
     blockmap: str = ""
     reject: str = ""
@@ -28,7 +28,7 @@ class MapReport:
     subsectors: int = 0
     mean_depth: float = 0.0
     visible_pairs: int | None = None  # if REJECT was computed
-    limits_passed: list[str] = field(default_factory=list)
+    limits_passed: list[str] = field(default_factory=list)  # of vanilla's limits
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     seconds: float = 0.0
@@ -44,7 +44,7 @@ class FileReport:
     cause: str = ""
     retry: bool = False  # a crash or a limit caused the failure, so a later run tries again
     maps: list[MapReport] = field(default_factory=list)
-    input_sha256: str = ""  # these two only with a report file or an output folder
+    input_sha256: str = ""  # both hashes are set only for a report file or a resume state
     output_sha256: str = ""
     seconds: float = 0.0
     resumed: bool = False  # an earlier run did the work
@@ -58,6 +58,8 @@ class FileReport:
 
 @dataclass(kw_only=True)
 class BuildReport:
+    """What became of every file of a run."""
+
     files: list[FileReport] = field(default_factory=list)
 
     @property
@@ -72,14 +74,14 @@ class Quake3Report:
     path: str
     output: str
     cause: str = ""
-    leak: list[tuple[float, float, float]] = field(default_factory=list)  # from the outside in
+    leak: list[tuple[float, float, float]] = field(default_factory=list)  # a path from outside
     brushes: int = 0
     surfaces: int = 0
     leaves: int = 0
     clusters: int = 0
     portals: int = 0
     areas: int = 0
-    visible_share: float = 1.0  # of the clusters, from the mean cluster
+    visible_share: float = 1.0  # the mean share of all clusters that one cluster sees
     warnings: list[str] = field(default_factory=list)
     seconds: float = 0.0
 
@@ -90,7 +92,11 @@ class Quake3Report:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """A fault will break play in some engine. A warning may, or is the map's own doing."""
+    """One thing that `check` noticed in a map.
+
+    A fault will break play in some engine. A warning may do so, or is about something that
+    comes from the map itself and not from its builder.
+    """
 
     severity: Literal["fault", "warning"]
     code: str
@@ -100,14 +106,16 @@ class Finding:
 
 @dataclass(kw_only=True)
 class MapCheck:
+    """What `check` found in one map."""
+
     name: str
     map_format: str = ""
     nodes: str = ""
     gl: str = ""
     findings: list[Finding] = field(default_factory=list)
-    engines: list[str] = field(default_factory=list)  # that can load it as it is built
+    engines: list[str] = field(default_factory=list)  # those that can load it as it is built
     figures: dict[str, float] = field(default_factory=dict)
-    headroom: dict[str, int] = field(default_factory=dict)  # under vanilla; negative if past
+    headroom: dict[str, int] = field(default_factory=dict)  # under each vanilla limit; < 0 if past
 
     @property
     def ok(self) -> bool:
@@ -116,6 +124,8 @@ class MapCheck:
 
 @dataclass(kw_only=True)
 class FileCheck:
+    """What `check` found in one file, or in one WAD in an archive."""
+
     path: str
     cause: str = ""  # why the file could not be read
     maps: list[MapCheck] = field(default_factory=list)
@@ -127,6 +137,8 @@ class FileCheck:
 
 @dataclass(kw_only=True)
 class CheckReport:
+    """What `check` found in all its inputs."""
+
     files: list[FileCheck] = field(default_factory=list)
 
     @property

@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
-from nodeforge.batch.file import Limits, Orders
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.report import report_writer
 from nodeforge.batch.run import run_plan
+from nodeforge.batch.task import Settings, WorkerSettings
 from nodeforge.core.jit import is_announcing
 from nodeforge.core.threads import Progress, threads_for
 from nodeforge.errors import UsageError
@@ -36,26 +36,48 @@ def build(
     With `on_file`, each file's report goes there as it is ready, and the result keeps only
     those that hold a failure.
     """
-    if (output is None) != in_place:
-        raise UsageError("give either an output or in-place, and not both.")
-    if any(limit is not None and not limit > 0 for limit in (timeout, memory_limit)):
-        raise UsageError("a timeout or a memory limit must be above zero.")
-    options, threads, result = options or Options(), threads_for(jobs, progress), BuildReport()
+    _check_arguments(output, in_place, timeout, memory_limit)
+    threads = threads_for(jobs, progress)
+
+    options = options or Options()
     if options.rmb:
+        # A cluster's workers start in folders of their own.
         options = replace(options, rmb=os.path.abspath(options.rmb))
-    plan = plan_tasks(inputs, output, [report] if report else [])
+
+    plan = plan_tasks(inputs, output, ignored=[report] if report else [])
     if report and plan.names(report):
         raise UsageError("the report would overwrite an input or an output.")
-    hashes = bool(report) or any(task.root for task in plan.tasks)
-    with report_writer(report) if report else contextlib.nullcontext() as write:
 
-        def take(file: FileReport) -> None:
-            for listener in filter(None, (write, on_file)):
-                listener(file)
+    # Only the report and the resume state need hashes.
+    hashes = bool(report) or any(task.state_folder for task in plan.tasks)
+    settings = Settings(options, dry_run, hashes)
+    worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
+
+    result = BuildReport()
+    writer = report_writer(report) if report else contextlib.nullcontext()
+    with writer as write_rows:
+
+        def collect(file: FileReport) -> None:
+            if write_rows:
+                write_rows(file)
+            if on_file:
+                on_file(file)
             if not on_file or not file.ok:
                 result.files.append(file)
 
-        limits = Limits(timeout, memory_limit, cluster, is_announcing())
-        run_plan(plan, Orders(options, dry_run, hashes), threads, limits, take)
+        run_plan(plan, settings, threads, worker_settings, collect)
+
     result.files.sort(key=lambda file: file.path)
     return result
+
+
+def _check_arguments(
+    output: AnyPath | None, in_place: bool, timeout: float | None, memory_limit: int | None
+) -> None:
+    """Refuse arguments that make no sense."""
+    if (output is None) != in_place:
+        raise UsageError("give either an output or in-place, and not both.")
+
+    for limit in (timeout, memory_limit):
+        if limit is not None and not limit > 0:  # written so that NaN is refused too
+            raise UsageError("a timeout or a memory limit must be above zero.")

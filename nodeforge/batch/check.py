@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nodeforge.batch.archive import Walk
-from nodeforge.batch.plan import Inputs, Task, plan_tasks
+from nodeforge.batch.plan import Inputs, plan_tasks
+from nodeforge.batch.task import Task
 from nodeforge.containers.disk import read_companion, read_file, read_start
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Progress, Threads, threads_for
@@ -28,25 +29,35 @@ def check(
     progress: Progress | None = None,
 ) -> CheckReport:
     """Judge the built lumps of the maps in the inputs, whoever built them."""
-    threads, plan = threads_for(jobs, progress), plan_tasks(inputs, None)
+    threads = threads_for(jobs, progress)
+    plan = plan_tasks(inputs, None)
     judge = functools.partial(check_map, rays=rays, viewpoints=viewpoints)
-    outer, inner = (threads, Threads()) if len(plan.tasks) > 1 else (Threads(), threads)
-    results = outer.each(
-        "files", lambda task: _check_file(task, maps, judge, rays, inner), plan.tasks
-    )
-    unread = [
-        FileCheck(path=each.path, cause=each.cause) for each in plan.passed_over if each.cause
-    ]
-    return CheckReport(files=unread + [file for files in results for file in files])
+
+    # The threads go to the files if there are several, and otherwise to the one file's maps.
+    several_files = len(plan.tasks) > 1
+    file_threads = threads if several_files else Threads()
+    map_threads = Threads() if several_files else threads
+
+    def check_task(task: Task) -> list[FileCheck]:
+        return _check_file(task, maps, judge, rays, map_threads)
+
+    # What the plan left out has a cause only if it could not be read.
+    files = [FileCheck(path=each.path, cause=each.cause) for each in plan.left_out if each.cause]
+    for checked in file_threads.each("files", check_task, plan.tasks):
+        files += checked
+    return CheckReport(files=files)
 
 
 def _check_file(
     task: Task, maps: str | None, judge: Callable[[MapLumps], MapCheck], rays: int, threads: Threads
 ) -> list[FileCheck]:
-    files, source = [], Path(task.source)
+    """Return a result for each WAD or .bsp in one file, then one for each part that failed."""
+    source = Path(task.source)
+    files = []
 
-    def visit(path: str, data: Buffer, context: Context) -> None:
-        chosen = [m for m in named_by(context, maps_in(data, context.gwa)) if selects(maps, m.name)]
+    def visit_wad(path: str, data: Buffer, context: Context) -> None:
+        found = named_by(context, maps_in(data, context.gwa))
+        chosen = [each for each in found if selects(maps, each.name)]
         results = threads.each("maps", judge, chosen)
         files.append(FileCheck(path=path, maps=list(results)))
 
@@ -54,14 +65,18 @@ def _check_file(
         from nodeforge.quake3.checks.bsp import check_bsp  # Doom maps should not wait for it
 
         name = Path(path).stem
-        files.append(
-            FileCheck(path=path, maps=[check_bsp(name, data, rays)] if selects(maps, name) else [])
-        )
+        results = [check_bsp(name, data, rays)] if selects(maps, name) else []
+        files.append(FileCheck(path=path, maps=results))
 
-    walk = Walk(visit, visit_bsp=visit_bsp)
+    walk = Walk(visit_wad, visit_bsp=visit_bsp)
     try:
+        # A file that the user named is always read. One found in a folder may hold no maps.
         if not task.mirrored or walk.wants(read_start(source), source.name):
-            walk.file(task.source, read_file(source), Context(gwa=read_companion(source, ".gwa")))
+            data = read_file(source)
+            context = Context(gwa=read_companion(source, ".gwa"))
+            walk.file(task.source, data, context)
     except Exception as error:
         walk.failures.append((task.source, cause_of(error)))
-    return files + [FileCheck(path=path, cause=cause) for path, cause in walk.failures]
+
+    failed = [FileCheck(path=path, cause=cause) for path, cause in walk.failures]
+    return files + failed

@@ -5,11 +5,10 @@ import os
 import time
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
 
 from nodeforge.batch.archive import Chunks, Walk
 from nodeforge.batch.kinds import kind_of
-from nodeforge.batch.plan import Task
+from nodeforge.batch.task import FileResult, Settings, Task
 from nodeforge.containers.disk import (
     companion,
     copy_file,
@@ -28,129 +27,170 @@ from nodeforge.options import Options
 from nodeforge.reports import FileReport
 
 
-class Orders(NamedTuple):
-    options: Options
-    dry_run: bool = False
-    hashes: bool = False
-
-
-class Limits(NamedTuple):
-    """How a file's worker process is to run, and where."""
-
-    seconds: float | None = None
-    memory: int | None = None  # bytes resident
-    cluster: str | None = None
-    announce: bool = False  # say so if a worker has to compile
-    threads: int = 1
-
-
-class Done(NamedTuple):
-    reports: list[FileReport]  # the file's own, then those of the WADs in it
-    settled: bool  # running again would give the same, so a resumed run need not
-
-
-def build_file(task: Task, orders: Orders, threads: Threads) -> Done:
-    """Never raises: a failure is a report, and the file is copied if it is being mirrored."""
+def build_file(task: Task, settings: Settings, threads: Threads) -> FileResult:
+    """Build one file. A failure comes back as a report, and is never raised."""
     start = time.perf_counter()
     try:
-        done = _build(task, orders, threads)
+        result = _build(task, settings, threads)
     except Exception as error:
-        done = give_up(task, orders, cause_of(error), retry=is_transient(error))
-    done.reports[0].seconds = round(time.perf_counter() - start, 4)
-    return done
+        result = give_up(task, settings, cause_of(error), retry=is_transient(error))
+
+    result.reports[0].seconds = round(time.perf_counter() - start, 4)
+    return result
 
 
-def give_up(task: Task, orders: Orders, cause: str, *, retry: bool) -> Done:
+def give_up(task: Task, settings: Settings, cause: str, *, retry: bool) -> FileResult:
+    """Report a file as failed. If its folder is being mirrored, copy it as it is."""
     report = FileReport(path=task.source, status="failed", cause=cause, retry=retry)
-    try:
-        if task.mirrored:
-            _copy(task, orders, report)
-    except FileError as error:
-        report.warnings += [] if str(error) == cause else [f"it could not be copied: {error}"]
-    return Done([report], settled=False)
+    if task.mirrored:
+        try:
+            _copy(task, settings, report)
+        except FileError as error:
+            if str(error) != cause:  # an unreadable file fails twice in the same words
+                report.warnings.append(f"it could not be copied: {error}")
+
+    return FileResult([report], finished=False)
 
 
 def rmb_path(task: Task, options: Options) -> Path | None:
-    if options.reject not in ("auto", "full") or options.repair:
+    """Return the file of RMB options that applies to a task, if there is one."""
+    if not _uses_rmb(options):
         return None
     if options.rmb:
         return Path(options.rmb)
-    path = companion(Path(task.source), ".rej")
-    return path if path.is_file() and path != Path(task.source) else None
+
+    source = Path(task.source)
+    beside = companion(source, ".rej")
+    return beside if beside.is_file() and beside != source else None
 
 
-def _copy(task: Task, orders: Orders, report: FileReport) -> None:
+def _uses_rmb(options: Options) -> bool:
+    """Tell whether REJECT may be computed, since RMB options affect nothing else."""
+    return options.reject in ("auto", "full") and not options.repair
+
+
+def _copy(task: Task, settings: Settings, report: FileReport) -> None:
+    """Copy a file to its target, and say so in its report."""
     report.output = task.target
-    if not orders.dry_run:
-        report.input_sha256 = report.output_sha256 = copy_file(Path(task.source), Path(task.target))
+    if not settings.dry_run:
+        digest = copy_file(Path(task.source), Path(task.target))
+        report.input_sha256 = digest
+        report.output_sha256 = digest
 
 
-def _build(task: Task, orders: Orders, threads: Threads) -> Done:
-    source, target = Path(task.source), Path(task.target)
-    reports = [report := FileReport(path=task.source, status="unchanged")]
-    is_gwa = source.suffix.lower() == ".gwa"
-    if task.mirrored and (is_gwa or not kind_of(read_start(source), source.name)):
-        rebuilt_with_its_wad = is_gwa and orders.options.gwa and companion(source, ".wad").exists()
-        if not rebuilt_with_its_wad:
-            _copy(task, orders, report)
-        return Done(reports, settled=True)
+def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
+    """Read a file, rebuild its maps and write it."""
+    source = Path(task.source)
+    target = Path(task.target)
+    report = FileReport(path=task.source, status="unchanged")
+
+    if task.mirrored and not _may_hold_maps(source):
+        if not _is_written_with_its_wad(source, settings.options):
+            _copy(task, settings, report)
+        return FileResult([report], finished=True)
+
     data = read_file(source)
     try:
-        context = _context_of(task, orders.options)
-        chunks = _rebuild(data, orders, context, threads, reports)
+        context = _context_of(task, settings.options)
+        chunks, member_reports = _rebuild(data, settings, context, threads, report)
     except FileError as error:
-        done = give_up(task, orders, str(error), retry=False)
-        return done._replace(settled=task.mirrored and not done.reports[0].warnings)
-    if not orders.dry_run:
+        # A damaged file would fail again, so it is finished once it has been copied.
+        result = give_up(task, settings, str(error), retry=False)
+        copied = task.mirrored and not result.reports[0].warnings
+        return result._replace(finished=copied)
+
+    if not settings.dry_run:
         if context.new_gwa:
             write_file(companion(target, ".gwa"), context.new_gwa)
         write_file(target, chunks or [data])
-    report.output, report.status = task.target, "built" if chunks else "unchanged"
-    if orders.hashes:
-        _add_hashes(report, data, chunks)
-    return Done(reports, settled=not any(m.retry for r in reports for m in r.maps))
+
+    report.output = task.target
+    _note_result(report, data, chunks, settings)
+
+    reports = [report, *member_reports]
+    retry = any(each.retry for file in reports for each in file.maps)
+    return FileResult(reports, finished=not retry)
+
+
+def _is_gwa(path: Path) -> bool:
+    return path.suffix.lower() == ".gwa"
+
+
+def _may_hold_maps(path: Path) -> bool:
+    """Tell whether a file is a WAD or an archive. A .gwa is a WAD, but holds only GL nodes."""
+    return not _is_gwa(path) and kind_of(read_start(path), path.name) is not None
+
+
+def _is_written_with_its_wad(path: Path, options: Options) -> bool:
+    """Tell whether this is a .gwa that its WAD's task writes, which a copy would overwrite."""
+    return _is_gwa(path) and options.gwa and companion(path, ".wad").exists()
 
 
 def _rebuild(
-    data: bytes, orders: Orders, context: Context, threads: Threads, reports: list[FileReport]
-) -> Chunks:
-    options = orders.options
+    data: bytes, settings: Settings, context: Context, threads: Threads, report: FileReport
+) -> tuple[Chunks, list[FileReport]]:
+    """Return a file's new bytes and, if it is an archive, the reports of its members."""
+    member_reports = []
 
-    def visit(path: str, wad: Buffer, around: Context) -> Chunks:
-        if not around.in_archive:
-            return build_wad(wad, options, threads, reports[0], around)
-        report = FileReport(path=path)
+    def visit(path: str, wad: Buffer, wad_context: Context) -> Chunks:
+        options = settings.options
+        if not wad_context.in_archive:
+            return build_wad(wad, options, threads, report, wad_context)
+
+        member_report = FileReport(path=path)
         if options.gwa:
-            report.notices.append("in an archive, GL lumps go in the WAD itself.")
-        inside = replace(options, gwa=False, gl="v2" if options.gl == "auto" else options.gl)
-        chunks = build_wad(wad, inside if options.gwa else options, threads, report, around)
-        report.status = "built" if chunks else "unchanged"
-        if orders.hashes:
-            _add_hashes(report, wad, chunks)
-        reports.append(report)
+            member_report.notices.append("in an archive, GL lumps go in the WAD itself.")
+            options = _without_gwa(options)
+
+        chunks = build_wad(wad, options, threads, member_report, wad_context)
+        _note_result(member_report, wad, chunks, settings)
+        member_reports.append(member_report)
         return chunks
 
-    walk = Walk(visit, use_rmb=options.reject in ("auto", "full") and not options.repair)
-    chunks = walk.file(reports[0].path, data, context)
-    reports += [FileReport(path=path, status="failed", cause=why) for path, why in walk.failures]
-    return chunks
+    walk = Walk(visit, use_rmb=_uses_rmb(settings.options))
+    chunks = walk.file(report.path, data, context)
+
+    for path, cause in walk.failures:
+        member_reports.append(FileReport(path=path, status="failed", cause=cause))
+    return chunks, member_reports
+
+
+def _without_gwa(options: Options) -> Options:
+    """Return options that build the GL lumps which `gwa` implies, but keep them in the WAD."""
+    gl = "v2" if options.gl == "auto" else options.gl
+    return replace(options, gwa=False, gl=gl)
 
 
 def _context_of(task: Task, options: Options) -> Context:
+    """Read the .gwa and the RMB options that go with a file."""
     gwa = read_companion(Path(task.target), ".gwa") or read_companion(Path(task.source), ".gwa")
     context = Context(gwa=gwa)
-    if path := rmb_path(task, options):
-        if not path.is_file():
-            raise FileError(f"there is no RMB file {os.fspath(path)}. Check the path.")
-        folder = path.parent
-        context.rmb = read_rmb(path.name, read_file(path))
-        context.beside_rmb = lambda name: read_file(folder / PureWindowsPath(name).name)
+
+    path = rmb_path(task, options)
+    if path is None:
+        return context
+    if not path.is_file():
+        raise FileError(f"there is no RMB file {os.fspath(path)}. Check the path.")
+
+    def read_beside(name: str) -> Buffer:
+        # An RMB file may give a DOS path. Only its last part is used.
+        return read_file(path.parent / PureWindowsPath(name).name)
+
+    context.rmb = read_rmb(path.name, read_file(path))
+    context.beside_rmb = read_beside
     return context
 
 
-def _add_hashes(report: FileReport, data: Buffer, chunks: Chunks) -> None:
-    digest = hashlib.sha256()
-    for chunk in chunks or ():
-        digest.update(chunk)
+def _note_result(report: FileReport, data: Buffer, chunks: Chunks, settings: Settings) -> None:
+    """Set a report's status, and its hashes if they are wanted, from the old and new bytes."""
+    report.status = "built" if chunks else "unchanged"
+    if not settings.hashes:
+        return
+
     report.input_sha256 = hashlib.sha256(data).hexdigest()
-    report.output_sha256 = digest.hexdigest() if chunks else report.input_sha256
+    report.output_sha256 = report.input_sha256
+    if chunks:
+        digest = hashlib.sha256()
+        for chunk in chunks:
+            digest.update(chunk)
+        report.output_sha256 = digest.hexdigest()

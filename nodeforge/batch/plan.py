@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+from nodeforge.batch.task import Task
 from nodeforge.containers.disk import TEMPORARY_SUFFIX, temporary_prefix
 from nodeforge.errors import UsageError
 from nodeforge.reports import FileReport
@@ -17,113 +17,155 @@ Inputs = AnyPath | Iterable[AnyPath]
 STATE_NAME = ".nodeforge-state.jsonl"
 
 
-class Task(NamedTuple):
-    """Paths are strings here, since an archive has tens of thousands."""
-
-    source: str
-    target: str
-    size: int
-    root: str = ""  # the folder that holds its resume state, if any
-    mirrored: bool = False  # found in a folder, so copied if it cannot be built
-
-
 @dataclass
 class Plan:
+    """All that a run is to do, worked out before any file is read."""
+
     tasks: list[Task] = field(default_factory=list)
-    passed_over: list[FileReport] = field(default_factory=list)
+    left_out: list[FileReport] = field(default_factory=list)  # links, pipes, unreadable folders
     folders: list[str] = field(default_factory=list)  # that the mirror needs, empty ones too
 
     def names(self, path: AnyPath) -> bool:
         """Tell whether this is a file that the user named, or the target of one."""
-        named = (each for task in self.tasks if not task.mirrored for each in task[:2])
-        return os.path.realpath(path) in map(os.path.realpath, named)
+        real_path = os.path.realpath(path)
+        for task in self.tasks:
+            if task.mirrored:
+                continue
+            if real_path in (os.path.realpath(task.source), os.path.realpath(task.target)):
+                return True
+        return False
 
     def remove_temporaries(self) -> None:
-        """Remove what a killed run left beside the targets."""
-        prefixes: dict[str, set[str]] = {}
-        for task in self.tasks:
-            target = os.path.realpath(task.target) if os.path.islink(task.target) else task.target
-            folder, name = os.path.split(target)
-            prefixes.setdefault(folder, set()).add("." if task.mirrored else temporary_prefix(name))
-            prefixes.setdefault(task.root, set()).add(temporary_prefix(STATE_NAME))
-        for folder, starts in prefixes.items():
+        """Remove the temporary files that a killed run left beside the targets."""
+        for folder, prefixes in self._temporary_prefixes().items():
             with contextlib.suppress(OSError):
                 for name in os.listdir(folder or "."):
-                    if name.endswith(TEMPORARY_SUFFIX) and name.startswith(tuple(starts)):
+                    if name.endswith(TEMPORARY_SUFFIX) and name.startswith(tuple(prefixes)):
                         os.unlink(os.path.join(folder, name))
+
+    def _temporary_prefixes(self) -> dict[str, set[str]]:
+        """Return, for each folder, how the names of this run's temporary files start."""
+        prefixes: dict[str, set[str]] = {}
+        for task in self.tasks:
+            # Writing follows a link, so the temporary file is beside what the link points to.
+            target = os.path.realpath(task.target) if os.path.islink(task.target) else task.target
+            folder, name = os.path.split(target)
+
+            # A mirror is all ours. Elsewhere, another run may be writing other files.
+            prefix = "." if task.mirrored else temporary_prefix(name)
+            prefixes.setdefault(folder, set()).add(prefix)
+            prefixes.setdefault(task.state_folder, set()).add(temporary_prefix(STATE_NAME))
+        return prefixes
 
 
 def as_paths(inputs: Inputs) -> list[Path]:
-    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+    """Return one input, or several, as a list of paths."""
+    if isinstance(inputs, str | os.PathLike):
+        return [Path(inputs)]
+
+    paths = [Path(each) for each in inputs]
     if not paths:
         raise UsageError("name at least one input.")
     return paths
 
 
 def names_folder(output: AnyPath) -> bool:
+    """Tell whether an output is a folder already, or ends in a slash to ask for one."""
     return os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))
 
 
 def plan_tasks(inputs: Inputs, output: AnyPath | None, ignored: Iterable[AnyPath] = ()) -> Plan:
-    """With no output, each file is its own target."""
-    paths, plan = as_paths(inputs), Plan()
-    folder = None if output is None else Path(output)
-    into_folder = output is not None and names_folder(output)
-    if folder and (len(paths) > 1 or paths[0].is_dir()) and folder.is_file():
-        raise UsageError(f"{folder} is a file, but these inputs need a folder as output.")
-    names = [os.path.basename(os.path.abspath(path)) for path in paths]
-    if folder and len(set(names)) < len(names):
-        raise UsageError("two inputs have the same name, so one would overwrite the other.")
-    skipped = {os.path.realpath(each) for each in (*ignored, *([folder] if folder else []))}
-    for path, name in zip(paths, names, strict=True):
+    """List the files in the inputs, each with its target. With no output, that is itself."""
+    paths = as_paths(inputs)
+    several = len(paths) > 1
+    ignored_paths = {os.path.realpath(each) for each in ignored}
+
+    if output is None:
+        targets = paths
+    else:
+        targets = _targets_of(paths, output)
+        ignored_paths.add(os.path.realpath(output))  # it may lie inside an input
+
+    plan = Plan()
+    for path, target in zip(paths, targets, strict=True):
+        # The resume state goes at the top of the output, or of a folder that is built in place.
+        top = str(path if output is None else Path(output))
         if path.is_dir():
-            target = path if folder is None else folder / name if len(paths) > 1 else folder
-            plan.tasks += _walk(str(path), str(target), str(folder or path), skipped, plan)
-            continue
-        target = (
-            path if folder is None else folder / name if into_folder or len(paths) > 1 else folder
-        )
-        root = str(folder) if folder and len(paths) > 1 else ""
-        plan.tasks.append(Task(str(path), str(target), _size(str(path)), root))
+            _add_folder(plan, str(path), str(target), top, ignored_paths)
+        else:
+            state_folder = top if several and output is not None else ""
+            plan.tasks.append(Task(str(path), str(target), _size(str(path)), state_folder))
     return plan
 
 
+def _targets_of(paths: list[Path], output: AnyPath) -> list[Path]:
+    """Return where each input goes: to the output itself, or into it under its own name."""
+    output_path = Path(output)
+    several = len(paths) > 1
+    if (several or paths[0].is_dir()) and output_path.is_file():
+        raise UsageError(f"{output_path} is a file, but these inputs need a folder as output.")
+
+    names = [os.path.basename(os.path.abspath(path)) for path in paths]
+    if len(set(names)) < len(names):
+        raise UsageError("two inputs have the same name, so one would overwrite the other.")
+
+    one_file_into_folder = names_folder(output) and not paths[0].is_dir()
+    if several or one_file_into_folder:
+        return [output_path / name for name in names]
+    return [output_path]
+
+
 def _size(path: str) -> int:
+    """Return a file's size, or 0 if it is missing. Reading it will report that."""
     try:
         return os.stat(path).st_size
     except OSError:
         return 0
 
 
-def _walk(top: str, target: str, root: str, skipped: set[str], plan: Plan) -> Iterator[Task]:
-    real_top, in_place = os.path.realpath(top), os.path.realpath(top) == os.path.realpath(target)
+def _add_folder(plan: Plan, top: str, target: str, state_folder: str, ignored: set[str]) -> None:
+    """Add a task for each file under `top`, so that `target` becomes its mirror."""
+    real_top = os.path.realpath(top)
+    in_place = real_top == os.path.realpath(target)
 
-    def unreadable(error: OSError) -> None:
+    def report_unreadable(error: OSError) -> None:
         cause = f"cannot read it: {error.strerror}. Check the permissions."
-        plan.passed_over.append(FileReport(path=str(error.filename), status="failed", cause=cause))
+        plan.left_out.append(FileReport(path=str(error.filename), status="failed", cause=cause))
 
-    def pass_over(path: str, why: str) -> None:
-        plan.passed_over.append(FileReport(path=path, status="skipped", notices=[why]))
+    def skip(path: str, reason: str) -> None:
+        plan.left_out.append(FileReport(path=path, status="skipped", notices=[reason]))
 
-    for folder, folders, names in os.walk(top, onerror=unreadable):
-        inside = os.path.relpath(folder, top)
-        real, mirror = (os.path.normpath(os.path.join(each, inside)) for each in (real_top, target))
+    for folder, subfolders, file_names in os.walk(top, onerror=report_unreadable):
+        relative = os.path.relpath(folder, top)
+        real_folder = os.path.normpath(os.path.join(real_top, relative))
+        mirror = os.path.normpath(os.path.join(target, relative))
         plan.folders.append(mirror)
-        folders[:] = sorted(name for name in folders if os.path.join(real, name) not in skipped)
-        for name in (*folders, *sorted(names)):
-            path = os.path.join(folder, name)
-            if (
-                name == STATE_NAME
-                or name.endswith(TEMPORARY_SUFFIX)
-                or os.path.join(real, name) in skipped
-            ):
+
+        # os.walk enters only the folders that are left in this list.
+        subfolders[:] = sorted(
+            name for name in subfolders if os.path.join(real_folder, name) not in ignored
+        )
+
+        # Links to folders are listed among the subfolders, and need a notice.
+        for name in (*subfolders, *sorted(file_names)):
+            is_ours = name == STATE_NAME or name.endswith(TEMPORARY_SUFFIX)
+            if is_ours or os.path.join(real_folder, name) in ignored:
                 continue
-            link = os.path.islink(path)
-            if link and not (
-                os.path.isfile(path) and Path(path).resolve().is_relative_to(real_top)
-            ):
-                pass_over(path, "a link to a folder, or out of the input, is not followed.")
-            elif os.path.isfile(path) and not (link and in_place):
-                yield Task(path, os.path.join(mirror, name), _size(path), root, mirrored=True)
-            elif not link and not os.path.isdir(path):
-                pass_over(path, "not an ordinary file.")
+
+            path = os.path.join(folder, name)
+            if os.path.islink(path):
+                if not _is_file_inside(path, real_top):
+                    skip(path, "a link to a folder, or out of the input, is not followed.")
+                    continue
+                if in_place:
+                    continue  # the file that it points to has a task of its own
+
+            if os.path.isfile(path):
+                copy = os.path.join(mirror, name)
+                plan.tasks.append(Task(path, copy, _size(path), state_folder, mirrored=True))
+            elif not os.path.isdir(path):
+                skip(path, "not an ordinary file.")
+
+
+def _is_file_inside(link: str, real_top: str) -> bool:
+    return os.path.isfile(link) and Path(link).resolve().is_relative_to(real_top)

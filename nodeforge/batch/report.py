@@ -20,6 +20,9 @@ from nodeforge.reports import SCHEMA_VERSION, FileReport, MapReport
 Row = dict[str, Any]
 Writer = Callable[[FileReport], None]
 
+_ROWS_GO_HERE = "<!-- rows -->"  # in report.html
+
+# The keys of a row that the page shows. A last column holds all the row's messages.
 _COLUMNS = (
     "status",
     "file",
@@ -35,15 +38,20 @@ _COLUMNS = (
 
 def rows_of(file: FileReport) -> Iterator[Row]:
     """Yield a row for each map, or one for a file that failed. All rows have the same keys."""
-    failure = MapReport(
-        name="", status="failed", cause=file.cause, retry=file.retry, seconds=file.seconds
-    )
-    for each in [failure] if file.status == "failed" else file.maps:
+    maps = file.maps
+    if file.status == "failed":
+        failure = MapReport(
+            name="", status="failed", cause=file.cause, retry=file.retry, seconds=file.seconds
+        )
+        maps = [failure]
+
+    for each in maps:
         row = asdict(each)
+        del row["name"]
         yield {
             "schema": SCHEMA_VERSION,
             "file": file.path,
-            "map": row.pop("name") or None,
+            "map": each.name or None,
             **row,
             "warnings": file.warnings + each.warnings,
             "input_sha256": file.input_sha256,
@@ -54,22 +62,31 @@ def rows_of(file: FileReport) -> Iterator[Row]:
 
 @contextlib.contextmanager
 def report_writer(path: AnyPath) -> Iterator[Writer]:
-    """Rows go to disk as they come. The report takes its name only when the run has ended."""
-    page = Path(path).suffix.lower() in (".html", ".htm")
+    """Yield a function that adds one file's rows to the report.
+
+    Rows go to disk as they come, in two temporary files so that the failures can come first.
+    The report takes its name only when the run has ended.
+    """
+    is_page = Path(path).suffix.lower() in (".html", ".htm")
     totals: Counter[str] = Counter()
+
     with tempfile.TemporaryFile() as failures, tempfile.TemporaryFile() as others:
 
         def write(file: FileReport) -> None:
             for row in rows_of(file):
                 totals[row["status"]] += 1
-                text = _table_row(row) if page else json.dumps(row) + "\n"
+                text = _table_row(row) if is_page else json.dumps(row) + "\n"
                 spool = failures if row["status"] == "failed" else others
                 spool.write(text.encode(errors="backslashreplace"))
 
-        with replacing(Path(path), probe=True):  # fail now, not at the end of the night
+        # If the report cannot be written, fail before the run and not hours later.
+        with replacing(Path(path), probe=True):
             pass
+
         yield write
-        head, tail = _page(totals).split("<!-- rows -->") if page else ("", "")
+
+        around_rows = _empty_page(totals) if is_page else ""
+        head, _, tail = around_rows.partition(_ROWS_GO_HERE)
         with replacing(Path(path)) as out:
             out.write(head.encode())
             for spool in (failures, others):
@@ -79,20 +96,26 @@ def report_writer(path: AnyPath) -> Iterator[Writer]:
 
 
 def _table_row(row: Row) -> str:
-    passed = [f"past vanilla: {limit}" for limit in row["limits_passed"]]
-    notes = "\n".join(filter(None, [row["cause"], *row["warnings"], *passed, *row["notices"]]))
-    cells = "".join(
-        f"<td>{html.escape(str(text or ''))}" for text in (*map(row.get, _COLUMNS), notes)
-    )
+    """Return a row as HTML."""
+    limits = [f"past vanilla: {limit}" for limit in row["limits_passed"]]
+    messages = [row["cause"], *row["warnings"], *limits, *row["notices"]]
+    notes = "\n".join(message for message in messages if message)
+
+    # A zero or a null is left blank.
+    texts = [str(row[key] or "") for key in _COLUMNS]
+    cells = "".join(f"<td>{html.escape(text)}" for text in (*texts, notes))
     return f'<tr class="{row["status"]}">{cells}\n'
 
 
-def _page(totals: Counter[str]) -> str:
+def _empty_page(totals: Counter[str]) -> str:
+    """Return the page with its totals and headings, but without its rows."""
+    counts = [f"{count:,} {status}" for status, count in sorted(totals.items())]
+    names = [key.removeprefix("map_") for key in _COLUMNS]
+    headings = [f"<th><button>{name}</button>" for name in (*names, "notes")]
+
     template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    names = (*(name.removeprefix("map_") for name in _COLUMNS), "notes")
     return string.Template(template).substitute(
-        totals=", ".join(f"{count:,} {status}" for status, count in sorted(totals.items()))
-        or "no maps",
-        headings="".join(f"<th><button>{name}</button>" for name in names),
+        totals=", ".join(counts) or "no maps",
+        headings="".join(headings),
         schema=SCHEMA_VERSION,
     )

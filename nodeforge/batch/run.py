@@ -4,70 +4,102 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-from nodeforge.batch.file import Limits, Orders, build_file
-from nodeforge.batch.plan import Plan, Task
-from nodeforge.batch.state import Outcome, State, stamp
+from nodeforge.batch.file import build_file
+from nodeforge.batch.plan import Plan
+from nodeforge.batch.state import State, stamp
+from nodeforge.batch.task import Outcome, Settings, Task, WorkerSettings
 from nodeforge.core.threads import Threads
 from nodeforge.errors import FileError
 from nodeforge.reports import FileReport
 
-_FEW = 4  # named files that are quicker built here than by starting workers
+# Up to this many named files are built in this process. That saves the time to start workers,
+# but gives up their protection against a crash.
+_MAX_FILES_WITHOUT_WORKERS = 4
 
 Listener = Callable[[FileReport], None]
 
 
 def run_plan(
-    plan: Plan, orders: Orders, threads: Threads, limits: Limits, on_file: Listener
+    plan: Plan,
+    settings: Settings,
+    threads: Threads,
+    worker_settings: WorkerSettings,
+    on_file: Listener,
 ) -> None:
-    with contextlib.ExitStack() as stack:
+    """Build the plan's unfinished files, and give every file's reports to `on_file`."""
+    with contextlib.ExitStack() as cleanup:
+        state_folders = {task.state_folder for task in plan.tasks if task.state_folder}
         states = {}
-        for root in sorted({task.root for task in plan.tasks} - {""}):
-            states[root] = state = State(root, orders.options, orders.dry_run)
-            stack.push(lambda failure, *_, state=state: state.close(compact=failure is None))
-        if not orders.dry_run:
-            _prepare_folders(plan)
-            stack.callback(plan.remove_temporaries)
-        for report in plan.passed_over:
+        for folder in sorted(state_folders):
+            state = State(folder, settings.options, read_only=settings.dry_run)
+            states[folder] = cleanup.enter_context(state)
+
+        if not settings.dry_run:
+            plan.remove_temporaries()
+            _make_folders(plan)
+            cleanup.callback(plan.remove_temporaries)  # a killed worker leaves them too
+
+        for report in plan.left_out:
             on_file(report)
-        tasks = list(_unfinished(plan, states, on_file))
-        done_bytes, all_bytes = 0, sum(task.size + 1 for task in tasks)
-        for task, before, done in _outcomes(tasks, orders, threads, limits, stack):
-            if done.settled and task.root:
-                states[task.root].record(task, done.reports, before)
-            for report in done.reports:
+        tasks = _skip_finished(plan, states, on_file)
+
+        if _needs_workers(tasks, worker_settings):
+            # One WAD should not wait for the imports of this module.
+            from nodeforge.batch.distribute import build_in_workers
+
+            outcomes = build_in_workers(tasks, settings, threads.jobs, worker_settings, cleanup)
+        else:
+            outcomes = _build_here(tasks, settings, threads)
+
+        total_work = sum(_work_of(task) for task in tasks)
+        work_done = 0
+        for task, input_stamp, result in outcomes:
+            if result.finished and task.state_folder:
+                states[task.state_folder].record(task, result.reports, input_stamp)
+            for report in result.reports:
                 on_file(report)
-            done_bytes += task.size + 1
+
+            work_done += _work_of(task)
             if threads.progress and len(tasks) > 1:
-                threads.progress("files", done_bytes, all_bytes)
+                threads.progress("files", work_done, total_work)
 
 
-def _unfinished(plan: Plan, states: dict[str, State], on_file: Listener) -> Iterator[Task]:
-    """Report what an earlier run finished, and yield the rest."""
+def _work_of(task: Task) -> int:
+    """Return a file's share of the progress bar: its size, plus one so that empty files count."""
+    return task.size + 1
+
+
+def _skip_finished(plan: Plan, states: dict[str, State], on_file: Listener) -> list[Task]:
+    """Report what an earlier run finished, and return the rest."""
+    unfinished = []
     for task in plan.tasks:
-        if task.root and (reports := states[task.root].finished(task)):
+        state = states.get(task.state_folder)
+        reports = state.finished_reports(task) if state else None
+        if reports:
             for report in reports:
                 on_file(report)
         else:
-            yield task
+            unfinished.append(task)
+    return unfinished
 
 
-def _outcomes(
-    tasks: Sequence[Task],
-    orders: Orders,
-    threads: Threads,
-    limits: Limits,
-    stack: contextlib.ExitStack,
-) -> Iterator[Outcome]:
-    watched = limits.cluster or limits.seconds or limits.memory
-    if tasks and (watched or len(tasks) > _FEW or any(task.mirrored for task in tasks)):
-        from nodeforge.batch.spread import spread  # one WAD should not wait for these imports
-
-        return spread(tasks, orders, threads.jobs, limits, stack)
-    return ((task, stamp(task.source), build_file(task, orders, threads)) for task in tasks)
+def _needs_workers(tasks: Sequence[Task], worker_settings: WorkerSettings) -> bool:
+    """Tell whether to build in worker processes, rather than in this one."""
+    if not tasks:
+        return False
+    if worker_settings.cluster or worker_settings.timeout or worker_settings.memory_limit:
+        return True
+    return len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
 
 
-def _prepare_folders(plan: Plan) -> None:
-    plan.remove_temporaries()
+def _build_here(tasks: Sequence[Task], settings: Settings, threads: Threads) -> Iterator[Outcome]:
+    """Build the files one after another in this process."""
+    for task in tasks:
+        input_stamp = stamp(task.source)
+        yield Outcome(task, input_stamp, build_file(task, settings, threads))
+
+
+def _make_folders(plan: Plan) -> None:
     try:
         for folder in plan.folders:
             os.makedirs(folder, exist_ok=True)

@@ -2,6 +2,14 @@
 
 Its first line gives the version. Each other line is one file, and the last line for a path
 wins. Lines are only appended, so a kill can tear at most the last, which is then dropped.
+
+A file's line has these keys:
+
+    path      the target, relative to the folder
+    settings  a digest of the builder, the options and the RMB file
+    input     the source's stamp, from before it was read
+    output    the target's stamp
+    reports   the file's own report, then those of the WADs in it
 """
 
 import contextlib
@@ -11,10 +19,11 @@ import json
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
-from nodeforge.batch.file import Done, rmb_path
-from nodeforge.batch.plan import STATE_NAME, Task
+from nodeforge.batch.file import rmb_path
+from nodeforge.batch.plan import STATE_NAME
+from nodeforge.batch.task import Stamp, Task
 from nodeforge.containers.disk import file_digest, replacing
 from nodeforge.errors import FileError
 from nodeforge.options import Options
@@ -23,107 +32,155 @@ from nodeforge.version import VERSION
 
 STATE_VERSION = 1
 
-Outcome = tuple[Task, list[int], Done]
-"""A file, its stamp from before it was read, and what became of it."""
+_DIGEST_LENGTH = 16  # hex digits: enough to tell settings apart, and short on every line
 
 
 class State:
-    """Holds only the position of each line, so that memory does not grow with the archive."""
+    """An open journal, to be used in a `with` block.
+
+    It holds only the position of each line, so that a large collection takes little memory.
+    """
 
     def __init__(self, folder: str, options: Options, read_only: bool) -> None:
-        self.folder, self.options, self.read_only = folder, options, read_only
+        self.folder = folder
+        self.options = options
+        self.read_only = read_only
         self.path = Path(folder, STATE_NAME)
         self.positions: dict[str, int] = {}
-        self.superseded = 0
+        self.has_outdated_lines = False
         self.file: BinaryIO | None = None
+
         try:
-            if not read_only:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-            if not read_only or self.path.exists():
-                self.file = self.path.open("rb" if read_only else "a+b")
-                self._index(self.file)
+            self._open()
         except OSError as error:
             raise FileError(
                 f"cannot use {self.path}: {error.strerror}. Check the folder."
             ) from None
 
-    def _index(self, file: BinaryIO) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        """Close the journal. If the run ended normally, drop its outdated lines."""
+        if not self.file:
+            return
+
+        with contextlib.suppress(OSError):
+            self.file.close()
+        if error_type is None and self.has_outdated_lines and not self.read_only:
+            with contextlib.suppress(FileError):  # the long journal is still valid
+                self._compact()
+
+    def finished_reports(self, task: Task) -> list[FileReport] | None:
+        """Return the reports of a file that needs no more work, or None if it needs some."""
+        position = self.positions.get(self._key(task))
+        if not self.file or position is None:
+            return None
+
+        self.file.seek(position)
+        row = json.loads(self.file.readline())
+        try:
+            if not self._is_up_to_date(row, task):
+                return None
+            old_source = row["reports"][0]["path"]
+            return [_load_report(stored, old_source, task) for stored in row["reports"]]
+        except (OSError, FileError, KeyError, TypeError, IndexError):
+            return None  # a damaged line or a missing file: build it again
+
+    def record(self, task: Task, reports: list[FileReport], input_stamp: Stamp) -> None:
+        """Append the line of a finished file. If that fails, the next run builds it again."""
+        if self.read_only or not self.file:
+            return
+
+        with contextlib.suppress(OSError, FileError):
+            key = self._key(task)
+            row = {
+                "path": key,
+                "settings": self._settings_digest(task),
+                "input": input_stamp,
+                "output": stamp(task.target),
+                "reports": [asdict(report) for report in reports],
+            }
+            end = self.file.seek(0, os.SEEK_END)
+            self._note_position(key, end)
+            self.file.write(json.dumps(row).encode() + b"\n")
+            self.file.flush()
+
+    def _open(self) -> None:
+        """Open and index the journal. Unless it is read-only, make it ready for appending."""
+        if self.read_only:
+            if self.path.exists():
+                self.file = self.path.open("rb")
+                self._index(self.file)
+            return
+
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.file = self.path.open("a+b")
+        end = self._index(self.file)
+
+        self.file.truncate(end)  # drops a torn last line
+        if end == 0:
+            self.file.write(b'{"nodeforge_state": %d}\n' % STATE_VERSION)
+
+    def _index(self, file: BinaryIO) -> int:
+        """Note where each file's line starts, and return where the last whole line ends."""
         file.seek(0)
         position = 0
         for line in file:
             if not line.endswith(b"\n"):
                 break
-            with contextlib.suppress(ValueError, KeyError, TypeError):
+
+            with contextlib.suppress(ValueError, KeyError, TypeError):  # skips a damaged line
                 row = json.loads(line)
-                if position:
-                    self.superseded += row["path"] in self.positions
-                    self.positions[row["path"]] = position
+                if position > 0:
+                    self._note_position(row["path"], position)
                 elif row["nodeforge_state"] > STATE_VERSION:
                     raise FileError(
                         f"{self.path} is from a newer nodeforge. Upgrade, or delete it."
                     )
             position += len(line)
-        if not self.read_only:
-            file.truncate(position)
-            if not position:
-                file.write(b'{"nodeforge_state": %d}\n' % STATE_VERSION)
+        return position
 
-    def finished(self, task: Task) -> list[FileReport] | None:
-        """Return the reports of a file that needs no more work."""
-        if not self.file or (position := self.positions.get(self._key(task))) is None:
-            return None
-        self.file.seek(position)
-        row = json.loads(self.file.readline())
-        try:
-            first = row["reports"][0]
-            same = row["settings"] == self._settings(task) and _is_still(
-                task.target, row["output"], first["output_sha256"]
-            )
-            if not same or not (
-                _in_place(task) or _is_still(task.source, row["input"], first["input_sha256"])
-            ):
-                return None
-            return [_revived(each, first["path"], task) for each in row["reports"]]
-        except (OSError, FileError, KeyError, TypeError, IndexError):
-            return None
+    def _note_position(self, key: str, position: int) -> None:
+        if key in self.positions:
+            self.has_outdated_lines = True
+        self.positions[key] = position
 
-    def record(self, task: Task, reports: list[FileReport], before: list[int]) -> None:
-        """`before` is the input's stamp from before it was read."""
-        if self.read_only or not self.file:
-            return
-        with contextlib.suppress(OSError, FileError):  # the file is then built again next time
-            row = {"path": self._key(task), "settings": self._settings(task), "input": before}
-            stored = {"output": stamp(task.target), "reports": [asdict(each) for each in reports]}
-            self.superseded += row["path"] in self.positions
-            self.positions[self._key(task)] = self.file.seek(0, os.SEEK_END)
-            self.file.write(json.dumps(row | stored).encode() + b"\n")
-            self.file.flush()
+    def _compact(self) -> None:
+        """Rewrite the journal with only its version line and the last line for each file."""
+        version_line = 0
+        with replacing(self.path) as new, self.path.open("rb") as old:
+            for position in (version_line, *sorted(self.positions.values())):
+                old.seek(position)
+                new.write(old.readline())
 
-    def close(self, compact: bool) -> None:
-        if not self.file:
-            return
-        with contextlib.suppress(OSError):
-            self.file.close()
-        if compact and self.superseded and not self.read_only:
-            with (
-                contextlib.suppress(FileError),
-                replacing(self.path) as new,
-                self.path.open("rb") as old,
-            ):
-                for position in (0, *sorted(self.positions.values())):
-                    old.seek(position)
-                    new.write(old.readline())
+    def _is_up_to_date(self, row: dict[str, Any], task: Task) -> bool:
+        """Tell whether the settings, the output and the input are all as a line records them."""
+        own_report = row["reports"][0]
+        if row["settings"] != self._settings_digest(task):
+            return False
+        if not _is_unchanged(task.target, row["output"], own_report["output_sha256"]):
+            return False
+
+        # A build in place replaced the input with the output, which was checked above.
+        if os.path.samefile(task.source, task.target):
+            return True
+        return _is_unchanged(task.source, row["input"], own_report["input_sha256"])
 
     def _key(self, task: Task) -> str:
         return os.path.relpath(task.target, self.folder).replace(os.sep, "/")
 
-    def _settings(self, task: Task) -> str:
-        rules = rmb_path(task, self.options)
-        return _settings_digest(self.options) + (file_digest(rules)[:16] if rules else "")
+    def _settings_digest(self, task: Task) -> str:
+        """Return a digest of the builder, the options and the task's RMB file."""
+        digest = _builder_digest(self.options)
+        rmb = rmb_path(task, self.options)
+        if rmb:
+            digest += file_digest(rmb)[:_DIGEST_LENGTH]
+        return digest
 
 
-def stamp(path: str) -> list[int]:
-    """If this is unchanged the content is too, so it need not be read."""
+def stamp(path: str) -> Stamp:
+    """Return a file's stamp. While that is unchanged, so is the content."""
     try:
         status = os.stat(path)
     except OSError:
@@ -131,26 +188,36 @@ def stamp(path: str) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def _in_place(task: Task) -> bool:
-    return os.path.samefile(task.source, task.target)
+def _is_unchanged(path: str, old_stamp: Stamp, old_digest: str) -> bool:
+    """Tell whether a file has its old content. It is read only if its stamp has changed."""
+    if not old_stamp:
+        return False
+    return stamp(path) == old_stamp or file_digest(Path(path)) == old_digest
 
 
-def _is_still(path: str, old_stamp: list[int], digest: str) -> bool:
-    return bool(old_stamp) and (stamp(path) == old_stamp or file_digest(Path(path)) == digest)
+def _load_report(stored: dict[str, Any], old_source: str, task: Task) -> FileReport:
+    """Make a report from its stored form, with the paths as this run spells them."""
+    report = FileReport(**stored)
+    report.maps = [MapReport(**each) for each in stored["maps"]]
+    report.resumed = True
 
-
-def _revived(row: dict[str, Any], old_source: str, task: Task) -> FileReport:
-    report = FileReport(**row)
-    report.path, report.resumed = task.source + report.path[len(old_source) :], True
-    report.output = report.output and task.target
-    report.maps = [MapReport(**each) for each in row["maps"]]
+    path_in_archive = report.path[len(old_source) :]
+    report.path = task.source + path_in_archive
+    if report.output:
+        report.output = task.target
     return report
 
 
 @functools.cache
-def _settings_digest(options: Options) -> str:
-    """Cover the source as well as the version, so that no change to the builder goes unseen."""
+def _builder_digest(options: Options) -> str:
+    """Return a digest of the options and of nodeforge itself.
+
+    It covers the source as well as the version, so that no change to the builder goes unseen.
+    """
+    # An RMB file counts by its content, not by its path.
     digest = hashlib.sha256(f"{VERSION} {replace(options, rmb=None)}".encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+
+    package = Path(__file__).parents[1]
+    for source in sorted(package.rglob("*.py")):
         digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
+    return digest.hexdigest()[:_DIGEST_LENGTH]

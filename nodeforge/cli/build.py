@@ -5,7 +5,8 @@ import dataclasses
 import os
 import re
 
-from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar
+from nodeforge.cli.arguments import add_common_arguments, add_maps_argument
+from nodeforge.cli.console import FAILED, progress_bar
 from nodeforge.cli.summary import Printer
 from nodeforge.options import CHOICES, Options
 
@@ -18,31 +19,51 @@ examples:
   nodeforge build megawad.wad --in-place --maps MAP01,MAP05-MAP09 --target vanilla
   nodeforge build idgames/ -o rebuilt/ --repair --timeout 600 --report report.html
 """
-_LISTED = 4  # with more inputs than this, only failures and totals are printed
+
+# With more inputs than this, only failures and totals are printed.
+_MAX_INPUTS_IN_DETAIL = 4
+
 _CHOICE_HELP = {
-    "target": "fail rather than outgrow these engines",
-    "nodes": "the node format; auto keeps the one that the map came with",
-    "gl": "a second, GL tree; auto rebuilds one that the map came with",
-    "blockmap_style": "whose lists to give; exact lists every block that a line touches",
-    "effort": "how hard to search for a small, shallow tree",
-    "polyobjects": "which thing numbers mark polyobjects",
-    "blockmap": "auto is regular, or empty if that would overflow",
-    "reject": "auto is full sight, but keeps a hand-made table",
+    "target": "Fail a map that is too large for these engines.",
+    "nodes": "Write the nodes in this format. With auto, a map keeps the format that it has.",
+    "gl": "Add GL nodes in this format. With auto, they are built only if the map has some.",
+    "blockmap_style": (
+        "Choose which builder's block lists to reproduce. "
+        "With exact, a line is listed in every block that it touches."
+    ),
+    "effort": "Choose how hard to search for a small, shallow tree.",
+    "polyobjects": "Choose which thing numbers mark polyobjects.",
+    "blockmap": "Choose the BLOCKMAP. With auto, it is regular, or empty if that would overflow.",
+    "reject": "Choose the REJECT. With auto, it is computed unless the old one is hand-made.",
 }
-_SWITCHES = {
-    "gwa": "put the GL lumps in a .gwa beside the output",
-    "repair": "rebuild only the lumps that are missing or broken",
-    "effects": "honour line tags 997 to 999",
-    "pvs": "add GL_PVS, the visibility between GL subsectors",
-    "floors": "add N64 Hexen's FLOORnn triangles (experimental)",
+_SWITCH_HELP = {
+    "gwa": "Put the GL lumps in a .gwa file beside the output.",
+    "repair": "Rebuild only the lumps that are missing or broken.",
+    "effects": "Honour the build-time effects of line tags 997 to 999.",
+    "pvs": "Add GL_PVS, which says which GL subsectors can see each other.",
+    "floors": "Add N64 Hexen's FLOORnn triangles. This is experimental.",
 }
+
+_SIZE = re.compile(r"(?P<number>[0-9]+(?:\.[0-9]+)?) ?(?P<unit>[KMGT]?)(?:I?B)?")
+_BYTES_IN_UNIT = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="INPUT")
-    where = parser.add_mutually_exclusive_group(required=True)
-    where.add_argument("-o", "--output", help="a file, or a folder for several inputs")
-    where.add_argument("--in-place", action="store_true", help="replace each input")
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="Name WADs, zips or folders.")
+
+    destination = parser.add_mutually_exclusive_group(required=True)
+    destination.add_argument(
+        "-o", "--output", help="Write to this file, or to this folder if there are several."
+    )
+    destination.add_argument("--in-place", action="store_true", help="Replace each input.")
+
+    _add_map_arguments(parser)
+    _add_run_arguments(parser)
+    add_common_arguments(parser)
+
+
+def _add_map_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add a flag for each field of `Options`. They say what to build for each map."""
     for name, choices in CHOICES.items():
         parser.add_argument(
             "--" + name.replace("_", "-"),
@@ -51,45 +72,78 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             default=getattr(Options, name),
             help=_CHOICE_HELP[name],
         )
-    for name, text in _SWITCHES.items():
+
+    for name, text in _SWITCH_HELP.items():
         parser.add_argument("--" + name, action="store_true", help=text)
+
     parser.add_argument(
-        "--rmb", metavar="FILE", help="RMB options (default: the .rej beside the WAD)"
+        "--rmb",
+        metavar="FILE",
+        help="Read RMB options from this file. The default is the .rej beside the WAD.",
     )
-    parser.add_argument("--maps", metavar="NAMES", help="only these, such as MAP01,MAP05-MAP09")
-    parser.add_argument("--dry-run", action="store_true", help="say what would be done")
-    parser.add_argument(
-        "--report", metavar="FILE", help="JSON Lines, or a page if it ends in .html"
-    )
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each file")
-    parser.add_argument(
-        "--memory-limit", type=_size, metavar="SIZE", help="for each file: 800M, 2G"
-    )
-    parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler on shared storage")
-    add_common_arguments(parser)
+    add_maps_argument(parser)
 
 
-def _size(text: str) -> int:
-    if not (found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([KMGT]?)(?:I?B)?", text.upper())):
+def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how the run is carried out and reported."""
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Say what would change, but change nothing."
+    )
+    parser.add_argument(
+        "--report",
+        metavar="FILE",
+        help="Write a report: a web page if the name ends in .html, and otherwise JSON Lines.",
+    )
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="Give up on a file that takes longer."
+    )
+    parser.add_argument(
+        "--memory-limit",
+        type=_parse_size,
+        metavar="SIZE",
+        help="Give up on a file that needs more memory than this, such as 800M or 2G.",
+    )
+    parser.add_argument(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Send the work to this Dask scheduler. Its workers must see the same files.",
+    )
+
+
+def _parse_size(text: str) -> int:
+    """Return the bytes in a size such as 800M or 1.5 GiB."""
+    match = _SIZE.fullmatch(text.upper())
+    if not match:
         raise argparse.ArgumentTypeError("write a size such as 800M or 2G")
-    return int(float(found[1]) * (1 << 10 * " KMGT".index(found[2] or " ")))
+    return int(float(match["number"]) * _BYTES_IN_UNIT[match["unit"]])
 
 
 def run(parsed: argparse.Namespace) -> int:
+    """Build the inputs, print what became of them, and return the exit status."""
     from nodeforge.batch.build import build
 
-    options = Options(**{f.name: getattr(parsed, f.name) for f in dataclasses.fields(Options)})
-    passed_on = ("in_place", "jobs", "dry_run", "timeout", "memory_limit", "cluster", "report")
-    many = len(parsed.inputs) > _LISTED or any(map(os.path.isdir, parsed.inputs))
-    printer = Printer(parsed.quiet, brief=many, dry_run=parsed.dry_run)
+    option_names = [field.name for field in dataclasses.fields(Options)]
+    options = Options(**{name: getattr(parsed, name) for name in option_names})
+
+    has_folder = any(os.path.isdir(path) for path in parsed.inputs)
+    brief = has_folder or len(parsed.inputs) > _MAX_INPUTS_IN_DETAIL
+    printer = Printer(parsed.quiet, brief=brief, dry_run=parsed.dry_run)
+
     with progress_bar(parsed.quiet) as progress:
         report = build(
             parsed.inputs,
             parsed.output,
             options=options,
+            in_place=parsed.in_place,
+            jobs=parsed.jobs,
+            dry_run=parsed.dry_run,
+            timeout=parsed.timeout,
+            memory_limit=parsed.memory_limit,
+            cluster=parsed.cluster,
+            report=parsed.report,
             progress=progress,
             on_file=printer.print_file,
-            **{name: getattr(parsed, name) for name in passed_on},
         )
+
     printer.print_totals()
     return 0 if report.ok else FAILED

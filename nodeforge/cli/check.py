@@ -4,11 +4,13 @@ import argparse
 import dataclasses
 import json
 
-from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say, show
+from nodeforge.cli.arguments import add_common_arguments, add_maps_argument
+from nodeforge.cli.console import FAILED, progress_bar, say, show
+from nodeforge.cli.summary import node_formats
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import SCHEMA_VERSION, FileCheck, Finding, MapCheck
 
-HELP = "judge the output of any node builder"
+HELP = "look for faults in the output of any node builder"
 EXAMPLES = """\
 Look for faults in built maps. Faults give exit status 1; warnings do not.
 
@@ -17,27 +19,38 @@ examples:
   nodeforge check megawad.wad --maps MAP07 --json
   nodeforge check arena.bsp
 """
+
+# Findings of one code that are printed for a map. More would bury the other codes.
 _SHOWN_OF_A_KIND = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="INPUT")
-    parser.add_argument("--json", action="store_true", help="print every finding and figure")
-    parser.add_argument("--maps", metavar="NAMES", help="only these, such as MAP01,MAP05-MAP09")
     parser.add_argument(
-        "--rays", type=int, default=DEFAULT_RAYS, metavar="N", help="to try visibility with"
+        "inputs", nargs="+", metavar="INPUT", help="Name WADs, .bsp files, zips or folders."
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="Print every finding and figure as JSON."
+    )
+    add_maps_argument(parser)
+    parser.add_argument(
+        "--rays",
+        type=int,
+        default=DEFAULT_RAYS,
+        metavar="N",
+        help="Test each map's visibility data with this many rays.",
     )
     parser.add_argument(
         "--viewpoints",
         type=int,
         default=DEFAULT_VIEWPOINTS,
         metavar="N",
-        help="to count visplanes from",
+        help="Count visplanes from this many places in each map.",
     )
     add_common_arguments(parser)
 
 
 def run(parsed: argparse.Namespace) -> int:
+    """Check the inputs, print the findings, and return the exit status."""
     from nodeforge.batch.check import check
 
     with progress_bar(parsed.quiet) as progress:
@@ -49,9 +62,11 @@ def run(parsed: argparse.Namespace) -> int:
             jobs=parsed.jobs,
             progress=progress,
         )
+
     if parsed.json:
         document = {"schema": SCHEMA_VERSION, "ok": report.ok, **dataclasses.asdict(report)}
         print(json.dumps(document, indent=1))
+
     for file in report.files:
         if file.cause:
             say("error", file.path, file.cause)
@@ -61,31 +76,44 @@ def run(parsed: argparse.Namespace) -> int:
 
 
 def _print_file(file: FileCheck, quiet: bool) -> None:
-    if not quiet or not file.ok:
-        show(file.path if file.maps else f"{file.path}: no maps")
-    for each in file.maps:
-        if quiet and each.ok:
+    """Print a file's maps. A quiet run prints only those with faults."""
+    if quiet and file.ok:
+        return
+
+    show(file.path if file.maps else f"{file.path}: no maps")
+    for result in file.maps:
+        if quiet and result.ok:
             continue
-        show(_summary(each))
+
+        show(_summary(result))
         if not quiet:
-            show(f"    loads in: {', '.join(each.engines) or 'no engine'}")
-        kinds: dict[str, list[Finding]] = {}
-        for finding in each.findings:
-            if finding.severity == "fault" or not quiet:
-                kinds.setdefault(finding.code, []).append(finding)
-        for found in kinds.values():
-            for finding in found[:_SHOWN_OF_A_KIND]:
-                show(f"    {finding.severity}: {finding.message}")
-            if len(found) > _SHOWN_OF_A_KIND:
-                show(f"    ... more of this kind ({found[0].code}) in --json")
+            engines = ", ".join(result.engines) or "no engine"
+            show(f"    loads in: {engines}")
+        _print_findings(result.findings, quiet)
+
+
+def _print_findings(findings: list[Finding], quiet: bool) -> None:
+    """Print the first few findings of each code. A quiet run leaves out the warnings."""
+    by_code: dict[str, list[Finding]] = {}
+    for finding in findings:
+        if finding.severity == "fault" or not quiet:
+            by_code.setdefault(finding.code, []).append(finding)
+
+    for code, alike in by_code.items():
+        for finding in alike[:_SHOWN_OF_A_KIND]:
+            show(f"    {finding.severity}: {finding.message}")
+        if len(alike) > _SHOWN_OF_A_KIND:
+            show(f"    ... more of this kind ({code}) in --json")
 
 
 def _summary(result: MapCheck) -> str:
-    formats = "+".join(filter(None, (result.nodes, result.gl)))
-    line = (
-        f"  {result.name:<8} {result.map_format:<6} {formats:<7} {'ok' if result.ok else 'FAULTY'}"
-    )
+    """Return a map's line: its formats, its verdict, and the limit with the least room."""
+    verdict = "ok" if result.ok else "FAULTY"
+    line = f"  {result.name:<8} {result.map_format:<6} {node_formats(result):<7} {verdict}"
+
     if result.headroom:
-        name, room = min(result.headroom.items(), key=lambda item: item[1])
-        line += f"  {name} {abs(room):,} {'under' if room >= 0 else 'over'} vanilla's limit"
+        tightest = min(result.headroom, key=lambda limit: result.headroom[limit])
+        room = result.headroom[tightest]
+        side = "under" if room >= 0 else "over"
+        line += f"  {tightest} {abs(room):,} {side} vanilla's limit"
     return line

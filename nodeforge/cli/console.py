@@ -1,6 +1,5 @@
 """What every command shares: the process's set-up, messages, progress and exit status."""
 
-import argparse
 import contextlib
 import gc
 import io
@@ -8,41 +7,34 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import NoReturn, TextIO
 
 from nodeforge.errors import NodeforgeError, UsageError
 
-FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+# Exit statuses.
+FAILED = 1
+WRONG_USAGE = 2
+INTERRUPTED = 130
 
+# Importing numba makes many objects and little garbage, so collecting often wastes time.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
-class Parser(argparse.ArgumentParser):
-    """Puts the description, with its examples, before the usage line."""
-
-    def __init__(self, **settings: Any) -> None:
-        # An abbreviation would stop working as soon as a new option began the same way.
-        super().__init__(
-            formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings
-        )
-
-    def format_help(self) -> str:
-        description, self.description = self.description, None
-        try:
-            return f"{description}\n{super().format_help()}"
-        finally:
-            self.description = description
-
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}. See {self.prog} --help.")
+_BAR_LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
+_BAR_DELAY = 0.5  # seconds; a run that is shorter than this shows no bar
+_BAR_SMOOTHING = 0.05  # more makes the estimate of the time left quicker to adapt, but jumpy
 
 
 def run_process(main: Callable[[], int]) -> NoReturn:
     """Run a command as the whole of this process, which lets it start and stop quickly."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core
-    gc.set_threshold(1_000_000)  # importing numba makes many objects and little garbage
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+    # A name that the console cannot show must not end the run.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: say("warning", str(message))
+
     try:
         status = main()
     except NodeforgeError as error:
@@ -53,6 +45,7 @@ def run_process(main: Callable[[], int]) -> NoReturn:
         status = INTERRUPTED
     except BrokenPipeError:
         status = FAILED
+
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
@@ -60,28 +53,40 @@ def run_process(main: Callable[[], int]) -> NoReturn:
 
 
 def printable(text: str) -> str:
-    """Keep control characters in names from reaching the terminal."""
+    """Escape control characters, so that a name cannot send commands to the terminal."""
     if text.isprintable():
         return text
-    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in text)
+    return "".join(mark if mark.isprintable() else _escaped(mark) for mark in text)
 
 
-def show(line: str, stream: Any = None) -> None:
+def _escaped(mark: str) -> str:
+    return mark.encode("unicode_escape").decode("ascii")
+
+
+def show(line: str, stream: TextIO | None = None) -> None:
     """Print a line, above the progress bar if there is one."""
     stream = stream or sys.stdout
-    if tqdm := sys.modules.get("tqdm"):
+
+    # tqdm is imported only to show a bar.
+    tqdm = sys.modules.get("tqdm")
+    if tqdm:
         tqdm.tqdm.write(printable(line), file=stream)
     else:
         print(printable(line), file=stream)
 
 
 def say(kind: str, *parts: str) -> None:
-    show(": ".join((kind, *filter(None, parts))), sys.stderr)
+    """Print a message such as `error: FILE: MAP: text` to stderr. Empty parts are left out."""
+    given = [part for part in parts if part]
+    show(": ".join([kind, *given]), sys.stderr)
 
 
 @contextlib.contextmanager
 def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None]:
-    """Yield a progress callback on a terminal, and announce the one-off compile anywhere."""
+    """Yield a callback that moves a progress bar, or None if there is no terminal to show it.
+
+    Unless the run is quiet, a notice also says when kernels have to be compiled.
+    """
     from nodeforge.core.jit import COMPILING, on_compile
 
     if not quiet:
@@ -89,20 +94,20 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None
     if quiet or not sys.stderr.isatty():
         yield None
         return
+
     from tqdm import tqdm
 
-    layout = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
-    with tqdm(leave=False, delay=0.5, bar_format=layout, smoothing=0.05) as bar:
+    with tqdm(
+        leave=False, delay=_BAR_DELAY, bar_format=_BAR_LAYOUT, smoothing=_BAR_SMOOTHING
+    ) as bar:
 
         def advance(stage: str, done: int, total: int) -> None:
-            if bar.desc == "files" != stage:
-                return  # one bar for the whole run
-            bar.desc, bar.total = printable(stage), total
+            # Once the bar counts files, the stages within a file must not take it over.
+            if bar.desc == "files" and stage != "files":
+                return
+
+            bar.desc = printable(stage)
+            bar.total = total
             bar.update(done - bar.n)
 
         yield advance
-
-
-def add_common_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--jobs", "-j", type=int, metavar="N", help="cores to use (default: all)")
-    parser.add_argument("--quiet", "-q", action="store_true", help="print only what failed")

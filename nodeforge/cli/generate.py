@@ -2,7 +2,8 @@
 
 import argparse
 
-from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say, show
+from nodeforge.cli.arguments import add_common_arguments
+from nodeforge.cli.console import FAILED, progress_bar, say, show
 from nodeforge.options import CHOICES, FAMILIES, MAP_FORMATS
 
 HELP = "make maps of a known shape, for benchmarks"
@@ -14,7 +15,9 @@ examples:
   nodeforge generate -o huge --lines 1000000 --format udmf --no-build
   nodeforge generate -o copy --manifest corpus/manifest.json
 """
-_PASSED_ON = ("family", "lines", "count", "seed", "format", "fractions", "build", "nodes", "reject")
+
+# A generated map has no old REJECT for `auto` or `keep` to go by.
+_REJECT_CHOICES = [choice for choice in CHOICES["reject"] if choice not in ("auto", "keep")]
 
 
 def _names(text: str) -> list[str]:
@@ -22,38 +25,91 @@ def _names(text: str) -> list[str]:
 
 
 def numbers(text: str) -> list[int]:
+    """Parse a list of numbers. argparse quotes this function's name if one is not a number."""
     return [int(part) for part in text.split(",")]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="FOLDER")
-    add("--family", type=_names, default="rooms", metavar="NAMES", help=", ".join(FAMILIES))
-    add("--lines", type=numbers, default="1000", metavar="N,...", help="100 to 1000000")
-    add("--count", type=int, default=1, metavar="N", help="maps of each family and size")
-    add("--seed", type=int, default=0, metavar="N", help="of the first; the others follow on")
-    add("--format", choices=MAP_FORMATS, default="doom")
-    add("--fractions", action="store_true", help="give UDMF vertices fractions")
-    add("--no-build", dest="build", action="store_false", help="leave the maps bare")
-    add("--nodes", type=_names, default="auto", metavar="FORMATS", help="a file for each")
-    add("--reject", choices=CHOICES["reject"][2:], default="full")
-    add("--manifest", metavar="FILE", help="make this corpus again, and compare the hashes")
+    add("-o", "--output", required=True, metavar="FOLDER", help="Write the maps to this folder.")
+    add(
+        "--family",
+        type=_names,
+        default="rooms",
+        metavar="NAMES",
+        help=f"Make maps of these families: {', '.join(FAMILIES)}.",
+    )
+    add(
+        "--lines",
+        type=numbers,
+        default="1000",
+        metavar="N,...",
+        help="Make maps with about this many lines, from 100 to 1000000.",
+    )
+    add("--count", type=int, default=1, metavar="N", help="Make N maps of each family and size.")
+    add(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="Use this seed for the first map, and count up for the others.",
+    )
+    add("--format", choices=MAP_FORMATS, default="doom", help="Write maps in this format.")
+    add("--fractions", action="store_true", help="Give UDMF vertices fractional coordinates.")
+    add("--no-build", dest="build", action="store_false", help="Leave the maps unbuilt.")
+    add(
+        "--nodes",
+        type=_names,
+        default="auto",
+        metavar="FORMATS",
+        help="Write a file for each of these node formats.",
+    )
+    add("--reject", choices=_REJECT_CHOICES, default="full", help="Choose the REJECT.")
+    add("--manifest", metavar="FILE", help="Make this manifest's maps again, and compare hashes.")
     add_common_arguments(parser)
 
 
 def run(parsed: argparse.Namespace) -> int:
-    from nodeforge.generator.corpus import generate, regenerate
+    """Generate the maps, list them, and return the exit status."""
+    if parsed.manifest:
+        return _regenerate(parsed)
+
+    from nodeforge.generator.corpus import generate
 
     with progress_bar(parsed.quiet) as progress:
-        if parsed.manifest:
-            differences = regenerate(parsed.manifest, parsed.output, jobs=parsed.jobs)
-            for message in differences:
-                say("error", message)
-            if not differences and not parsed.quiet:
-                show("Every file has the hash that the manifest gives.")
-            return FAILED if differences else 0
-        choices = {name: getattr(parsed, name) for name in _PASSED_ON}
-        manifest = generate(parsed.output, jobs=parsed.jobs, progress=progress, **choices)
-    for each in [] if parsed.quiet else manifest["files"]:
-        show(f"{each['file']}: {each['lines']:,} lines, {each['sectors']:,} sectors")
+        manifest = generate(
+            parsed.output,
+            family=parsed.family,
+            lines=parsed.lines,
+            count=parsed.count,
+            seed=parsed.seed,
+            format=parsed.format,
+            fractions=parsed.fractions,
+            build=parsed.build,
+            nodes=parsed.nodes,
+            reject=parsed.reject,
+            jobs=parsed.jobs,
+            progress=progress,
+        )
+
+    if not parsed.quiet:
+        for entry in manifest["files"]:
+            show(f"{entry['file']}: {entry['lines']:,} lines, {entry['sectors']:,} sectors")
+    return 0
+
+
+def _regenerate(parsed: argparse.Namespace) -> int:
+    """Make a manifest's maps again, and fail if any has another hash."""
+    from nodeforge.generator.corpus import regenerate
+
+    with progress_bar(parsed.quiet):  # for its notice about compiling
+        differences = regenerate(parsed.manifest, parsed.output, jobs=parsed.jobs)
+
+    for message in differences:
+        say("error", message)
+    if differences:
+        return FAILED
+
+    if not parsed.quiet:
+        show("Every file has the hash that the manifest gives.")
     return 0

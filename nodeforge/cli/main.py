@@ -1,12 +1,24 @@
-"""The `nodeforge` command."""
+"""The `nodeforge` command.
 
-import argparse
+Each subcommand is a module with `HELP`, `EXAMPLES`, `add_arguments` and `run`. It imports what
+does the work only inside `run`, so that `--help` need not wait for numpy and numba.
+"""
+
 from collections.abc import Sequence
 from typing import NoReturn
 
 from nodeforge.cli import build, check, draw, generate, quake3
-from nodeforge.cli.console import Parser, run_process
+from nodeforge.cli.arguments import Parser
+from nodeforge.cli.console import run_process
 from nodeforge.version import VERSION
+
+_COMMANDS = {
+    "build": build,
+    "check": check,
+    "draw": draw,
+    "generate": generate,
+    "quake3": quake3,
+}
 
 _EXAMPLES = """\
 Build the BSP tree, BLOCKMAP and REJECT of Doom maps, and compile Quake 3 maps.
@@ -21,15 +33,17 @@ examples:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the subcommand that the arguments name, and return its exit status."""
     parser = Parser(prog="nodeforge", description=_EXAMPLES)
     parser.add_argument("--version", action="version", version=f"nodeforge {VERSION}")
+
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (build, check, draw, generate, quake3):
-        name = module.__name__.rpartition(".")[2]
+    for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.HELP, description=module.EXAMPLES)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    parsed: argparse.Namespace = parser.parse_args(arguments)
+
+    parsed = parser.parse_args(arguments)
     return int(parsed.run(parsed))
 
 

@@ -2,8 +2,10 @@
 
 import argparse
 
-from nodeforge.cli.console import FAILED, add_common_arguments, progress_bar, say, show
+from nodeforge.cli.arguments import add_common_arguments, add_game_argument
+from nodeforge.cli.console import FAILED, progress_bar, say, show
 from nodeforge.options import VIS_LEVELS
+from nodeforge.reports import Quake3Report
 
 HELP = "compile a Quake 3 brush map"
 EXAMPLES = """\
@@ -15,26 +17,24 @@ examples:
 """
 
 
-def add_game_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--game",
-        action="append",
-        metavar="FOLDER",
-        help="where shaders and images are; repeat it for a mod (default: the one above maps/)",
-    )
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="MAP")
-    parser.add_argument("-o", "--output", required=True, help="a .bsp, or a folder")
+    parser.add_argument("input", metavar="MAP", help="Name the .map file.")
+    parser.add_argument(
+        "-o", "--output", required=True, help="Write to this .bsp file, or into this folder."
+    )
     add_game_argument(parser)
-    parser.add_argument("--vis", choices=VIS_LEVELS, default="full", help="default: full")
+    parser.add_argument(
+        "--vis",
+        choices=VIS_LEVELS,
+        default="full",
+        help="Choose how thoroughly to work out visibility. The default is full.",
+    )
     add_common_arguments(parser)
 
 
 def run(parsed: argparse.Namespace) -> int:
+    """Compile the map, print what became of it, and return the exit status."""
     from nodeforge.batch.quake3 import compile_quake3
-    from nodeforge.core.wording import counted
 
     with progress_bar(parsed.quiet) as progress:
         report = compile_quake3(
@@ -45,14 +45,28 @@ def run(parsed: argparse.Namespace) -> int:
             jobs=parsed.jobs,
             progress=progress,
         )
-    for warning in () if parsed.quiet else report.warnings:
-        say("warning", report.path, warning)
+
+    if not parsed.quiet:
+        for warning in report.warnings:
+            say("warning", report.path, warning)
+
     if not report.ok:
         say("error", report.path, report.cause)
         return FAILED
+
     if not parsed.quiet:
-        counts = {"surface": report.surfaces, "cluster": report.clusters, "portal": report.portals}
-        made = ", ".join(counted(count, noun) for noun, count in counts.items())
-        seen = f"{report.visible_share:.0%} visible"
-        show(f"{report.output}: {made}, {seen}, in {report.seconds:.2f} s")
+        show(_summary(report))
     return 0
+
+
+def _summary(report: Quake3Report) -> str:
+    """Return the line that is printed for a compiled map."""
+    from nodeforge.core.wording import counted
+
+    figures = [
+        counted(report.surfaces, "surface"),
+        counted(report.clusters, "cluster"),
+        counted(report.portals, "portal"),
+        f"{report.visible_share:.0%} visible",
+    ]
+    return f"{report.output}: {', '.join(figures)}, in {report.seconds:.2f} s"

@@ -4,12 +4,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from nodeforge.cli.console import say, show
-from nodeforge.reports import FileReport, MapReport
+from nodeforge.reports import FileReport, MapCheck, MapReport
 
 
 @dataclass
 class Printer:
-    """A `brief` run prints its failures and totals, and leaves the rest to the report."""
+    """Prints each file's report as it comes, and the totals at the end.
+
+    A `brief` run prints its failures and totals, and leaves the rest to the report.
+    """
 
     quiet: bool
     brief: bool = False
@@ -17,43 +20,83 @@ class Printer:
     totals: Counter[str] = field(default_factory=Counter)
 
     def print_file(self, file: FileReport) -> None:
-        self.totals.update(f"maps {each.status}" for each in file.maps)
-        self.totals["files failed"] += file.status == "failed"
-        self.totals["maps with warnings"] += sum(
-            bool(m.warnings or file.warnings) for m in file.maps
-        )
-        self.totals["maps done by an earlier run"] += len(file.maps) * file.resumed
+        """Count a file, and print as much about it as this run calls for."""
+        self._count(file)
+
+        # Even a brief run names the files that it skips, and those that a dry run would change.
         would_change = self.dry_run and file.status == "built" and not file.resumed
-        detailed = not self.quiet and (would_change or not self.brief or file.status == "skipped")
+        stands_out = would_change or file.status == "skipped"
+        detailed = not self.quiet and (stands_out or not self.brief)
+
         if detailed and file.status in ("built", "unchanged"):
-            arrow = f" -> {file.output}" if file.output not in ("", file.path) else ""
-            show(f"{'would build ' if would_change else ''}{file.path}{arrow}")
+            show(_heading(file, would_change))
             for each in file.maps:
                 show(_summary(each))
-        for report in list[FileReport | MapReport]([file, *file.maps]):
-            name = report.name if isinstance(report, MapReport) else ""
-            for kind, messages in (("notice", report.notices), ("warning", report.warnings)):
-                for message in messages if detailed else ():
-                    say(kind, file.path, name, message)
-            if report.status == "failed":
-                say("error", file.path, name, report.cause)
+
+        _print_messages(file, file.path, "", detailed)
+        for each in file.maps:
+            _print_messages(each, file.path, each.name, detailed)
 
     def print_totals(self) -> None:
-        if self.brief and not self.quiet:
-            show(
-                ", ".join(f"{n:,} {what}" for what, n in sorted(self.totals.items()) if n)
-                or "no maps"
-            )
-        if self.dry_run and not self.quiet:
+        """Print the lines that end a run."""
+        if self.quiet:
+            return
+
+        if self.brief:
+            counts = [f"{count:,} {what}" for what, count in sorted(self.totals.items()) if count]
+            show(", ".join(counts) or "no maps")
+        if self.dry_run:
             show("This was a dry run: nothing was written.")
+
+    def _count(self, file: FileReport) -> None:
+        """Add a file and its maps to the totals."""
+        if file.status == "failed":
+            self.totals["files failed"] += 1
+
+        for each in file.maps:
+            self.totals[f"maps {each.status}"] += 1
+            if each.warnings or file.warnings:
+                self.totals["maps with warnings"] += 1
+            if file.resumed:
+                self.totals["maps done by an earlier run"] += 1
+
+
+def node_formats(result: MapReport | MapCheck) -> str:
+    """Return the formats of a map's trees, such as `regular+v2`."""
+    return "+".join(name for name in (result.nodes, result.gl) if name)
+
+
+def _print_messages(
+    report: FileReport | MapReport, path: str, map_name: str, detailed: bool
+) -> None:
+    """Print a failure always, and notices and warnings only in detail."""
+    if detailed:
+        for message in report.notices:
+            say("notice", path, map_name, message)
+        for message in report.warnings:
+            say("warning", path, map_name, message)
+
+    if report.status == "failed":
+        say("error", path, map_name, report.cause)
+
+
+def _heading(file: FileReport, would_change: bool) -> str:
+    """Return the line above a file's maps."""
+    line = f"would build {file.path}" if would_change else file.path
+    if file.output and file.output != file.path:
+        line += f" -> {file.output}"
+    return line
 
 
 def _summary(report: MapReport) -> str:
-    start = f"  {report.name:<8} {report.map_format:<6}"
+    """Return a map's line: its tree's figures, or only its status if it has none."""
+    line = f"  {report.name:<8} {report.map_format:<6}"
     if not report.subsectors:
-        return f"{start} {report.status}"
-    passed = f"  past vanilla: {', '.join(report.limits_passed)}" if report.limits_passed else ""
-    return (
-        f"{start} {'+'.join(filter(None, (report.nodes, report.gl))):<7} {report.segs:>7,} segs "
-        f"{report.subsectors:>7,} subsectors  depth {report.mean_depth:4.1f}{passed}"
-    )
+        return f"{line} {report.status}"
+
+    line += f" {node_formats(report):<7}"
+    line += f" {report.segs:>7,} segs {report.subsectors:>7,} subsectors"
+    line += f"  depth {report.mean_depth:4.1f}"
+    if report.limits_passed:
+        line += f"  past vanilla: {', '.join(report.limits_passed)}"
+    return line

@@ -2,7 +2,7 @@
 
 import getopt
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NoReturn
 
 from nodeforge.cli.console import FAILED, progress_bar, run_process
@@ -41,7 +41,14 @@ _LETTERS = {
     "help": "h",
 }
 _UNLETTERED = ["no-sse", "no-sse2"]
-_REJECTS = {"r": "empty", "R": "zero", "e": "full", "E": "keep"}
+
+_REJECTS = {
+    "empty-reject": "empty",
+    "zero-reject": "zero",
+    "full-reject": "full",
+    "no-reject": "keep",
+}
+
 _HELP = """\
 Build nodes with ZDBSP's options, for editors that expect ZDBSP.
 
@@ -49,64 +56,105 @@ examples:
   nodeforge-zdbsp -R -oplayable.wad mymap.wad
   nodeforge-zdbsp --gl --extended mymap.wad --output=mymap.wad
 
-  -o, --output FILE      default: tmp.wad        -m, --map NAME         only this map
-  -g, --gl               add GL nodes            -x, --gl-only          only GL nodes
-  -G, --gl-matching      as --gl                 -5, --gl-v5            GL V5, not V2
-  -X, --extended         XNOD and XGLN           -z, --compress         ZNOD and ZGLN
-  -Z, --compress-normal  ZNOD and GL lumps       -N, --no-nodes         keep the nodes
-  -R, --zero-reject      -r, --empty-reject      -e, --full-reject      -E, --no-reject (default)
-  -b, --empty-blockmap   -P, --no-polyobjs       -V, --version
+options:
+  -o, --output FILE      Write to this file. The default is tmp.wad.
+  -m, --map NAME         Build only this map.
+  -g, --gl               Add GL nodes.
+  -G, --gl-matching      Do the same as --gl.
+  -x, --gl-only          Build only GL nodes.
+  -5, --gl-v5            Write GL nodes as V5, not V2.
+  -X, --extended         Write nodes as XNOD, and GL nodes as XGLN.
+  -z, --compress         Write nodes as ZNOD, and GL nodes as ZGLN.
+  -Z, --compress-normal  Write nodes as ZNOD, and GL nodes as GL lumps.
+  -N, --no-nodes         Keep the old nodes.
+  -R, --zero-reject      Write a REJECT that is all zeros.
+  -r, --empty-reject     Write an empty REJECT.
+  -e, --full-reject      Compute REJECT.
+  -E, --no-reject        Keep the old REJECT. This is the default.
+  -b, --empty-blockmap   Write an empty BLOCKMAP.
+  -P, --no-polyobjs      Do not look for polyobjects.
+  -V, --version          Print the version.
 
-Accepted and ignored: -q, -c, -p, -s, -d, -w, -t, --no-sse and --no-sse2.
+These are accepted and ignored: -q, -c, -p, -s, -d, -w, -t, --no-sse and --no-sse2.
 """
 
 
 def parse(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """Return the options by letter, in the order of their last use, and the inputs."""
+    """Return the options by long name, in the order of their last use, and the inputs."""
+    short_options = "".join(_LETTERS.values())
+    long_options = [*_LETTERS, *_UNLETTERED]
     try:
-        pairs, inputs = getopt.gnu_getopt(
-            list(arguments), "".join(_LETTERS.values()), [*_LETTERS, *_UNLETTERED]
-        )
+        pairs, inputs = getopt.gnu_getopt(list(arguments), short_options, long_options)
     except getopt.GetoptError as error:
         raise UsageError(f"{error}. See nodeforge-zdbsp --help.") from None
-    letters = {"--" + name.rstrip("="): letter[0] for name, letter in _LETTERS.items()}
+
+    long_names = {"-" + letter.rstrip(":"): name.rstrip("=") for name, letter in _LETTERS.items()}
     given: dict[str, str] = {}
     for option, value in pairs:
-        letter = letters.get(option, option[1:])
-        given.pop(letter, None)
-        given[letter] = value
+        name = long_names.get(option, option.removeprefix("--"))
+        given.pop(name, None)  # so that a repeated option moves to the end
+        given[name] = value
     return given, inputs
 
 
 def translate(given: dict[str, str]) -> Preferences:
-    def last_of(letters: str, default: str = "") -> str:
-        return [default, *[letter for letter in given if letter in tuple(letters)]][-1]
+    """Return the build options that give the lumps and formats which ZDBSP would write."""
+    gl_version = "v5" if "gl-v5" in given else "v2"
+    formats_by_packing = {
+        "": ("regular", gl_version),
+        "extended": ("xnod", "xgln"),
+        "compress": ("znod", "zgln"),
+        "compress-normal": ("znod", gl_version),
+    }
+    packing = _last_of(given, ["extended", "compress", "compress-normal"])
+    nodes, gl = formats_by_packing[packing]
+    udmf_nodes = "zgln" if nodes == "znod" else "xgln"
 
-    packing, gl_kind = last_of("XzZ"), last_of("gGx")
-    nodes = {"": "regular", "X": "xnod"}.get(packing, "znod")
-    gl = {"X": "xgln", "z": "zgln"}.get(packing, "v5" if "5" in given else "v2")
-    keep = "N" in given
+    gl_request = _last_of(given, ["gl", "gl-matching", "gl-only"])
+    if "no-nodes" in given:
+        nodes = "keep"
+        gl = "auto"
+    elif gl_request == "gl-only":
+        nodes = "none"
+    elif not gl_request:
+        gl = "none"
+
+    reject_request = _last_of(given, _REJECTS) or "no-reject"
     return Preferences(
-        nodes="keep" if keep else "none" if gl_kind == "x" else nodes,
-        gl="auto" if keep else gl if gl_kind else "none",
-        udmf_nodes="zgln" if nodes == "znod" else "xgln",
-        blockmap="empty" if "b" in given else "auto",
-        reject=_REJECTS[last_of("rReE", "E")],
-        polyobjects="none" if "P" in given else "auto",
-        maps=given.get("m"),
+        nodes=nodes,
+        gl=gl,
+        udmf_nodes=udmf_nodes,
+        blockmap="empty" if "empty-blockmap" in given else "auto",
+        reject=_REJECTS[reject_request],
+        polyobjects="none" if "no-polyobjs" in given else "auto",
+        maps=given.get("map"),
     )
 
 
+def _last_of(given: dict[str, str], rivals: Collection[str]) -> str:
+    """Return which of some options that override each other came last, or "" if none came."""
+    for name in reversed(given):
+        if name in rivals:
+            return name
+    return ""
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Build one WAD as ZDBSP would, and return the exit status."""
     given, inputs = parse(sys.argv[1:] if arguments is None else arguments)
-    if "h" in given or "V" in given:
-        print(_HELP if "h" in given else f"nodeforge {VERSION}")
+    if "help" in given:
+        print(_HELP)
+        return 0
+    if "version" in given:
+        print(f"nodeforge {VERSION}")
         return 0
     if len(inputs) != 1:
         raise UsageError("name one WAD. See nodeforge-zdbsp --help.")
+
     from nodeforge.batch.build import build
 
-    output, printer = given.get("o") or given.get("f") or "tmp.wad", Printer(quiet=False)
+    output = given.get("output") or given.get("file") or "tmp.wad"
+    printer = Printer(quiet=False)
     with progress_bar(quiet=False) as progress:
         report = build(
             inputs, output, options=translate(given), progress=progress, on_file=printer.print_file

@@ -15,11 +15,15 @@ from nodeforge.errors import FileError
 
 TEMPORARY_SUFFIX = ".nodeforge-tmp"
 MAX_FILE = 4 << 30
-_BUFFER = 1 << 20
+
+_BUFFER = 1 << 20  # bytes; more takes memory, and less takes more system calls
+_START_SIZE = 8  # enough to know a file by
+_NAME_PART = 48  # characters of a name that leave room for a temporary file's additions
 
 
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[io.BufferedReader]:
+    """Open an ordinary file, and turn any failure to read it into a message."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # a pipe would wait for ever
             raise FileError("this is not an ordinary file. Name a file or a folder instead.")
@@ -30,6 +34,7 @@ def _reading(path: Path) -> Iterator[io.BufferedReader]:
 
 
 def read_file(path: Path) -> bytes:
+    """Return a whole file, unless it is past the limit."""
     with _reading(path) as file:
         if os.fstat(file.fileno()).st_size > MAX_FILE:
             raise FileError("it is over 4 GiB, which is the limit. Split it.")
@@ -37,17 +42,20 @@ def read_file(path: Path) -> bytes:
 
 
 def read_start(path: Path) -> bytes:
+    """Return the first few bytes of a file, which say what kind it is."""
     with _reading(path) as file:
-        return file.read(8)
+        return file.read(_START_SIZE)
 
 
 def companion(path: Path, suffix: str) -> Path:
     """Name the file beside this one that has another suffix, in whichever case it exists."""
-    lower, upper = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    lower = path.with_suffix(suffix)
+    upper = path.with_suffix(suffix.upper())
     return upper if not lower.exists() and upper.exists() else lower
 
 
 def read_companion(path: Path, suffix: str) -> bytes | None:
+    """Return the content of the file beside this one with another suffix, if there is one."""
     other = companion(path, suffix)
     return read_file(other) if other != path and other.is_file() else None
 
@@ -60,15 +68,19 @@ def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
 def write_files(files: Mapping[Path, Sequence[Buffer]]) -> bool:
     """Replace files that belong together, none until all are written. Tell if any changed."""
     changed = [path for path, chunks in files.items() if not _holds(path, chunks)]
+
+    # Each file is renamed when the stack closes, after the last has been written.
     with contextlib.ExitStack() as renames:
         for path in changed:
             file = renames.enter_context(replacing(path))
             file.writelines(files[path])
-            file.flush()
+            file.flush()  # a full disk must show before the first rename
+
     return bool(changed)
 
 
 def file_digest(path: Path) -> str:
+    """Return a file's SHA-256 in hex."""
     with _reading(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -76,38 +88,46 @@ def file_digest(path: Path) -> str:
 def copy_file(source: Path, target: Path) -> str:
     """Copy a file of any size, with its date, unless it is there already. Return its SHA-256."""
     digest = file_digest(source)
-    if not (target.is_file() and file_digest(target) == digest):
-        with _reading(source) as old, replacing(target) as new:
-            shutil.copyfileobj(old, new)
-        with contextlib.suppress(OSError):
-            os.utime(target, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
+    if target.is_file() and file_digest(target) == digest:
+        return digest
+
+    with _reading(source) as old, replacing(target) as new:
+        shutil.copyfileobj(old, new)
+
+    with contextlib.suppress(OSError):
+        status = source.stat()
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
     return digest
 
 
 def temporary_prefix(name: str) -> str:
-    return f".{name[:48]}."  # cut, so that the longer name is still legal
+    """Return how the temporary files for a target of this name start."""
+    return f".{name[:_NAME_PART]}."
 
 
 @contextlib.contextmanager
 def replacing(path: Path, probe: bool = False) -> Iterator[BinaryIO]:
-    """Write beside the target, flush, and rename. Links are followed and permissions kept.
+    """Yield a temporary file beside the target, then flush it and rename it over the target.
 
-    A `probe` does all but the rename.
+    Links are followed and permissions kept. A `probe` does all but the rename, which shows
+    whether the target could be written.
     """
     target = Path(os.path.realpath(path))
-    temporary = (
-        target.parent / f"{temporary_prefix(target.name)}{os.urandom(4).hex()}{TEMPORARY_SUFFIX}"
-    )
+    unique = os.urandom(4).hex()
+    temporary = target.parent / f"{temporary_prefix(target.name)}{unique}{TEMPORARY_SUFFIX}"
+
     try:
         if target.exists() and not target.is_file():
             raise FileError(f"cannot write {path}: it is not an ordinary file. Choose another.")
         target.parent.mkdir(parents=True, exist_ok=True)
+
         with temporary.open("xb", buffering=_BUFFER) as file:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):  # there may be no target yet
                 temporary.chmod(stat.S_IMODE(target.stat().st_mode))
             yield file
             file.flush()
             os.fsync(file.fileno())
+
         if not probe:
             temporary.replace(target)
     except OSError as error:
@@ -121,11 +141,19 @@ def replacing(path: Path, probe: bool = False) -> Iterator[BinaryIO]:
 
 
 def _holds(path: Path, chunks: Sequence[Buffer]) -> bool:
+    """Tell whether a file already holds exactly these bytes."""
+    size = sum(len(chunk) for chunk in chunks)
     try:
-        if not path.is_file() or path.stat().st_size != sum(map(len, chunks)):
+        if not path.is_file() or path.stat().st_size != size:
             return False
+
+        # Compare a part at a time, so that a large file is not in memory twice.
         with path.open("rb", buffering=_BUFFER) as file:
-            parts = (c[at : at + _BUFFER] for c in chunks for at in range(0, len(c), _BUFFER))
-            return all(file.read(len(part)) == bytes(part) for part in parts)
+            for chunk in chunks:
+                for start in range(0, len(chunk), _BUFFER):
+                    part = bytes(chunk[start : start + _BUFFER])
+                    if file.read(len(part)) != part:
+                        return False
     except OSError:
         return False
+    return True

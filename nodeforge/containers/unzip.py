@@ -6,20 +6,50 @@ import struct
 import zlib
 from collections.abc import Callable
 
-from nodeforge.containers.old_methods import explode, unshrink
+from nodeforge.containers.implode import explode
+from nodeforge.containers.shrink import unshrink
 from nodeforge.containers.zip import DEFLATED, STORED, Member
 from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
 
 MAX_MEMBER = 1 << 30
-_ENCRYPTED = 1
-_DEFLATE64_STEP = 1 << 10  # a byte can stand for 29,000, so feed it a little at a time
+
+_ENCRYPTED_FLAG = 1
+
+# Zip's numbers for its methods, besides STORED and DEFLATED.
+_SHRUNK = 1
+_IMPLODED = 6
+_DEFLATE64 = 9
+_BZIP2 = 12
+_LZMA = 14
+
+# Bytes to feed the inflater at a time. More would be faster, but it has no limit on its
+# output, and one byte can stand for 29,000.
+_DEFLATE64_STEP = 1 << 10
+
+_START_SIZE = 8  # enough to know a file by
+_OVER_LONGEST_SHRUNK_STRING = 1 << 14
 
 
-def _inflate64(packed: Buffer, size: int, _: int) -> bytes:
+def _copy(packed: Buffer, size: int, _flags: int) -> Buffer:
+    return packed[:size]
+
+
+def _unshrink(packed: Buffer, size: int, _flags: int) -> bytes:
+    return unshrink(packed, size)
+
+
+def _inflate(packed: Buffer, size: int, _flags: int) -> bytes:
+    # A negative window size tells zlib that the stream has no header.
+    return zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, size)
+
+
+def _inflate64(packed: Buffer, size: int, _flags: int) -> bytes:
+    """Unpack deflate64 a little at a time, and stop once there is enough."""
     from inflate64 import Inflater
 
-    inflater, out = Inflater(), bytearray()
+    inflater = Inflater()
+    out = bytearray()
     for start in range(0, len(packed), _DEFLATE64_STEP):
         out += inflater.inflate(bytes(packed[start : start + _DEFLATE64_STEP]))
         if len(out) >= size:
@@ -27,39 +57,54 @@ def _inflate64(packed: Buffer, size: int, _: int) -> bytes:
     return bytes(out[:size])
 
 
-def _unlzma(packed: Buffer, size: int, _: int) -> bytes:
-    """Swap zip's own header for that of a .lzma file of unknown length."""
-    stream = bytes(packed[4:9]) + struct.pack("<q", -1) + bytes(packed[9:])
-    return lzma.LZMADecompressor(lzma.FORMAT_ALONE, MAX_MEMBER).decompress(stream, size)
+def _unbzip2(packed: Buffer, size: int, _flags: int) -> bytes:
+    return bz2.BZ2Decompressor().decompress(packed, size)
 
 
+def _unlzma(packed: Buffer, size: int, _flags: int) -> bytes:
+    """Unpack LZMA, by swapping zip's own header for that of a .lzma file."""
+    # Zip's header has four bytes of version and length, and then five of properties.
+    properties = bytes(packed[4:9])
+    body = bytes(packed[9:])
+    unknown_length = struct.pack("<q", -1)
+
+    decompressor = lzma.LZMADecompressor(lzma.FORMAT_ALONE, memlimit=MAX_MEMBER)
+    return decompressor.decompress(properties + unknown_length + body, size)
+
+
+# Each takes the packed bytes, the most bytes to return, and the member's flags.
 _METHODS: dict[int, Callable[[Buffer, int, int], Buffer]] = {
-    STORED: lambda packed, size, _: packed[:size],
-    1: lambda packed, size, _: unshrink(packed, size),
-    6: explode,
-    DEFLATED: lambda packed, size, _: zlib.decompressobj(-15).decompress(packed, size),
-    9: _inflate64,
-    12: lambda packed, size, _: bz2.BZ2Decompressor().decompress(packed, size),
-    14: _unlzma,
+    STORED: _copy,
+    _SHRUNK: _unshrink,
+    _IMPLODED: explode,
+    DEFLATED: _inflate,
+    _DEFLATE64: _inflate64,
+    _BZIP2: _unbzip2,
+    _LZMA: _unlzma,
 }
 
 
 def first_bytes(member: Member) -> bytes:
     """Return enough of the start to know the member by, or nothing if it cannot be read."""
+    wanted = _START_SIZE
+    if member.entry.method == _SHRUNK:
+        # Unshrinking stops short of a string that does not fit, so leave room for any.
+        wanted = _OVER_LONGEST_SHRUNK_STRING
+
     try:
-        # The old methods stop short of a string that does not fit, and none is this long.
-        return bytes(
-            _unpack(member, min(member.entry.size, 8 if member.entry.method != 1 else 1 << 14))[:8]
-        )
+        start = _unpack(member, min(member.entry.size, wanted))
     except FileError:
         return b""
+    return bytes(start[:_START_SIZE])
 
 
 def unpack(member: Member) -> Buffer:
+    """Return a member's whole content, checked against its stated size and checksum."""
     if member.entry.size > MAX_MEMBER:
         raise FileError(
             f"it unpacks to {member.entry.size:,} bytes, and the limit is 1 GiB. Unzip it first."
         )
+
     data = _unpack(member, member.entry.size)
     if len(data) != member.entry.size or zlib.crc32(data) != member.entry.crc:
         raise FileError("it is damaged: its checksum is wrong. Restore the zip from a copy.")
@@ -67,12 +112,16 @@ def unpack(member: Member) -> Buffer:
 
 
 def _unpack(member: Member, size: int) -> Buffer:
+    """Return the first `size` bytes of a member, unchecked."""
     entry = member.entry
-    if entry.flags & _ENCRYPTED:
+    if entry.flags & _ENCRYPTED_FLAG:
         raise FileError("it is encrypted. Unpack it with its password.")
     if entry.method not in _METHODS:
         raise FileError(f"it uses zip method {entry.method}, which cannot be read. Zip it again.")
+    if size == 0:
+        return b""  # zlib would take a size of 0 to mean no limit
+
     try:
-        return _METHODS[entry.method](member.packed, size, entry.flags) if size else b""
+        return _METHODS[entry.method](member.packed, size, entry.flags)
     except (zlib.error, lzma.LZMAError, OSError, ValueError, EOFError):
         raise FileError("it is damaged: it does not unpack. Restore the zip from a copy.") from None

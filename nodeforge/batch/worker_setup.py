@@ -1,0 +1,52 @@
+"""Setting up a worker process."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+
+import psutil
+
+from nodeforge.core.jit import COMPILING, on_compile
+from nodeforge.doom.pipeline.warm_up import build_sample
+from nodeforge.options import Options
+
+# Loading numba makes many objects and little garbage, so collecting often wastes time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+# The longest that a worker outlives its parent. Less would wake it more often.
+_PARENT_POLL_SECONDS = 0.1
+
+
+def initialize() -> None:
+    """Prepare a worker process that has just started."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+    parent = psutil.Process(os.getppid())
+    threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+
+
+def _exit_with(parent: psutil.Process) -> None:
+    """End this process when its parent ends.
+
+    A parent that is killed cannot stop its workers, and they must not go on writing.
+    """
+    try:
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_PARENT_POLL_SECONDS)
+    finally:
+        os._exit(1)
+
+
+def process_id() -> int:
+    return os.getpid()
+
+
+def warm_up(options: Options, announce: bool) -> None:
+    """Compile or load the kernels that these options need, by building a small map."""
+    if announce:
+        on_compile(lambda: print(f"notice: {COMPILING}", file=sys.stderr))
+    build_sample(options)
