@@ -1,110 +1,189 @@
-"""A square table of bits, one row per region, held once and shared by all threads."""
+"""Sets of small numbers, each a row of bits.
+
+A table of sets is a 2-D array of 64-bit words, with one row for each set. Member m is bit
+m % 64 of word m // 64, and the bits past the last possible member are zero.
+"""
 
 import numpy as np
 
-from nodeforge.core.arrays import Bytes, Flags, Wide, unsigned
+from nodeforge.core.arrays import Flags, Wide, unsigned, wide
 from nodeforge.core.jit import atomic_or, kernel, step
 from nodeforge.core.threads import Threads
 
-_SWAP_MASKS = np.array(
-    [sum(1 << bit for bit in range(64) if not bit & 32 >> level) for level in range(6)], np.int64
+WORD_BITS = 64
+_WORD_SHIFT = 6  # a shift by this divides by WORD_BITS
+
+_ROWS_PER_PART = 1024
+"""Work on a whole table goes in parts of about this size. Smaller ones cost more calls."""
+
+_PARTS_PER_JOB = 4
+"""With several parts each, the threads finish at about the same time."""
+
+_LOW_HALVES = np.array(
+    [sum(1 << bit for bit in range(64) if not bit & width) for width in (32, 16, 8, 4, 2, 1)],
+    np.int64,
 )
+"""Masks for the low half of a word, then for the low half of each half, and so on."""
 
 
-class BitTable:
-    def __init__(self, size: int) -> None:
-        self.size, self.stride = size, (size + 63) // 64
-        self.words = np.zeros(64 * self.stride * self.stride, np.int64)
-        self.rows = self.words.reshape(-1, self.stride)[:size]
+@step
+def words_for(members: int) -> int:
+    """Return how many words a row needs to hold this many members."""
+    return (members + WORD_BITS - 1) // WORD_BITS
 
-    def row_of(self, flags: Flags) -> Wide:
-        padded = np.append(flags, np.zeros(-self.size % 64, np.bool_))
-        return np.packbits(padded, bitorder="little").view(np.int64)
 
-    def flags_of(self, rows: Wide) -> Flags:
-        bits = np.unpackbits(rows.view(np.uint8), axis=-1, count=self.size, bitorder="little")
-        return bits.view(np.bool_)
+@step
+def word_of(member: int) -> int:
+    """Return which word of a row holds a member."""
+    return member >> _WORD_SHIFT
 
-    def join(self, regions: Flags) -> None:
-        """Let these regions all see each other."""
-        np.bitwise_or(self.rows, self.row_of(regions), out=self.rows, where=regions[:, None])
 
-    def seen_from(self, regions: Flags) -> Flags:
-        return self.flags_of(np.bitwise_or.reduce(self.rows, where=regions[:, None], initial=0))
+@step
+def place_of(member: int) -> int:
+    """Return which bit of its word a member is."""
+    return member & (WORD_BITS - 1)
 
-    def make_symmetric(self, threads: Threads) -> None:
-        parts = min(self.stride // 16 + 1, 4 * threads.jobs)
 
-        def mirror(part: int) -> None:
-            _mirror(self.words, self.stride, part, parts, np.empty(64, np.int64))
+def empty_sets(count: int, members: int) -> Wide:
+    """Return `count` empty sets, each with room for the numbers below `members`."""
+    return np.zeros((count, words_for(members)), np.int64)
 
-        threads.run("", mirror, range(parts))
 
-    def count(self) -> int:
-        return sum(int(np.bitwise_count(rows.view(np.uint64)).sum()) for rows in self._blocks())
+def set_sizes(sets: Wide) -> Wide:
+    """Count the members of each set."""
+    # As signed words, those with the top bit set would be counted by their absolute value.
+    sizes: Wide = np.bitwise_count(sets.view(np.uint64)).sum(axis=1, dtype=np.int64)
+    return sizes
 
-    def _blocks(self) -> list[Wide]:
-        return np.array_split(self.rows, self.stride // 16 + 1)
 
-    def into_reject(self) -> Bytes:
-        """Invert the table and close up its rows, in place. It is of no more use afterward."""
-        _pack_inverted(self.words, self.size, self.stride)
-        return self.words.view(np.uint8)[: (self.size * self.size + 7) // 8]
+@step
+def has(sets: Wide, row: int, member: int) -> bool:
+    word = sets[unsigned(row), unsigned(word_of(member))]
+    return bool((word >> place_of(member)) & 1)
 
-    def to_pvs(self) -> bytes:
-        return self.rows.view(np.uint8)[:, : (self.size + 7) // 8].tobytes()
+
+@step
+def include(sets: Wide, row: int, member: int) -> None:
+    sets[unsigned(row), unsigned(word_of(member))] |= 1 << place_of(member)
+
+
+@step
+def include_if(sets: Wide, row: int, member: int, wanted: bool) -> None:
+    """Add a member if it is wanted. There is no branch, so a hot loop cannot mispredict one."""
+    sets[unsigned(row), unsigned(word_of(member))] |= wide(wanted) << place_of(member)
+
+
+@step
+def exclude(sets: Wide, row: int, member: int) -> None:
+    sets[unsigned(row), unsigned(word_of(member))] &= ~(1 << place_of(member))
 
 
 @step
 def or_into(words: Wide, row_start: int, bits: Wide, first: int, last: int) -> None:
-    """OR some words into a row. Most bring nothing new, which one vector pass finds out."""
-    news = 0
+    """OR words `first` up to `last` of a set into a row of a flattened table.
+
+    Other threads may do the same to that row at the same time.
+    """
+    # Most calls bring nothing new, which one vector pass finds out without a slow atomic write.
+    new_bits = 0
     for word in range(last - first):
-        news |= bits[unsigned(first + word)] & ~words[unsigned(row_start + first + word)]
-    if news:
+        new_bits |= bits[unsigned(first + word)] & ~words[unsigned(row_start + first + word)]
+
+    if new_bits:
         for word in range(first, last):
             if bits[word] & ~words[row_start + word]:
                 atomic_or(words, row_start + word, bits[word])
 
 
+class BitTable:
+    """A square table of sets: a relation between `size` items, shared by all threads.
+
+    `rows` has a set for each item, of `stride` words. `words` is the same memory flattened, and
+    padded to a multiple of 64 rows so that it divides into square blocks.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.stride = words_for(size)
+        padded_rows = WORD_BITS * self.stride
+        self.words = np.zeros(padded_rows * self.stride, np.int64)
+        self.rows = self.words.reshape(-1, self.stride)[:size]
+
+    def row_of(self, flags: Flags) -> Wide:
+        """Pack one flag for each item into a set."""
+        padding = np.zeros(-self.size % WORD_BITS, np.bool_)
+        return np.packbits(np.append(flags, padding), bitorder="little").view(np.int64)
+
+    def flags_of(self, rows: Wide) -> Flags:
+        """Unpack one set, or several, into a flag for each item."""
+        bits = np.unpackbits(rows.view(np.uint8), axis=-1, count=self.size, bitorder="little")
+        return bits.view(np.bool_)
+
+    def fill_diagonal(self) -> None:
+        """Put each item in its own row."""
+        items = np.arange(self.size)
+        self.rows[items, items >> _WORD_SHIFT] |= 1 << (items & (WORD_BITS - 1))
+
+    def fill_rows(self, items: Flags) -> None:
+        """Put every item in the rows of the flagged ones."""
+        self.rows[items] = self.row_of(np.ones(self.size, np.bool_))
+
+    def join(self, items: Flags) -> None:
+        """Put the flagged items all in each other's rows."""
+        np.bitwise_or(self.rows, self.row_of(items), out=self.rows, where=items[:, None])
+
+    def union_of(self, items: Flags) -> Flags:
+        """Flag whatever is in the row of any flagged item."""
+        return self.flags_of(np.bitwise_or.reduce(self.rows, where=items[:, None], initial=0))
+
+    def make_symmetric(self, threads: Threads) -> None:
+        """Wherever row a has b, give row b a."""
+        parts = min(self._part_count(), _PARTS_PER_JOB * threads.jobs)
+
+        def mirror(part: int) -> None:
+            _mirror(self.words, self.stride, part, parts, np.empty(WORD_BITS, np.int64))
+
+        threads.run("", mirror, range(parts))
+
+    def count(self) -> int:
+        """Count the bits that are set, in parts, so that a huge table needs no huge temporary."""
+        parts = np.array_split(self.rows, self._part_count())
+        return sum(int(np.bitwise_count(rows.view(np.uint64)).sum()) for rows in parts)
+
+    def _part_count(self) -> int:
+        return WORD_BITS * self.stride // _ROWS_PER_PART + 1
+
+
 @step
 def _transpose(block: Wide) -> None:
-    for level in range(6):
-        width = 32 >> level
-        for row in range(64):
+    """Transpose 64 x 64 bits: swap the two off-diagonal quarters, then those of each quarter."""
+    for level in range(_WORD_SHIFT):
+        width = (WORD_BITS // 2) >> level
+        for row in range(WORD_BITS):
             if not row & width:
-                swapped = ((block[row] >> width) ^ block[row + width]) & _SWAP_MASKS[level]
-                block[row] ^= swapped << width
-                block[row + width] ^= swapped
+                differing = ((block[row] >> width) ^ block[row + width]) & _LOW_HALVES[level]
+                block[row] ^= differing << width
+                block[row + width] ^= differing
+
+
+@step
+def _mirror_block(words: Wide, stride: int, down: int, across: int, block: Wide) -> None:
+    """OR the block at this row and column of blocks, transposed, into its mirror image."""
+    any_bits = 0
+    for row in range(WORD_BITS):
+        block[row] = words[(WORD_BITS * down + row) * stride + across]
+        any_bits |= block[row]
+
+    if any_bits:
+        _transpose(block)
+        for row in range(WORD_BITS):
+            words[(WORD_BITS * across + row) * stride + down] |= block[row]
 
 
 @kernel
 def _mirror(words: Wide, stride: int, part: int, parts: int, block: Wide) -> None:
-    """OR each 64 x 64 block into its mirror image. Each pair belongs to one part alone."""
+    """OR each block into its mirror image. A pair belongs to one part, so threads never meet."""
     for high in range(part, stride, parts):
         for low in range(high + 1):
-            for source, target in ((high, low), (low, high)):
-                anything = 0
-                for row in range(64):
-                    block[row] = words[(64 * source + row) * stride + target]
-                    anything |= block[row]
-                if anything:
-                    _transpose(block)
-                    for row in range(64):
-                        words[(64 * target + row) * stride + source] |= block[row]
-
-
-@kernel
-def _pack_inverted(words: Wide, size: int, stride: int) -> None:
-    pending = filled = written = 0
-    for row in range(size):
-        for word in range(stride):
-            width = min(64, size - 64 * word)
-            bits = ~words[row * stride + word] & (-1 if width == 64 else (1 << width) - 1)
-            pending |= bits << filled
-            if filled + width >= 64:
-                words[written], written = pending, written + 1
-                pending = (bits >> (64 - filled)) & ((1 << filled) - 1) if filled else 0
-            filled = (filled + width) & 63
-    if filled:
-        words[written] = pending
+            for down, across in ((high, low), (low, high)):
+                _mirror_block(words, stride, down, across, block)

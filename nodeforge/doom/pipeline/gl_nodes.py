@@ -10,6 +10,7 @@ from nodeforge.doom.pipeline.notes import notice
 from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
 from nodeforge.doom.pipeline.stored_trees import NodeLumps, store_in_first_that_fits
 from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.reject.lumps import to_pvs
 from nodeforge.doom.reject.safety import subsector_sight
 from nodeforge.errors import LimitError, LumpError
 from nodeforge.options import Options
@@ -82,4 +83,4 @@ def _gl_pvs(trees: Trees) -> bytes:
     count = trees.closed.subsector_count
     if reject_size(count) > MAX_TABLE:
         raise LimitError(f"GL_PVS for {count:,} subsectors would pass 1 GiB. Build without it.")
-    return subsector_sight(trees.level, trees.closed, trees.threads).to_pvs()
+    return to_pvs(subsector_sight(trees.level, trees.closed, trees.threads))

@@ -19,7 +19,7 @@ from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
 from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
 from nodeforge.doom.pipeline.rmb import shaped_sight
 from nodeforge.doom.pipeline.trees import Trees
-from nodeforge.doom.reject.compare import count_hidden
+from nodeforge.doom.reject.lumps import count_hidden, into_reject
 from nodeforge.doom.reject.safety import Sight, opaque_lines, sector_sight
 
 
@@ -74,7 +74,7 @@ def _computed(original: Original, trees: Trees, played: Tree, may_keep: bool) ->
 
     sight.table.rows[level.sectors.blind] = 0
     visible_pairs = sight.table.count()
-    data = sight.table.into_reject().data
+    data = into_reject(sight.table).data
     return RejectLump({"REJECT": data}, "full", visible_pairs, notice(*sight.notices))
 
 

@@ -14,8 +14,8 @@ from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
 from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.trees import Trees
-from nodeforge.doom.reject.effects import PATH_OPTIONS, apply_rules, gates_for, holds, named
 from nodeforge.doom.reject.flow import directed_sight
+from nodeforge.doom.reject.rmb import PATH_OPTIONS, apply_rules, gates_for, holds, named
 from nodeforge.doom.reject.safety import Sight, opaque_lines, sector_sight
 from nodeforge.errors import LimitError, MapError
 
@@ -105,4 +105,4 @@ def _past_the_gates(trees: Trees, sight: Sight, rules: Sequence[Rule]) -> Flags:
     without_gates = directed_sight(mesh, sight.regions, all_open, level.sector_count, trees.threads)
 
     allowed: Flags = with_gates | ~without_gates
-    return allowed[np.ix_(sight.leaders, sight.leaders)]
+    return allowed[np.ix_(sight.groups, sight.groups)]

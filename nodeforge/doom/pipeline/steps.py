@@ -8,6 +8,7 @@ from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import MAX_TABLE, reject_size
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.reject.lumps import into_reject
 from nodeforge.doom.reject.safety import opaque_lines, sector_sight
 from nodeforge.errors import LimitError
 from nodeforge.options import Options
@@ -37,4 +38,4 @@ def build_reject(level: Level, *, jobs: int = 1) -> bytes:
         raise LimitError(f"REJECT for {level.sector_count:,} sectors would pass 1 GiB.")
 
     sight = sector_sight(level, trees.closed, opaque_lines(level), trees.exact, trees.threads)
-    return sight.table.into_reject().tobytes()
+    return into_reject(sight.table).tobytes()

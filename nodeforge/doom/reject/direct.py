@@ -1,6 +1,7 @@
 """The pairs of regions whose chosen points see each other.
 
-The fans cross cells made from the walls alone, so floor detail costs nothing.
+A fan spreads from each point, and tests the points in each cell that it reaches. The fans cross
+cells made from the walls alone, so floor detail costs nothing.
 """
 
 from typing import NamedTuple
@@ -8,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Indices, Wide, starts_of, take, unsigned, wide
-from nodeforge.core.bits import BitTable, or_into
+from nodeforge.core.bits import BitTable, or_into, place_of, word_of
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.threads import Threads
 from nodeforge.doom.model.tree import Nodes
 from nodeforge.doom.reject.beams import (
     STEPS_PER_EDGE,
     Beam,
-    Beams,
+    BeamStack,
     beam_at,
-    empty_beams,
+    empty_stack,
     enter,
     inside_left,
     inside_right,
@@ -27,77 +28,103 @@ from nodeforge.doom.reject.beams import (
 from nodeforge.doom.reject.mesh import GAP, Mesh, cells_at
 from nodeforge.doom.reject.regions import Spots
 
-# The northern half turn: of any two points, one has the other there.
-_QUARTERS = (Beam(1.0, 0.0, 0.0, 1.0), Beam(0.0, 1.0, -1.0, 0.0))
+_NORTHERN_QUARTERS = (Beam(1.0, 0.0, 0.0, 1.0), Beam(0.0, 1.0, -1.0, 0.0))
+"""Half a turn is enough: of any two points, one has the other to its north, or level with it."""
+
+_SPOTS_PER_BLOCK = 128
+"""Larger blocks allocate fewer stacks, and smaller ones share out better among threads."""
 
 
-class _Placed(NamedTuple):
+class _SpotsByCell(NamedTuple):
     """Spots sorted by the cell that they are in."""
 
     spots: Spots
-    cell: Indices
-    starts: Indices
+    cell: Indices  # by spot
+    starts: Indices  # by cell: its first spot
 
 
 def mark_direct(
-    walls: Mesh, nodes: Nodes, spots: Spots, table: BitTable, doubts: Flags, threads: Threads
+    walls: Mesh, nodes: Nodes, spots: Spots, table: BitTable, in_doubt: Flags, threads: Threads
 ) -> None:
-    """Set one of the two bits of each pair. Flag in `doubts` the regions that must see all."""
+    """Set one of the two bits of each pair. Flag in `in_doubt` the regions that must see all."""
     cells = cells_at(walls, nodes, spots.x, spots.y)
-    doubts[spots.region[cells == NONE]] = True
-    order = np.argsort(cells, kind="stable")[np.count_nonzero(cells == NONE) :]
+
+    # No fan can start from a spot that is in no cell, or find it. Such spots sort first.
+    astray = cells == NONE
+    in_doubt[spots.region[astray]] = True
+    order = np.argsort(cells, kind="stable")[np.count_nonzero(astray) :]
+
     starts = starts_of(np.bincount(cells[order], minlength=len(walls.area)))
-    placed = _Placed(take(spots, order), cells[order], starts)
+    placed = _SpotsByCell(take(spots, order), cells[order], starts)
 
     def mark(rows: range) -> None:
+        stack = empty_stack(walls)
         seen = np.zeros(table.stride, np.int64)
-        _mark_spots(
-            walls, placed, rows.start, rows.stop, empty_beams(walls), seen, table.words, doubts
-        )
+        _mark_spots(walls, placed, rows.start, rows.stop, stack, seen, table.words, in_doubt)
 
-    threads.run("sight, 1 of 2", mark, threads.blocks(len(order), 128))
+    threads.run("sight, 1 of 2", mark, threads.blocks(len(order), _SPOTS_PER_BLOCK))
 
 
 @step
-def _look(walls: Mesh, placed: _Placed, spot: int, beams: Beams, seen: Wide) -> bool:
-    """Set a bit for each spot in view. Return False if the fan was lost."""
-    spots, top = placed.spots, 0
-    apex = spots.x[spot], spots.y[spot]
-    for quarter in _QUARTERS:
-        top = push(beams, top, wide(walls.starts[placed.cell[spot]]), 0, quarter)
+def _look_from(walls: Mesh, placed: _SpotsByCell, spot: int, stack: BeamStack, seen: Wide) -> bool:
+    """Add to the set `seen` the region of each spot in view.
+
+    Return False if the fan could not be finished: it met a gap, or took too many steps.
+    """
+    spots = placed.spots
+    apex_x = spots.x[spot]
+    apex_y = spots.y[spot]
+
+    any_edge = wide(walls.starts[placed.cell[spot]])
+    top = 0
+    for quarter in _NORTHERN_QUARTERS:
+        top = push(stack, top, any_edge, 0, quarter)
+
     for _ in range(STEPS_PER_EDGE * len(walls.x)):
-        if not top:
+        if top == 0:
             return True
+
         top -= 1
-        cell = enter(walls, beams, top)
+        cell = enter(walls, stack, top)
         if cell == NONE:
             continue
-        beam = beam_at(beams, top)
+
+        # The cell is convex, so every spot in it that is between the beam's sides is in view.
+        beam = beam_at(stack, top)
         for other in range(unsigned(placed.starts[cell]), unsigned(placed.starts[cell + 1])):
-            x, y, region = spots.x[other] - apex[0], spots.y[other] - apex[1], spots.region[other]
+            x = spots.x[other] - apex_x
+            y = spots.y[other] - apex_y
             in_view = (inside_right(beam, x, y) >= 0) & (inside_left(beam, x, y) >= 0)
-            seen[unsigned(region >> 6)] |= wide(in_view) << (region & 63)
-        top, lowest = spread(walls, apex, beams, top)
-        if lowest == GAP:
-            break
+
+            region = wide(spots.region[other])
+            seen[unsigned(word_of(region))] |= wide(in_view) << place_of(region)
+
+        top, stopped_by = spread(walls, (apex_x, apex_y), stack, top)
+        if stopped_by == GAP:
+            return False
+
     return False
 
 
 @kernel
 def _mark_spots(
     walls: Mesh,
-    placed: _Placed,
+    placed: _SpotsByCell,
     first: int,
     last: int,
-    beams: Beams,
+    stack: BeamStack,
     seen: Wide,
     words: Wide,
-    doubts: Flags,
+    in_doubt: Flags,
 ) -> None:
+    """Add what each of these spots sees to its region's row. `seen` is an empty set to work in."""
+    stride = len(seen)
     for spot in range(first, last):
         region = placed.spots.region[spot]
-        if not _look(walls, placed, spot, beams, seen):
-            doubts[region] = True
-        or_into(words, region * len(seen), seen, 0, len(seen))
-        for word in range(len(seen)):
+        finished = _look_from(walls, placed, spot, stack, seen)
+        if not finished:
+            in_doubt[region] = True
+
+        or_into(words, region * stride, seen, 0, stride)
+        for word in range(stride):
             seen[word] = 0

@@ -1,4 +1,4 @@
-"""How far apart sectors are, in sectors and in units."""
+"""How far apart sectors are, in sectors and in units, for the RMB options that limit sight."""
 
 import numpy as np
 
@@ -12,45 +12,67 @@ _UNREACHABLE = 2**30
 
 
 def sector_steps(level: Level, groups: Indices) -> Indices:
-    """Count sectors along the shortest way: 1 to itself, 2 to a neighbour. A group is one."""
-    lines = take(level.lines, (level.lines.front != NONE) & (level.lines.back != NONE))
-    one, other = (
-        groups[np.append(lines.front, lines.back)],
-        groups[np.append(lines.back, lines.front)],
-    )
-    starts = starts_of(np.bincount(one, minlength=len(groups)))
-    steps = np.full((len(groups), len(groups)), _UNREACHABLE, np.int32)
-    _search(starts, other[np.argsort(one, kind="stable")], np.empty(len(groups), np.int32), steps)
+    """Count the sectors along the shortest way between each pair.
+
+    That is 1 from a sector to itself, and 2 to a neighbour. A group counts as one sector.
+    """
+    count = len(groups)
+    two_sided = (level.lines.front != NONE) & (level.lines.back != NONE)
+    lines = take(level.lines, two_sided)
+
+    # List each group's neighbours. A line can be crossed both ways.
+    out_of = groups[np.append(lines.front, lines.back)]
+    into = groups[np.append(lines.back, lines.front)]
+    starts = starts_of(np.bincount(out_of, minlength=count))
+    neighbours = into[np.argsort(out_of, kind="stable")]
+
+    steps = np.full((count, count), _UNREACHABLE, np.int32)
+    _search(starts, neighbours, np.empty(count, np.int32), steps)
     return steps[np.ix_(groups, groups)]
 
 
 @kernel
 def _search(starts: Indices, neighbours: Indices, queue: Indices, steps: Indices) -> None:
+    """Fill each row of `steps` by a breadth-first search."""
     for origin in range(len(queue)):
-        queue[0], steps[origin, origin] = origin, 1
-        done, count = 0, 1
-        while done < count:
-            sector, done = queue[done], done + 1
+        steps[origin, origin] = 1
+        queue[0] = origin
+        queued = 1
+        done = 0
+
+        while done < queued:  # a sector is queued once
+            sector = queue[done]
+            done += 1
+
             for row in range(starts[sector], starts[sector + 1]):
-                if steps[origin, neighbours[row]] == _UNREACHABLE:
-                    steps[origin, neighbours[row]] = steps[origin, sector] + 1
-                    queue[count], count = neighbours[row], count + 1
+                neighbour = neighbours[row]
+                if steps[origin, neighbour] == _UNREACHABLE:
+                    steps[origin, neighbour] = steps[origin, sector] + 1
+                    queue[queued] = neighbour
+                    queued += 1
 
 
 def within_units(level: Level, units: int) -> Flags:
-    """Flag the pairs whose outlines come this near each other."""
-    near = np.zeros((level.sector_count + 1,) * 2, np.bool_)  # NONE takes the last row
+    """Flag the pairs of sectors whose outlines come this near each other."""
+    # A missing side's NONE indexes one more row and column, which are dropped.
+    size = level.sector_count + 1
+    near = np.zeros((size, size), np.bool_)
     _flag_near(level.lines, float(units * UNIT) ** 2, near)
+
     flags: Flags = (near | near.T)[:-1, :-1]
     return flags
 
 
 @kernel
-def _flag_near(lines: Lines, square: float, near: Flags) -> None:
+def _flag_near(lines: Lines, limit_squared: float, near: Flags) -> None:
+    """Flag the sectors of each line as near those of every line with an end within the limit."""
     for line in range(len(lines.x1)):
         ray = ray_of(lines, line)
         for other in range(len(lines.x1)):
-            start = square_distance(ray, lines.x1[other], lines.y1[other])
-            if min(start, square_distance(ray, lines.x2[other], lines.y2[other])) <= square:
+            to_start = square_distance(ray, lines.x1[other], lines.y1[other])
+            to_end = square_distance(ray, lines.x2[other], lines.y2[other])
+
+            if min(to_start, to_end) <= limit_squared:
                 for sector in (lines.front[line], lines.back[line]):
-                    near[sector, lines.front[other]] = near[sector, lines.back[other]] = True
+                    near[sector, lines.front[other]] = True
+                    near[sector, lines.back[other]] = True

@@ -1,4 +1,8 @@
-"""A closed tree as convex cells that beams can pass between."""
+"""A closed tree as convex cells that beams can pass between.
+
+Each subsector is a cell, and each of its segs an edge. Two cells that touch have an edge each
+along the border, running opposite ways, and each edge knows the other.
+"""
 
 from typing import NamedTuple
 
@@ -6,40 +10,67 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, unsigned, wide
 from nodeforge.core.jit import kernel, step
+from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Nodes, Tree, subsector_areas
 from nodeforge.doom.model.units import UNIT
 
-WALL, GAP = -1, -2
-_FLAT = 1e-9  # square units
+WALL = -1
+"""What is beyond an edge that blocks sight."""
+
+GAP = -2
+"""What is beyond a clear edge that has no neighbour: the map leaks there."""
+
+_FLAT_AREA = 1e-9
+"""A cell of fewer square units than this has no area but for rounding."""
+
+_SHORT_EDGE = 1 / 256
+"""In map units. Rounding its ends may have turned a shorter edge any way."""
 
 
 class Mesh(NamedTuple):
-    """By edge, clockwise round each cell, in map units; and by cell."""
+    """Cells and their edges, in map units. A cell's edges are consecutive, and run clockwise."""
 
-    x: Floats  # where the edge starts
+    x: Floats  # by edge: where it starts
     y: Floats
-    beyond: Indices  # the neighbour's edge, or WALL, or GAP where a neighbour is missing
-    cell: Indices
-    starts: Indices
-    area: Floats
+    beyond: Indices  # by edge: the neighbour's edge, or WALL, or GAP
+    cell: Indices  # by edge
+    starts: Indices  # by cell: its first edge
+    area: Floats  # by cell
 
     @property
     def flat(self) -> Flags:
-        return self.area < _FLAT
+        """Flag the cells without area."""
+        return self.area < _FLAT_AREA
 
 
 def mesh_of(tree: Tree, opaque: Flags, boxed: bool = False) -> Mesh:
-    """`opaque` is by linedef. With `boxed`, the cells fill a box, whose rim counts as wall."""
-    segs, partners, cell = tree.segs, tree.seg_partners(), tree.owners
-    x, y, area = segs.x1 / UNIT, segs.y1 / UNIT, subsector_areas(tree)
-    blocks = np.append(opaque, False)[segs.side >> 1]
-    blocks |= blocks[partners] & (partners != NONE)
-    blocks |= (area < _FLAT)[cell] & (partners == NONE)
+    """Make the mesh of a closed tree.
+
+    `opaque` is by linedef. With `boxed`, the cells fill a box, whose rim counts as wall.
+    """
+    segs = tree.segs
+    partners = tree.seg_partners()
+    has_partner = partners != NONE
+    area = subsector_areas(tree)
+
+    # A miniseg's line is NONE, which indexes the added entry.
+    blocks = np.append(opaque, False)[line_of(segs.side)]
+
+    # A wall blocks from behind as well.
+    blocks |= blocks[partners] & has_partner
+
+    # Nothing leaks out of a cell without area.
+    in_flat_cell = (area < _FLAT_AREA)[tree.owners]
+    blocks |= in_flat_cell & ~has_partner
+
     if boxed:
         for start, end in ((segs.x1, segs.x2), (segs.y1, segs.y2)):
-            blocks |= (start == end) & ((start == start.min()) | (start == start.max()))
-    beyond = np.where(blocks, WALL, np.where(partners == NONE, GAP, partners)).astype(np.int32)
-    return Mesh(x, y, beyond, cell, tree.starts, area)
+            outermost = (start == start.min()) | (start == start.max())
+            blocks |= outermost & (start == end)
+
+    beyond = np.where(has_partner, partners, GAP)
+    beyond = np.where(blocks, WALL, beyond).astype(np.int32)
+    return Mesh(segs.x1 / UNIT, segs.y1 / UNIT, beyond, tree.owners, tree.starts, area)
 
 
 def has_gaps(mesh: Mesh) -> bool:
@@ -48,8 +79,11 @@ def has_gaps(mesh: Mesh) -> bool:
 
 @step
 def next_edge(mesh: Mesh, edge: int) -> int:
+    """Return the edge that follows this one round its cell, and so starts where this one ends."""
     cell = unsigned(mesh.cell[unsigned(edge)])
-    return edge + 1 if edge + 1 < mesh.starts[wide(cell) + 1] else wide(mesh.starts[cell])
+    if edge + 1 < mesh.starts[wide(cell) + 1]:
+        return edge + 1
+    return wide(mesh.starts[cell])
 
 
 def cells_at(mesh: Mesh, nodes: Nodes, x: Floats, y: Floats) -> Indices:
@@ -59,18 +93,38 @@ def cells_at(mesh: Mesh, nodes: Nodes, x: Floats, y: Floats) -> Indices:
     return cells
 
 
+@step
+def _leaf_at(nodes: Nodes, x: float, y: float) -> int:
+    """Walk from the root, the last node, to the subsector that the tree gives a point."""
+    child = len(nodes.x) - 1
+    while child >= 0:
+        east = x * UNIT - nodes.x[child]
+        north = y * UNIT - nodes.y[child]
+        in_front = nodes.dy[child] * east > nodes.dx[child] * north
+        child = wide(nodes.front[child] if in_front else nodes.back[child])
+
+    # A negative child is the complement of a subsector's number.
+    return ~child
+
+
+@step
+def _is_inside(mesh: Mesh, cell: int, x: float, y: float) -> bool:
+    """Tell whether a point is strictly to the right of every edge of a cell."""
+    for edge in range(mesh.starts[cell], mesh.starts[cell + 1]):
+        after = next_edge(mesh, wide(edge))
+        dx = mesh.x[after] - mesh.x[edge]
+        dy = mesh.y[after] - mesh.y[edge]
+
+        outside = dy * (x - mesh.x[edge]) <= dx * (y - mesh.y[edge])
+        if outside and abs(dx) + abs(dy) > _SHORT_EDGE:
+            return False
+
+    return True
+
+
 @kernel
-def _find_cells(mesh: Mesh, nodes: Nodes, xs: Floats, ys: Floats, cells: Indices) -> None:
-    for point in range(len(xs)):
-        x, y, child = xs[point], ys[point], len(nodes.x) - 1
-        while child >= 0:
-            u, v = x * UNIT - nodes.x[child], y * UNIT - nodes.y[child]
-            in_front = nodes.dy[child] * u > nodes.dx[child] * v
-            child = wide(nodes.front[child] if in_front else nodes.back[child])
-        cells[point] = ~child
-        for edge in range(mesh.starts[~child], mesh.starts[~child + 1]):
-            after = next_edge(mesh, wide(edge))
-            dx, dy = mesh.x[after] - mesh.x[edge], mesh.y[after] - mesh.y[edge]
-            # An edge too short to have a true direction says nothing.
-            if dy * (x - mesh.x[edge]) <= dx * (y - mesh.y[edge]) and abs(dx) + abs(dy) > 1 / 256:
-                cells[point] = NONE
+def _find_cells(mesh: Mesh, nodes: Nodes, x: Floats, y: Floats, cells: Indices) -> None:
+    for point in range(len(x)):
+        # The tree leads a point in the void to some subsector too.
+        cell = _leaf_at(nodes, x[point], y[point])
+        cells[point] = cell if _is_inside(mesh, cell, x[point], y[point]) else NONE

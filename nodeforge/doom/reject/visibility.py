@@ -1,73 +1,92 @@
 """Full sight between regions.
 
-Two connected regions see each other exactly when a chosen point of one sees that of the
-other, or a clear line that grazes a jutting corner meets one on each side of it: slide the
-ends of any sight line toward the chosen points, and it stays clear or first touches a corner.
-"""
+Choose a point in each region. Take any clear line between two regions, and slide its ends
+toward their chosen points. Either it stays clear all the way, or it first touches a corner.
 
-from typing import NamedTuple
+    +--------+
+    |    A   |                     The chosen points A and B do not see each other.
+    |  a     |  solid              But the line from a to b, which grazes the corner *,
+    |     .  |                     meets one region on each side of it.
+    |        *-------------+
+    |           .       B  |
+    |              b       |
+    +----------------------+
+
+So two connected regions see each other exactly when their chosen points do (direct.py), or a
+clear line that grazes a jutting corner meets one on each side of it (grazing.py).
+"""
 
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Indices
 from nodeforge.core.bits import BitTable
 from nodeforge.core.threads import Threads
-from nodeforge.doom.model.level import Lines
-from nodeforge.doom.model.tree import Nodes
+from nodeforge.doom.reject.cells import WallCells
 from nodeforge.doom.reject.corners import find_corners
 from nodeforge.doom.reject.direct import mark_direct
 from nodeforge.doom.reject.grazing import mark_grazing
 from nodeforge.doom.reject.mesh import GAP, Mesh
 from nodeforge.doom.reject.regions import spots_of
 
-_FEW = 64
+_FEW_REGIONS = 64
+"""Up to this many, we test whether the chosen points have already shown every pair.
 
-
-class Walls(NamedTuple):
-    """The opaque lines, and cells made from them alone."""
-
-    lines: Lines
-    mesh: Mesh
-    nodes: Nodes
+That saves visiting the corners, however many jut. With more regions it is rarely so, and the
+test takes a byte for each pair.
+"""
 
 
 def find_visibility(
-    mesh: Mesh, regions: Indices, walls: Walls | None, doubts: Flags, threads: Threads
+    mesh: Mesh, regions: Indices, walls: WallCells | None, in_doubt: Flags, threads: Threads
 ) -> BitTable:
-    """Return a symmetric table. `regions` is by cell; those flagged in `doubts` see all."""
-    table = BitTable(len(doubts))
+    """Return a symmetric table of which regions see which. `regions` is by cell.
+
+    The regions flagged in `in_doubt` see everything. Any whose sight cannot be followed to the
+    end are flagged there too.
+    """
+    table = BitTable(len(in_doubt))
+
     if walls is None:
-        doubts[:] = True
+        # Nothing blocks sight, and there are no wall cells to search.
+        in_doubt[:] = True
     else:
-        mark_direct(walls.mesh, walls.nodes, spots_of(mesh, regions), table, doubts, threads)
-        # With few regions the chosen points may settle everything, however many corners jut.
-        if table.size > _FEW or not _all_set(table):
+        mark_direct(walls.mesh, walls.nodes, spots_of(mesh, regions), table, in_doubt, threads)
+        if not _is_settled(table):
             corners, wedges = find_corners(walls.lines, mesh, regions)
-            mark_grazing(mesh, regions, corners, wedges, table, doubts, threads)
-    each = np.arange(table.size)
-    table.rows[each, each >> 6] |= 1 << (each & 63)
-    table.rows[doubts] = table.row_of(np.ones(table.size, np.bool_))
+            mark_grazing(mesh, regions, corners, wedges, table, in_doubt, threads)
+
+    # A region sees itself, even if it has no cell for the search to start from.
+    table.fill_diagonal()
+    table.fill_rows(in_doubt)
+
+    # So far a pair may have only one of its two bits.
     table.make_symmetric(threads)
-    leaking = regions[mesh.cell[mesh.beyond == GAP]]
-    link(table, np.isin(each, leaking[leaking != NONE]))
+
+    # Sight that leaves the mesh by a gap was not followed, and may come back by any other.
+    see_through(table, _regions_with_gaps(mesh, regions, table.size))
     return table
 
 
-def _all_set(table: BitTable) -> bool:
+def see_through(table: BitTable, openings: Flags) -> None:
+    """Let sight go into any flagged region and come out of any other.
+
+    All the regions that see one of them then see each other.
+    """
+    if openings.any():
+        table.join(table.union_of(openings))
+
+
+def _is_settled(table: BitTable) -> bool:
+    """Tell whether the table is small, and already has a bit for every pair."""
+    if table.size > _FEW_REGIONS:
+        return False
+
     seen = table.flags_of(table.rows)
-    return bool((seen | seen.T | np.eye(table.size, dtype=np.bool_)).all())
+    itself = np.eye(table.size, dtype=np.bool_)
+    return bool((seen | seen.T | itself).all())
 
 
-def link(table: BitTable, gates: Flags) -> None:
-    """Sight may enter any of these regions and come out of any other."""
-    if gates.any():
-        table.join(table.seen_from(gates))
-
-
-def share_rows(table: BitTable, leaders: Indices, threads: Threads) -> None:
-    """Give each region the row and the column of its group's leader."""
-    followers = np.flatnonzero(leaders != np.arange(table.size))
-    if len(followers):
-        table.rows[followers] = table.rows[leaders[followers]]
-        table.make_symmetric(threads)
-        table.rows[followers] = table.rows[leaders[followers]]
+def _regions_with_gaps(mesh: Mesh, regions: Indices, count: int) -> Flags:
+    """Flag the regions that have an edge with neither a wall nor a cell beyond it."""
+    at_gap = regions[mesh.cell[mesh.beyond == GAP]]
+    return np.isin(np.arange(count), at_gap[at_gap != NONE])

@@ -1,182 +1,283 @@
-"""Full visibility from one window: light spreads from it, window by window.
+"""Portal flow: full visibility from one portal, the source.
 
-Following each chain of windows takes time that grows exponentially in an open map. Here all the
-light that reaches a window is merged into one convex patch before any of it goes on, so a window
-is handled about once.
+Sight spreads from the source, portal by portal. The part of a portal that the source can see is
+its view. The separating planes between the source and one view cut the next portals down to
+theirs.
+
+Following each chain of portals takes time that grows exponentially in an open map. Here all the
+pieces of a portal that are seen, by whatever chain, are merged into one convex view before
+sight goes on from it, so a portal is handled about once. Merging can only let more be seen.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, Floats, Indices, Wide, unsigned, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, unsigned, wide
+from nodeforge.core.bits import has, include
 from nodeforge.core.jit import kernel, step
 from nodeforge.quake3.model.polygons import copy_points, span, stretch, trim
 from nodeforge.quake3.model.vectors import Planes, flipped, plane_at, point_at, put_point
-from nodeforge.quake3.vis.beams import add_fences
-from nodeforge.quake3.vis.graph import GRAZING, Windows, exits, has, include
+from nodeforge.quake3.vis.graph import GRAZING, PortalGraph, exits
+from nodeforge.quake3.vis.separators import add_separators
 
 _MAX_CORNERS = 16
+"""A view with more corners becomes the whole portal. More would be tighter, but slower."""
+
 _MAX_SWEEPS = 8
-_DARK, _WHOLE = 0, -1
+"""After this many sweeps, a view that grows becomes the whole portal, so that the flow ends."""
+
+# In place of a view's number of corners.
+_UNSEEN = 0
+_WHOLE = -1
+
+_NOT_YET_FOUND = -1  # in place of a number of separators
 
 
-class Light(NamedTuple):
-    """One thread's scratch tables. The first seven have a row for each window."""
+class FlowTables(NamedTuple):
+    """One thread's scratch tables."""
 
-    corners: Indices  # how many its lit patch has, or _DARK or _WHOLE
-    patch: Floats
-    onward: Wide  # the windows that the light on it might still reach
-    grown: Flags  # since it was last passed on
+    # By portal.
+    corners: Indices  # how many its view has, or _UNSEEN or _WHOLE
+    views: Floats
+    onward: Wide  # the set of portals that sight through it might still reach
+    grown: Flags  # its view or that set has grown since it was last passed on
+    sorted_for: Indices  # the last source whose order it was put in
+
+    # For putting the portals in order.
     order: Indices
-    stack: Indices
-    stamps: Indices
-    fences: Planes
+    stack_portal: Indices
+    stack_next_exit: Indices
+
+    # For clipping.
+    separators: Planes
     source: Floats
     piece: Floats
     hull: Floats
 
 
-def empty_light(windows: Windows, sets: Wide) -> Light:
-    count = len(windows.into)
-    most = 2 * (int(np.diff(windows.polygons.starts).max()) + _MAX_CORNERS) + 2
-    source, piece, hull = np.empty((3, 8 * most, 3))
-    return Light(
-        np.zeros(count, np.int32),
-        np.empty((count, _MAX_CORNERS, 3)),
-        np.empty_like(sets),
-        np.zeros(count, np.bool_),
-        np.empty(count, np.int32),
-        np.empty((count, 2), np.int32),
-        np.full(count, -1, np.int32),
-        Planes(np.empty((most, 3)), np.empty(most)),
-        source,
-        piece,
-        hull,
+def empty_flow_tables(graph: PortalGraph, might_see: Wide) -> FlowTables:
+    count = len(graph.into)
+
+    # Each edge of the source and of a view may give a plane, and each plane may add a corner.
+    most_corners = int(np.diff(graph.polygons.starts).max())
+    most_planes = 2 * (most_corners + _MAX_CORNERS) + 2
+
+    # `trim` and `stretch` work in the rows past a polygon's own.
+    polygon_shape = (8 * most_planes, 3)
+
+    return FlowTables(
+        corners=np.full(count, _UNSEEN, np.int32),
+        views=np.empty((count, _MAX_CORNERS, 3)),
+        onward=np.empty_like(might_see),
+        grown=np.zeros(count, np.bool_),
+        sorted_for=np.full(count, NONE, np.int32),
+        order=np.empty(count, np.int32),
+        stack_portal=np.empty(count, np.int32),
+        stack_next_exit=np.empty(count, np.int32),
+        separators=Planes(np.empty((most_planes, 3)), np.empty(most_planes)),
+        source=np.empty(polygon_shape),
+        piece=np.empty(polygon_shape),
+        hull=np.empty(polygon_shape),
     )
 
 
 @step
-def _sort_windows(windows: Windows, sets: Wide, source: int, light: Light) -> int:
-    """Put each window before those it leads to, but for circles. Return where the list starts."""
-    stack, top, first = light.stack, 0, len(light.order)
-    stack[0, 0], stack[0, 1] = source, exits(windows, source).start
-    while top >= 0:  # a window is stacked once
-        window, onward = wide(stack[top, 0]), wide(stack[top, 1])
-        last = exits(windows, window).stop
-        while onward < last and not (
-            has(sets, source, onward) & (light.stamps[onward] != source)
-            and has(sets, window, onward)
-        ):
+def _sort_portals(graph: PortalGraph, might_see: Wide, source: int, tables: FlowTables) -> int:
+    """List what the source might see, each portal before those it leads to, but for circles.
+
+    A depth-first search fills `tables.order` from its end. Return where the list starts.
+    """
+    first = len(tables.order)
+    top = 0
+    tables.stack_portal[top] = source
+    tables.stack_next_exit[top] = exits(graph, source).start
+
+    while top >= 0:  # a portal is stacked once
+        portal = wide(tables.stack_portal[top])
+        onward = wide(tables.stack_next_exit[top])
+        last = exits(graph, portal).stop
+
+        # Find its next exit that is not listed yet, and that both it and the source might see.
+        while onward < last:
+            wanted = has(might_see, source, onward) & (tables.sorted_for[onward] != source)
+            if wanted and has(might_see, portal, onward):
+                break
             onward += 1
+
         if onward == last:
-            first, top = first - 1, top - 1
-            light.order[first] = window
+            first -= 1
+            tables.order[first] = portal
+            top -= 1
         else:
-            light.stamps[onward], stack[top, 1], top = source, onward + 1, top + 1
-            stack[top, 0], stack[top, 1] = onward, exits(windows, onward).start
+            tables.sorted_for[onward] = source
+            tables.stack_next_exit[top] = onward + 1
+            top += 1
+            tables.stack_portal[top] = onward
+            tables.stack_next_exit[top] = exits(graph, onward).start
+
     return first
 
 
 @step
-def _fence(windows: Windows, source: int, window: int, light: Light) -> int:
-    """Find the planes round the light that has passed a window. Return their count, or 0."""
-    origin = plane_at(windows.planes, windows.plane[source])
-    plane = plane_at(windows.planes, windows.plane[window])
-    put_point(light.fences.normal, 0, origin.normal)
-    light.fences.distance[0] = origin.distance
-    if window == source:
-        return 1
-    corners = copy_points(windows.polygons.points[span(windows.polygons, source)], light.source)
-    behind = light.source[: trim(light.source, corners, flipped(plane), 0.0)]
-    if light.corners[window] == _WHOLE:
-        corners = copy_points(windows.polygons.points[span(windows.polygons, window)], light.hull)
-        lit = light.hull[: trim(light.hull, corners, origin, 0.0)]
-    else:
-        lit = light.patch[window, : light.corners[window]]
-    if not len(behind) or not len(lit):
-        return 0
-    count = add_fences(lit, plane.normal, behind, -1.0, light.fences, 1)
-    return add_fences(behind, origin.normal, lit, 1.0, light.fences, count)
+def _copy_portal(graph: PortalGraph, portal: int, out: Floats) -> int:
+    """Copy a portal's corners, and return their count."""
+    return copy_points(graph.polygons.points[span(graph.polygons, portal)], out)
 
 
 @step
-def _fenced_part(windows: Windows, window: int, fences: int, light: Light) -> int:
-    """Put the part of a window that is within the fences in `light.piece`. Return its count."""
-    corners = copy_points(windows.polygons.points[span(windows.polygons, window)], light.piece)
-    for fence in range(fences):
-        corners = trim(light.piece, corners, plane_at(light.fences, fence), GRAZING)
+def _find_separators(graph: PortalGraph, source: int, portal: int, tables: FlowTables) -> int:
+    """Find the planes round the sight through a portal. Return their count, or 0 for no sight."""
+    source_plane = plane_at(graph.planes, graph.plane[source])
+    portal_plane = plane_at(graph.planes, graph.plane[portal])
+
+    # All that is seen is in front of the source.
+    put_point(tables.separators.normal, 0, source_plane.normal)
+    tables.separators.distance[0] = source_plane.distance
+    count = 1
+    if portal == source:
+        return count
+
+    # Only the part of the source that is behind the portal can look through it.
+    corners = _copy_portal(graph, source, tables.source)
+    corners = trim(tables.source, corners, flipped(portal_plane), 0.0)
+    behind = tables.source[:corners]
+
+    if tables.corners[portal] == _WHOLE:
+        corners = _copy_portal(graph, portal, tables.hull)
+        corners = trim(tables.hull, corners, source_plane, 0.0)
+        view = tables.hull[:corners]
+    else:
+        view = tables.views[portal, : tables.corners[portal]]
+
+    if not len(behind) or not len(view):
+        return 0
+
+    count = add_separators(view, portal_plane.normal, behind, -1.0, tables.separators, count)
+    return add_separators(behind, source_plane.normal, view, 1.0, tables.separators, count)
+
+
+@step
+def _clip_portal(graph: PortalGraph, portal: int, separators: int, tables: FlowTables) -> int:
+    """Put the part of a portal within the separators in `tables.piece`. Count its corners."""
+    corners = _copy_portal(graph, portal, tables.piece)
+    for row in range(separators):
+        corners = trim(tables.piece, corners, plane_at(tables.separators, row), GRAZING)
         if not corners:
             break
     return corners
 
 
 @step
-def _light_up(windows: Windows, window: int, piece: Floats, light: Light) -> bool:
-    """Add a piece to a window's patch, and tell if that made it larger."""
-    known = wide(light.corners[window])
-    count = copy_points(light.patch[window, :known] if known else piece, light.hull)
-    grown, normal = not known, point_at(windows.planes.normal, windows.plane[window])
-    for row in range(len(piece) if known else 0):
-        stretched = stretch(light.hull, count, normal, point_at(piece, row), GRAZING)
-        if stretched:
-            count, grown = stretched, True
+def _widen_view(graph: PortalGraph, portal: int, piece: Floats, tables: FlowTables) -> bool:
+    """Stretch a portal's view to hold a piece, and tell whether that made it larger."""
+    known = wide(tables.corners[portal])
+
+    if known == _UNSEEN:
+        count = copy_points(piece, tables.hull)
+        grown = True
+    else:
+        count = copy_points(tables.views[portal, :known], tables.hull)
+        grown = False
+        normal = point_at(graph.planes.normal, graph.plane[portal])
+        for row in range(len(piece)):
+            new_count = stretch(tables.hull, count, normal, point_at(piece, row), GRAZING)
+            if new_count:
+                count = new_count
+                grown = True
+
     if count > _MAX_CORNERS:
-        light.corners[window] = _WHOLE
+        tables.corners[portal] = _WHOLE
     elif grown:
-        light.corners[window] = copy_points(light.hull[:count], light.patch[window])
+        tables.corners[portal] = copy_points(tables.hull[:count], tables.views[portal])
     return grown
 
 
 @step
-def _hand_on(sets: Wide, window: int, onward: int, fresh: bool, light: Light) -> bool:
-    """Light goes on only to what every window on its way might see. Tell if there is more now."""
-    more, keep = 0, 0 if fresh else -1
-    known, given, own = light.onward[onward], light.onward[window], sets[onward]
-    for index in range(len(own)):
+def _widen_onward_set(might_see: Wide, portal: int, onward: int, tables: FlowTables) -> bool:
+    """Add to what sight through `onward` might reach, and tell whether there is more now.
+
+    Sight goes on only to what every portal on its way might see.
+    """
+    known = tables.onward[onward]
+    offered = tables.onward[portal]
+    possible = might_see[onward]
+
+    # The set of a portal not yet seen is left over from another source, and is masked away.
+    keep = 0 if tables.corners[onward] == _UNSEEN else -1
+
+    added = 0
+    for index in range(len(possible)):
         word = unsigned(index)
-        old, new = known[word] & keep, given[word] & own[word]
-        more |= new & ~old
+        old = known[word] & keep
+        new = offered[word] & possible[word]
+        added |= new & ~old
         known[word] = old | new
-    return more != 0
+
+    return added != 0
 
 
 @step
 def _pass_on(
-    windows: Windows, sets: Wide, source: int, window: int, exact: bool, light: Light
+    graph: PortalGraph, might_see: Wide, source: int, portal: int, exact: bool, tables: FlowTables
 ) -> None:
-    fences = -1
-    for onward in exits(windows, window):
-        if not has(light.onward, window, onward):
+    """Carry sight from a portal's view to the exits of the cluster beyond it.
+
+    Unless `exact`, an exit that gains anything counts as wholly seen.
+    """
+    # Many portals have no exit left to try, and then need no separators.
+    separators = _NOT_YET_FOUND
+
+    for onward in exits(graph, portal):
+        if not has(tables.onward, portal, onward):
             continue
-        if fences < 0:
-            fences = _fence(windows, source, window, light)
-        corners = _fenced_part(windows, onward, fences, light) if fences else 0
-        if corners:
-            grown = _hand_on(sets, window, onward, light.corners[onward] == _DARK, light)
-            if light.corners[onward] != _WHOLE:
-                grown |= _light_up(windows, onward, light.piece[:corners], light)
-            if grown and not exact:
-                light.corners[onward] = _WHOLE
-            light.grown[onward] |= grown
+
+        if separators == _NOT_YET_FOUND:
+            separators = _find_separators(graph, source, portal, tables)
+        if not separators:
+            return
+
+        corners = _clip_portal(graph, onward, separators, tables)
+        if not corners:
+            continue
+
+        grown = _widen_onward_set(might_see, portal, onward, tables)
+        if tables.corners[onward] != _WHOLE:
+            grown |= _widen_view(graph, onward, tables.piece[:corners], tables)
+        if grown and not exact:
+            tables.corners[onward] = _WHOLE
+        tables.grown[onward] |= grown
 
 
 @kernel
-def shine(windows: Windows, sets: Wide, sources: Indices, light: Light, seen: Wide) -> None:
-    """Fill a row of `seen` for each source. `sets` hold all that each window might see."""
+def portal_flow(
+    graph: PortalGraph, might_see: Wide, sources: Indices, tables: FlowTables, seen: Wide
+) -> None:
+    """Fill a row of `seen` with the portals that each source sees, out of those that it might."""
     for row in range(len(sources)):
         source = wide(sources[row])
-        order = light.order[_sort_windows(windows, sets, source, light) :]
-        for word in range(sets.shape[1]):
-            light.onward[source, word] = sets[source, word]
-        light.grown[source], sweeps, busy = True, 0, True
-        while busy:  # after some sweeps a patch that grows is whole, and can grow no more
-            sweeps, busy = sweeps + 1, False
-            for window in order:
-                if light.grown[window]:
-                    light.grown[window], busy = False, True
-                    _pass_on(windows, sets, source, wide(window), sweeps <= _MAX_SWEEPS, light)
-        for window in order:
-            if light.corners[window] != _DARK:
-                include(seen, row, wide(window))
-            light.corners[window] = _DARK
+        first = _sort_portals(graph, might_see, source, tables)
+        order = tables.order[first:]
+
+        for word in range(might_see.shape[1]):
+            tables.onward[source, word] = might_see[source, word]
+        tables.grown[source] = True
+
+        # One sweep would do, but for circles: they can widen a view that was already passed on.
+        sweeps = 0
+        busy = True
+        while busy:  # after _MAX_SWEEPS a view that grows is whole, and can grow no more
+            sweeps += 1
+            exact = sweeps <= _MAX_SWEEPS
+            busy = False
+            for portal in order:
+                if tables.grown[portal]:
+                    tables.grown[portal] = False
+                    busy = True
+                    _pass_on(graph, might_see, source, wide(portal), exact, tables)
+
+        # Read off the result, and clear the views for the next source.
+        for portal in order:
+            if tables.corners[portal] != _UNSEEN:
+                include(seen, row, wide(portal))
+            tables.corners[portal] = _UNSEEN

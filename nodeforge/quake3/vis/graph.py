@@ -1,10 +1,10 @@
-"""Each portal as two one-way windows, and sets of windows as rows of bits."""
+"""The graph that sight flows through: clusters, joined by one-way portals."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Indices, Wide, starts_of, unsigned
+from nodeforge.core.arrays import Indices, starts_of
 from nodeforge.core.jit import step
 from nodeforge.quake3.model.polygons import Polygons, join, pick, reversed_where
 from nodeforge.quake3.model.space import Portals
@@ -14,55 +14,51 @@ GRAZING = 0.002
 """A view that is no wider than this, in map units, is no view."""
 
 
-class Windows(NamedTuple):
-    """In order of the cluster that they look out of. Each faces the way that it looks."""
+class PortalGraph(NamedTuple):
+    """One-way portals, in order of the cluster that they look out of.
 
-    starts: Indices  # by cluster
+    Each faces the way that it looks.
+    """
+
+    starts: Indices  # by cluster: its first portal
     polygons: Polygons
-    planes: Planes  # only those that the windows use
+    planes: Planes  # only those that the portals use, each beside its opposite
     plane: Indices
-    into: Indices
-    reverse: Indices  # the same portal the other way
+    into: Indices  # the cluster that it looks into
+    reverse: Indices  # the portal through the same opening the other way
 
 
-def windows_of(planes: Planes, portals: Portals, clusters: int) -> Windows:
+def portal_graph(planes: Planes, portals: Portals, clusters: int) -> PortalGraph:
+    """Make two one-way portals of each of the tree's two-way ones."""
     count = len(portals.plane)
-    both = join(portals.polygons, reversed_where(portals.polygons, np.ones(count, np.bool_)))
-    out_of, into = np.append(portals.back, portals.front), np.append(portals.front, portals.back)
+
+    # First all those that look from back to front, then all those that look the other way.
+    turned = reversed_where(portals.polygons, np.ones(count, np.bool_))
+    polygons = join(portals.polygons, turned)
+    out_of = np.append(portals.back, portals.front)
+    into = np.append(portals.front, portals.back)
+
+    # Planes come in opposite pairs, which differ in the lowest bit. Renumbering keeps that so.
+    old_plane = np.append(portals.plane, portals.plane ^ 1)
+    used, plane = np.unique(old_plane, return_inverse=True)
+
+    # Before sorting, a portal and its reverse are `count` rows apart.
     order = np.argsort(out_of, kind="stable")
-    used, plane = np.unique(np.append(portals.plane, portals.plane ^ 1), return_inverse=True)
-    reverse = np.roll(np.argsort(order), count)[order]
-    return Windows(
-        starts_of(np.bincount(out_of, minlength=clusters)),
-        pick(both, order),
-        Planes(planes.normal[used], planes.distance[used]),
-        plane[order].astype(np.int32),
-        into[order],
-        reverse.astype(np.int32),
+    new_row = np.argsort(order)
+    reverse = np.roll(new_row, count)
+
+    return PortalGraph(
+        starts=starts_of(np.bincount(out_of, minlength=clusters)),
+        polygons=pick(polygons, order),
+        planes=Planes(planes.normal[used], planes.distance[used]),
+        plane=plane[order].astype(np.int32),
+        into=into[order],
+        reverse=reverse[order].astype(np.int32),
     )
 
 
-def empty_sets(count: int, members: int) -> Wide:
-    return np.zeros((count, -(-members // 64)), np.int64)
-
-
 @step
-def has(sets: Wide, row: int, member: int) -> bool:
-    return bool(sets[unsigned(row), unsigned(member >> 6)] >> (member & 63) & 1)
-
-
-@step
-def include(sets: Wide, row: int, member: int) -> None:
-    sets[unsigned(row), unsigned(member >> 6)] |= 1 << (member & 63)
-
-
-@step
-def exclude(sets: Wide, row: int, member: int) -> None:
-    sets[unsigned(row), unsigned(member >> 6)] &= ~(1 << (member & 63))
-
-
-@step
-def exits(windows: Windows, window: int) -> range:
-    """The windows out of the cluster that this one looks into."""
-    cluster = windows.into[window]
-    return range(windows.starts[cluster], windows.starts[cluster + 1])
+def exits(graph: PortalGraph, portal: int) -> range:
+    """Return the portals out of the cluster that this one looks into."""
+    cluster = graph.into[portal]
+    return range(graph.starts[cluster], graph.starts[cluster + 1])

@@ -1,89 +1,127 @@
-"""From portals to the table of which cluster may see which."""
+"""From portals to the table of which cluster may see which.
 
+Base visibility gives each portal a generous set of the portals that it might see. For full
+visibility, portal flow then narrows each set. A cluster sees whatever its portals do.
+"""
+
+import math
 import queue
 
 import numpy as np
 
 from nodeforge.core.arrays import Bytes, Indices, Wide, wide
+from nodeforge.core.bits import WORD_BITS, empty_sets, exclude, has, include, set_sizes
 from nodeforge.core.jit import kernel
 from nodeforge.core.threads import Threads
 from nodeforge.quake3.model.space import Portals
 from nodeforge.quake3.model.vectors import Planes
-from nodeforge.quake3.vis.flow import Light, empty_light, shine
-from nodeforge.quake3.vis.graph import Windows, empty_sets, exclude, has, include, windows_of
-from nodeforge.quake3.vis.loose import loose_sets
+from nodeforge.quake3.vis.base import base_visibility
+from nodeforge.quake3.vis.flow import FlowTables, empty_flow_tables, portal_flow
+from nodeforge.quake3.vis.graph import PortalGraph, portal_graph
 
 _WAVES = 12
+"""More waves let more portals gain from the others' results, but threads wait after each."""
+
 _BATCH = 16
+"""Sources to a call. More cost fewer calls, and fewer share out better among threads."""
 
 
 def cluster_visibility(
     planes: Planes, portals: Portals, clusters: int, full: bool, threads: Threads
 ) -> Bytes:
     """Return a row of bits for each cluster. It never lacks a cluster that can be seen."""
-    windows = windows_of(planes, portals, clusters)
-    sets, rows = loose_sets(windows, threads), empty_sets(clusters, clusters)
-    if full and len(sets):
-        _tighten(windows, sets, threads)
-    _gather(windows, sets, empty_sets(1, len(sets)), rows)
+    graph = portal_graph(planes, portals, clusters)
+    portal_count = len(graph.into)
+
+    might_see = base_visibility(graph, threads)
+    if full and portal_count:
+        _narrow_by_flow(graph, might_see, threads)
+
+    rows = empty_sets(clusters, clusters)
+    _gather_clusters(graph, might_see, empty_sets(1, portal_count), rows)
+    _keep_mutual(rows)
     return rows.astype("<i8").view(np.uint8)
 
 
-def _tighten(windows: Windows, sets: Wide, threads: Threads) -> None:
-    """Work in waves, cheapest first. Each uses what the earlier waves found and nothing of its
-    own, so the result does not depend on how many threads there are.
-    """
-    order = np.argsort(np.bitwise_count(sets.view(np.uint64)).sum(axis=1), kind="stable")
-    spare: queue.SimpleQueue[Light] = queue.SimpleQueue()
-    for _ in range(min(threads.jobs, len(order) // _BATCH + 1)):
-        spare.put(empty_light(windows, sets))
+def _narrow_by_flow(graph: PortalGraph, might_see: Wide, threads: Threads) -> None:
+    """Run portal flow from every portal, and drop from its set what it does not see.
 
-    def run(sources: Indices) -> Wide:
-        light, seen = spare.get(), empty_sets(len(sources), len(sets))
+    The work goes in waves, cheapest portals first. Each wave uses what the earlier waves found
+    and nothing of its own, so the result does not depend on how many threads there are.
+    """
+    count = len(might_see)
+    order = np.argsort(set_sizes(might_see), kind="stable").astype(np.int32)
+
+    # The scratch tables are large, so the threads borrow them from a pool.
+    pool: queue.SimpleQueue[FlowTables] = queue.SimpleQueue()
+    for _ in range(min(threads.jobs, count // _BATCH + 1)):
+        pool.put(empty_flow_tables(graph, might_see))
+
+    def flow(sources: Indices) -> Wide:
+        seen = empty_sets(len(sources), count)
+        tables = pool.get()
         try:
-            shine(windows, sets, sources, light, seen)
+            portal_flow(graph, might_see, sources, tables, seen)
         finally:
-            spare.put(light)
+            pool.put(tables)
         return seen
 
     done = 0
-    for wave in np.array_split(order.astype(np.int32), min(_WAVES, len(order))):
-        batches, found = np.array_split(wave[::-1].copy(), -(-len(wave) // _BATCH)), []
-        for seen in threads.each("", run, batches):
-            found.append(seen)
+    for wave in np.array_split(order, min(_WAVES, count)):
+        # Within a wave the dearest go first, so that no thread is left with one at the end.
+        dearest_first = wave[::-1].copy()
+        batches = np.array_split(dearest_first, math.ceil(len(wave) / _BATCH))
+
+        results = []
+        for seen in threads.each("", flow, batches):
+            results.append(seen)
             done += len(seen)
             if threads.progress:
-                threads.progress("full visibility", done, len(order))
-        for sources, seen in zip(batches, found, strict=True):
-            _forget_unseen(windows.reverse, sources, seen, sets)
+                threads.progress("full visibility", done, count)
+
+        for sources, seen in zip(batches, results, strict=True):
+            _forget_unseen(graph.reverse, sources, seen, might_see)
 
 
 @kernel
-def _forget_unseen(reverse: Indices, sources: Indices, seen: Wide, sets: Wide) -> None:
-    """What cannot be seen through one window and then another cannot be seen back, either."""
+def _forget_unseen(reverse: Indices, sources: Indices, seen: Wide, might_see: Wide) -> None:
+    """Drop from each source's set what its row of `seen` lacks."""
     for row in range(len(sources)):
         source = wide(sources[row])
-        for word in range(sets.shape[1]):
-            lost = sets[source, word] & ~seen[row, word]
-            sets[source, word] ^= lost
-            for bit in range(64 if lost else 0):
-                if lost >> bit & 1:
-                    exclude(sets, wide(reverse[64 * word + bit]), wide(reverse[source]))
+        for word in range(might_see.shape[1]):
+            unseen = might_see[source, word] & ~seen[row, word]
+            if not unseen:
+                continue
+            might_see[source, word] ^= unseen
+
+            # If no line passes one portal and then another, none passes them the other way.
+            for bit in range(WORD_BITS):
+                if (unseen >> bit) & 1:
+                    portal = WORD_BITS * word + bit
+                    exclude(might_see, wide(reverse[portal]), wide(reverse[source]))
 
 
 @kernel
-def _gather(windows: Windows, sets: Wide, union: Wide, rows: Wide) -> None:
+def _gather_clusters(graph: PortalGraph, might_see: Wide, union: Wide, rows: Wide) -> None:
+    """Fill each cluster's row with the clusters that it may see. `union` is one set to work in."""
     for cluster in range(len(rows)):
+        # It sees its own portals, and all that they see.
         union[:] = 0
-        for window in range(windows.starts[cluster], windows.starts[cluster + 1]):
-            include(union, 0, window)
-            for word in range(sets.shape[1]):
-                union[0, word] |= sets[window, word]
+        for portal in range(graph.starts[cluster], graph.starts[cluster + 1]):
+            include(union, 0, portal)
+            for word in range(might_see.shape[1]):
+                union[0, word] |= might_see[portal, word]
+
         include(rows, cluster, cluster)
-        for window in range(len(sets)):
-            if has(union, 0, window):
-                include(rows, cluster, wide(windows.into[window]))
-    for one in range(len(rows)):  # sight is mutual, so either's proof of its lack will do
+        for portal in range(len(might_see)):
+            if has(union, 0, portal):
+                include(rows, cluster, wide(graph.into[portal]))
+
+
+@kernel
+def _keep_mutual(rows: Wide) -> None:
+    """Hide each pair that either of its rows hides. Sight is mutual, so one proof will do."""
+    for one in range(len(rows)):
         for other in range(len(rows)):
             if not has(rows, other, one):
                 exclude(rows, one, other)

@@ -13,7 +13,7 @@ from nodeforge.doom.bsp.efforts import EFFORTS
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.model.effects import NO_FRONT, NO_SEGS, OPAQUE, Effects
 from nodeforge.doom.model.locate import subsector_sectors
-from nodeforge.doom.reject.cells import cells_of, two_faced, wall_cells
+from nodeforge.doom.reject.cells import cells_of, cells_with_void, wall_cells
 from nodeforge.doom.reject.mesh import GAP, WALL, Mesh, has_gaps
 from nodeforge.doom.reject.regions import group_sectors, spots_of
 from nodeforge.doom.reject.safety import opaque_lines, sector_sight, subsector_sight
@@ -151,7 +151,7 @@ def test_every_member_of_a_group_sees_every_member_of_another():
     sketch = horseshoe().box(136, -80, 152, -48, 5, 5).box(136, -208, 152, -200, 6, 6)
     sketch.box(264, -80, 280, -48, 7, 7)
     sight = sight_of(level_of(sketch))
-    seen, groups = flags(sight.table), sight.leaders
+    seen, groups = flags(sight.table), sight.groups
     assert (groups[5:] < 5).all()
     assert (seen == seen[np.ix_(groups, groups)]).all()
 
@@ -169,13 +169,13 @@ def test_sight_crosses_the_void_that_rooms_leak_into():
 
 def test_the_cells_of_a_leaking_map_reach_past_its_outermost_walls():
     level = level_of(leaking_rooms())
-    mesh = two_faced(level, opaque_lines(level), 3).mesh
+    mesh = cells_with_void(level, opaque_lines(level), 3).mesh
     assert mesh.x.min() < 0 and mesh.y.max() > 200 and not has_gaps(mesh)
 
 
 def test_the_missing_side_of_a_clear_line_is_in_the_sector_of_the_other():
     level = level_of(Sketch().box(0, 0, 64, 64), effects={1: NO_FRONT})
-    cells = two_faced(level, opaque_lines(level), 1)
+    cells = cells_with_void(level, opaque_lines(level), 1)
     back_of_line_1 = cells.tree.segs.side == 3
     assert set(cells.claims[back_of_line_1]) == {0}
 

@@ -7,10 +7,13 @@ from hypothesis import strategies as st
 
 import nodeforge
 from nodeforge.core.bits import BitTable
+from nodeforge.core.retry import fill_growing
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.doom.model.reject import pack_seen, unpack_seen
+from nodeforge.doom.reject import grazing
+from nodeforge.doom.reject.lumps import into_reject
 from tests.support.installed import corpus_lumps, freedoom_map
 from tests.support.oracle import visible_pairs
 from tests.support.random_maps import fractional_maps, mesh, seeds, sound_maps, wild_maps
@@ -78,6 +81,17 @@ def zigzag(overlap):
 
 def test_a_slit_of_no_width_counts_as_clear():
     assert sight(zigzag(0).level())[0, 2] and not sight(zigzag(1).level())[0, 2]
+
+
+def test_fans_that_run_out_of_room_start_again_and_find_the_same(monkeypatch):
+    level = mesh(1, 7, 1000).level()
+    expected = sight(level)
+
+    def start_small(make, fill, capacity, **limits):
+        return fill_growing(make, fill, capacity=1, **limits)
+
+    monkeypatch.setattr(grazing, "fill_growing", start_small)
+    assert (sight(level) == expected).all() and not expected.all()
 
 
 def damaged(seed):
@@ -218,4 +232,4 @@ def test_the_bit_table_mirrors_and_packs_as_numpy_does(size):
     table.rows[:] = [table.row_of(row) for row in seen]
     table.make_symmetric(Threads(2))
     assert table.count() == (seen | seen.T).sum()
-    assert table.into_reject().tobytes() == pack_seen(seen | seen.T)
+    assert into_reject(table).tobytes() == pack_seen(seen | seen.T)
