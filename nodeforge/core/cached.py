@@ -7,8 +7,11 @@ Value = TypeVar("Value")
 
 
 class cached(Generic[Value]):
-    """Like `functools.cached_property`, whose lock in Python 3.11 is shared by all instances,
-    so that only one map at a time could compute anything."""
+    """Compute a property on first use, and keep it in the instance.
+
+    `functools.cached_property` does the same, but in Python 3.11 all instances share its lock,
+    so that only one map at a time could compute anything.
+    """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self.compute = compute
@@ -16,5 +19,8 @@ class cached(Generic[Value]):
     def __get__(self, instance: Any, owner: type | None = None) -> Value:
         if instance is None:
             raise AttributeError(self.compute.__name__)
-        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+
+        # An entry of the instance's own hides this descriptor from then on.
+        value = self.compute(instance)
+        instance.__dict__[self.compute.__name__] = value
         return value

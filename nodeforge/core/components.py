@@ -1,4 +1,8 @@
-"""Connected components, by union and find."""
+"""Connected components, by union and find.
+
+Each item points to a parent in its component that is never higher than itself. The root, which
+points to itself, is therefore the component's lowest item.
+"""
 
 from typing import Any
 
@@ -10,24 +14,28 @@ from nodeforge.core.jit import kernel, step
 
 
 def components(count: int, one: NDArray[Any], other: NDArray[Any]) -> Indices:
-    """Join the given pairs, and return the lowest member of each item's group."""
-    leaders = np.arange(count, dtype=np.int32)
-    _join(leaders, one.astype(np.int32), other.astype(np.int32))
-    return leaders
+    """Join the given pairs, and return the lowest member of each item's component."""
+    parents = np.arange(count, dtype=np.int32)
+    _join(parents, one.astype(np.int32), other.astype(np.int32))
+    return parents
 
 
 @step
-def _leader(leaders: Indices, item: int) -> int:
-    while leaders[item] != item:  # a leader is never higher than its follower
-        leaders[item] = leaders[leaders[item]]
-        item = wide(leaders[item])
+def _root(parents: Indices, item: int) -> int:
+    while parents[item] != item:
+        # Pointing at the grandparent halves the path for the next search.
+        parents[item] = parents[parents[item]]
+        item = wide(parents[item])
     return item
 
 
 @kernel
-def _join(leaders: Indices, one: Indices, other: Indices) -> None:
+def _join(parents: Indices, one: Indices, other: Indices) -> None:
     for pair in range(len(one)):
-        first, second = _leader(leaders, wide(one[pair])), _leader(leaders, wide(other[pair]))
-        leaders[max(first, second)] = min(first, second)
-    for item in range(len(leaders)):
-        leaders[item] = leaders[leaders[item]]
+        first = _root(parents, wide(one[pair]))
+        second = _root(parents, wide(other[pair]))
+        parents[max(first, second)] = min(first, second)
+
+    # Going up from 0, an item's parent already points at the root.
+    for item in range(len(parents)):
+        parents[item] = parents[parents[item]]

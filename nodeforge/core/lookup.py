@@ -13,8 +13,8 @@ Key = TypeVar("Key", int, Wide)
 class Lookup(NamedTuple):
     """Open addressing over entries that are kept in the order they came."""
 
-    slots: Indices
-    first: Wide
+    slots: Indices  # an entry, or NONE; their number is a power of two
+    first: Wide  # these three by entry
     second: Wide
     value: Indices
     used: Indices  # one cell: how many entries there are
@@ -22,12 +22,13 @@ class Lookup(NamedTuple):
 
 def empty_lookup(capacity: int) -> Lookup:
     """Make a table for at most `capacity` keys. It is never more than two-thirds full."""
+    slot_bits = (capacity * 3 // 2 + 1).bit_length()
     return Lookup(
-        np.full(1 << (capacity * 3 // 2 + 1).bit_length(), NONE, np.int32),
-        np.empty(capacity, np.int64),
-        np.empty(capacity, np.int64),
-        np.empty(capacity, np.int32),
-        np.zeros(1, np.int32),
+        slots=np.full(1 << slot_bits, NONE, np.int32),
+        first=np.empty(capacity, np.int64),
+        second=np.empty(capacity, np.int64),
+        value=np.empty(capacity, np.int32),
+        used=np.zeros(1, np.int32),
     )
 
 
@@ -39,8 +40,11 @@ def point_key(x: Key, y: Key) -> Key:
 
 @step
 def _slot_of(table: Lookup, first: int, second: int) -> int:
+    """Return the slot that holds the key, or the empty one where it would go."""
+    # Coordinates are mostly round numbers, so their bits need a good stir.
     mixed = (first ^ (first >> 29)) * 0x2545F4914F6CDD1D + second
     mixed = (mixed ^ (mixed >> 31)) * 0x5851F42D4C957F2D
+
     mask = len(table.slots) - 1
     slot = (mixed >> 32) & mask
     for _ in range(mask):
@@ -65,6 +69,9 @@ def intern(table: Lookup, first: int, second: int, fresh: int) -> int:
     if table.slots[slot] == NONE:
         entry = table.used[0]
         table.used[0] += 1
+
         table.slots[slot] = entry
-        table.first[entry], table.second[entry], table.value[entry] = first, second, fresh
+        table.first[entry] = first
+        table.second[entry] = second
+        table.value[entry] = fresh
     return wide(table.value[table.slots[slot]])

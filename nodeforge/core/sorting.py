@@ -10,15 +10,27 @@ from nodeforge.core.jit import step
 
 @step
 def sort_pairs(keys: NDArray[Any], values: Indices, first: int, last: int) -> None:
-    """Order the rows by key. A Shell sort: most runs here are a handful of rows."""
+    """Order the rows from `first` up to `last` by key.
+
+    It is a Shell sort, since most runs here are a handful of rows. Each gap is about 2.25 times
+    the next, and the last is 1.
+    """
     gap = 1
     while gap * 8 < last - first:
         gap = gap * 9 // 4 + 2
+
     while gap:
         for row in range(first + gap, last):
-            key, value, hole = keys[row], values[row], row
+            key = keys[row]
+            value = values[row]
+
+            # Move larger keys up by one gap, until the hole is where this row belongs.
+            hole = row
             while hole - gap >= first and keys[hole - gap] > key:
-                keys[hole], values[hole] = keys[hole - gap], values[hole - gap]
+                keys[hole] = keys[hole - gap]
+                values[hole] = values[hole - gap]
                 hole -= gap
-            keys[hole], values[hole] = key, value
+
+            keys[hole] = key
+            values[hole] = value
         gap = (gap - 1) * 4 // 9

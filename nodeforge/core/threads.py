@@ -13,26 +13,32 @@ Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the steps done, and the steps in all."""
 
 _MAX_BLOCKS = 1024
+"""More blocks share work out more evenly, but each costs a call from Python."""
 
 
 @dataclass(frozen=True)
 class Threads:
+    """Runs work on `jobs` threads. Kernels release the GIL, so threads use all the cores."""
+
     jobs: int = 1
     progress: Progress | None = None
 
     def blocks(self, count: int, smallest: int) -> list[range]:
         """Cut rows into blocks small enough to share out evenly, and to notice Ctrl-C between."""
-        size = max(smallest // (4 if self.jobs > 1 else 1), count // _MAX_BLOCKS)
+        if self.jobs > 1:
+            smallest //= 4
+        size = max(smallest, count // _MAX_BLOCKS)
         return [range(first, min(first + size, count)) for first in range(0, count, size)]
 
     def run(self, stage: str, function: Callable[[Item], None], items: Sequence[Item]) -> None:
+        """Call the function on every item, and wait for all of them."""
         for _ in self.each(stage, function, items):
             pass
 
     def each(
         self, stage: str, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
-        """Yield the results in the items' order. Kernels release the GIL, so threads serve."""
+        """Yield the function's results in the items' order. A stage with no name is not shown."""
         results: Iterator[Result] = map(function, items)
         if self.jobs > 1 and len(items) > 1:
             from joblib import Parallel, delayed  # one thread should not pay for this import
@@ -41,6 +47,7 @@ class Threads:
                 self.jobs, backend="threading", return_as="generator", pre_dispatch="all"
             )
             results = pool(delayed(function)(item) for item in items)
+
         for done, result in enumerate(results, 1):
             if self.progress and stage:
                 self.progress(stage, done, len(items))
@@ -48,7 +55,7 @@ class Threads:
 
 
 def threads_for(jobs: int | None, progress: Progress | None = None) -> Threads:
-    """With no number of jobs, take all the cores."""
+    """Check the user's number of jobs. With none, take all the cores."""
     if jobs is not None and jobs < 1:
         raise UsageError("jobs must be 1 or more.")
     return Threads(jobs or _all_cores(), progress)

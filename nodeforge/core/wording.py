@@ -1,4 +1,4 @@
-"""Naming records and places in messages."""
+"""Naming records in messages."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,15 +10,23 @@ _SHOWN = 8
 
 
 def listed(noun: str, which: NDArray[Any]) -> str:
-    """Name records by flag or index: "linedefs 3, 7", folded when there are many."""
+    """Name records that are given by flag or by index: "linedefs 3, 7"."""
     indices = np.flatnonzero(which) if which.dtype == np.bool_ else which
-    return f"{noun}{'s' if len(indices) != 1 else ''} {folded(indices)}"
+    return f"{_plural(noun, len(indices))} {folded(indices)}"
 
 
 def folded(items: Sequence[str] | NDArray[Any]) -> str:
-    more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
-    return ", ".join(map(str, items[:_SHOWN])) + more
+    """List the first few items, and count the rest."""
+    text = ", ".join(map(str, items[:_SHOWN]))
+    if len(items) > _SHOWN:
+        text += f" and {len(items) - _SHOWN} more"
+    return text
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' if count != 1 else ''}"
+    """Write "1 seg" or "1,200 segs"."""
+    return f"{count:,} {_plural(noun, count)}"
+
+
+def _plural(noun: str, count: int) -> str:
+    return noun if count == 1 else noun + "s"

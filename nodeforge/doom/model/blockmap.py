@@ -9,6 +9,9 @@ BLOCK_BITS = FRACTION_BITS + 7
 BLOCK = 1 << BLOCK_BITS
 """A block is 128 units square, and owns its west and south edges."""
 
+_HEADER_WORDS = 4
+_MARKERS = 2  # a list starts with 0 and ends with -1
+
 
 @dataclass(frozen=True, eq=False)
 class Blockmap:
@@ -25,14 +28,18 @@ class Blockmap:
         """Return the linedefs in one block."""
         if not (0 <= column < self.columns and 0 <= row < self.rows):
             raise IndexError(f"block ({column}, {row}) is outside the grid")
+
         index = self.lists[row * self.columns + column]
         return self.lines[self.starts[index] : self.starts[index + 1]].copy()
 
     @property
     def words(self) -> int:
-        """Count the header, the offsets, and each list with its two markers."""
-        return 4 + len(self.lists) + 2 * (len(self.starts) - 1) + len(self.lines)
+        """Count the words of the lump: the header, the offsets, and each list with its markers."""
+        list_count = len(self.starts) - 1
+        return _HEADER_WORDS + len(self.lists) + _MARKERS * list_count + len(self.lines)
 
     @property
     def last_offset(self) -> int:
-        return self.words - 2 - int(self.starts[-1] - self.starts[-2])
+        """Return where the last list starts, which is the number that engines have a limit on."""
+        last_length = int(self.starts[-1] - self.starts[-2])
+        return self.words - _MARKERS - last_length

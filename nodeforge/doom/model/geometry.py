@@ -7,6 +7,7 @@ from nodeforge.core.jit import step
 
 _SAFE_DIRECTION = 1 << 30  # times a 33-bit difference, this still fits in 63 bits
 _SAFE_PRODUCT = 2.0**62
+_QUARTER_TURN = 16384
 
 
 class Ray(NamedTuple):
@@ -25,11 +26,14 @@ def cross(ray: Ray, x: int, y: int) -> float:
     The products need 66 bits. float64 gives the high word, and where that is small, the
     wrapping 64-bit product is the whole answer.
     """
-    u, v = x - ray.x, y - ray.y
+    u = x - ray.x
+    v = y - ray.y
+
     if abs(ray.dx) + abs(ray.dy) >= _SAFE_DIRECTION:
         estimate = float(ray.dy) * float(u) - float(ray.dx) * float(v)
         if abs(estimate) >= _SAFE_PRODUCT:
             return estimate
+
     return float(ray.dy * u - ray.dx * v)
 
 
@@ -53,15 +57,24 @@ def length(dx: float, dy: float) -> float:
 
 @step
 def square_distance(stretch: Ray, x: int, y: int) -> float:
-    """Measure from a point to the nearest point between the ray's origin and its tip."""
-    u, v, dx, dy = float(x - stretch.x), float(y - stretch.y), float(stretch.dx), float(stretch.dy)
-    share = min(max((u * dx + v * dy) / max(dx * dx + dy * dy, 1.0), 0.0), 1.0)
-    u, v = u - share * dx, v - share * dy
+    """Return the squared distance from a point to the ray, between its origin and its tip."""
+    u = float(x - stretch.x)
+    v = float(y - stretch.y)
+    dx = float(stretch.dx)
+    dy = float(stretch.dy)
+
+    # How far along the stretch its nearest point is, from 0 to 1.
+    share = (u * dx + v * dy) / max(dx * dx + dy * dy, 1.0)
+    share = min(max(share, 0.0), 1.0)
+
+    u -= share * dx
+    v -= share * dy
     return u * u + v * v
 
 
 @step
 def nearest(value: float) -> int:
+    """Round to the nearest integer, and halves upward."""
     return math.floor(value + 0.5)
 
 
@@ -79,14 +92,21 @@ def binary_angle(dx: float, dy: float) -> int:
     """Return the direction in 65536ths of a turn, the same on every machine."""
     if dx == 0 and dy == 0:
         return 0
+
+    # Fold the direction into the first eighth of the turn. Halving that angle leaves a tangent
+    # under 0.42, for which nine terms of the arctangent's series are enough.
     tangent = min(abs(dx), abs(dy)) / max(abs(dx), abs(dy))
     half = tangent / (1.0 + math.sqrt(1.0 + tangent * tangent))
     series = 0.0
     for odd in range(17, 0, -2):
         series = 1.0 / odd - half * half * series
     angle = nearest(half * series * 65536.0 / math.pi)
+
+    # Unfold it again.
     if abs(dy) > abs(dx):
-        angle = 16384 - angle
+        angle = _QUARTER_TURN - angle
     if dx < 0:
-        angle = 32768 - angle
-    return (-angle if dy < 0 else angle) & 0xFFFF
+        angle = 2 * _QUARTER_TURN - angle
+    if dy < 0:
+        angle = -angle
+    return angle & 0xFFFF

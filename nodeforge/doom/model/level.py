@@ -11,6 +11,7 @@ from nodeforge.core.cached import cached
 from nodeforge.core.jit import step
 from nodeforge.doom.model.effects import Effects
 from nodeforge.doom.model.geometry import Ray
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.units import UNIT
 from nodeforge.errors import MapError
 
@@ -62,14 +63,17 @@ class Things(NamedTuple):
 
 @step
 def ray_of(lines: Lines, line: int) -> Ray:
-    x, y = lines.x1[line], lines.y1[line]
+    """Return the ray from a linedef's start to its end."""
+    x = lines.x1[line]
+    y = lines.y1[line]
     return Ray(x, y, lines.x2[line] - x, lines.y2[line] - y)
 
 
 @step
 def sector_of(lines: Lines, side: int) -> int:
-    """Return the sector of a side, which is numbered 2 x linedef, plus 1 for the back."""
-    return wide(lines.back[side >> 1] if side & 1 else lines.front[side >> 1])
+    """Return the sector that a side faces, or NONE."""
+    line = line_of(side)
+    return wide(lines.back[line] if is_back(side) else lines.front[line])
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,20 +107,28 @@ class Level:
         `sectors` each line's front and back sector, with -1 for a missing side.
         """
         points = to_fixed(_pairs("vertices", vertices, "iuf").astype(np.float64), "vertex")
-        ends, sides = _pairs("lines", lines, "iu"), _pairs("sectors", sectors, "iu")
+        ends = _pairs("lines", lines, "iu")
+        sides = _pairs("sectors", sectors, "iu")
         if len(ends) != len(sides) or not len(ends):
             raise MapError("lines and sectors need one row for each line, and at least one.")
+
         count = int(sides.max()) + 1 if sector_count is None else sector_count
         for line, _ in np.argwhere((sides < NONE) | (sides >= min(count, 2**31))):
             raise MapError(f"linedef {line} names a sector that is not in -1..{count - 1}.")
-        table = join_lines(points, ends[:, 0], ends[:, 1], sides[:, 0], sides[:, 1])
-        zeros, nothing = np.zeros(len(ends), np.int32), np.zeros(0, np.int32)
-        things = Things(nothing.astype(np.int64), nothing.astype(np.int64), nothing, nothing)
-        actions = Actions(zeros, zeros, zeros, zeros)
+
+        # Such a level has no specials, tags or things.
+        zeros = np.zeros(len(ends), np.int32)
         never = np.zeros(count, np.bool_)
-        plain = Sectors(never, np.zeros(count, np.int32), never, never)
-        sidedefs = int((sides != NONE).sum())
-        return cls(points, table, plain, sidedefs, actions, things)
+        no_places = np.zeros(0, np.int64)
+        no_numbers = np.zeros(0, np.int32)
+        return cls(
+            vertices=points,
+            lines=join_lines(points, ends[:, 0], ends[:, 1], sides[:, 0], sides[:, 1]),
+            sectors=Sectors(shut=never, tag=np.zeros(count, np.int32), portal=never, blind=never),
+            sidedef_count=int((sides != NONE).sum()),
+            actions=Actions(special=zeros, tag=zeros, arg0=zeros, arg1=zeros),
+            things=Things(x=no_places, y=no_places, angle=no_numbers, type=no_numbers),
+        )
 
     @property
     def sector_count(self) -> int:
@@ -133,6 +145,7 @@ class Level:
 
     @cached
     def has_length(self) -> Flags:
+        """Flag the lines whose ends differ."""
         lines = self.lines
         flags: Flags = (lines.x1 != lines.x2) | (lines.y1 != lines.y2)
         return flags
@@ -141,47 +154,62 @@ class Level:
     def side_sectors(self) -> Indices:
         """Return the sector of every side, with one more NONE for minisegs to index."""
         sectors = np.full(2 * self.line_count + 1, NONE, np.int32)
-        sectors[:-1:2], sectors[1::2] = self.lines.front, self.lines.back
+        sectors[:-1:2] = self.lines.front
+        sectors[1::2] = self.lines.back
         return sectors
 
     def lines_with(self, effect: int) -> Flags:
+        """Flag the lines that have any of the given build-time effects."""
         if not self.effects:
             return np.zeros(self.line_count, np.bool_)
-        flags: Flags = self.effects.certain & effect != 0
+        flags: Flags = (self.effects.certain & effect) != 0
         return flags
 
     def with_optional_effects(self, where: Flags | bool = True) -> "Level":
+        """Return the level with its optional effects in force, on all lines or on some."""
         if not self.effects:
             return self
-        certain, optional = self.effects
-        return replace(self, effects=Effects(certain | optional * where, optional))
+        certain = self.effects.certain | (self.effects.optional * where)
+        return replace(self, effects=Effects(certain, self.effects.optional))
 
     def sector_areas(self) -> Floats:
         """Return the area that each sector's lines enclose, in square units."""
-        x1, y1, x2, y2 = np.stack(self.lines[:4]) / UNIT
-        under, size = (x2 - x1) * (y1 + y2) / 2, self.sector_count + 1
-        front, back = (np.bincount(sectors + 1, under, size) for sectors in self.lines[6:])
+        lines = self.lines
+        widths = lines.x2 / UNIT - lines.x1 / UNIT
+        trapezoids = widths * (lines.y1 / UNIT + lines.y2 / UNIT) / 2
+
+        # The area under a line counts for its front sector and against its back. Adding 1 to
+        # the sectors gives NONE a bin of its own.
+        bins = self.sector_count + 1
+        front = np.bincount(lines.front + 1, trapezoids, bins)
+        back = np.bincount(lines.back + 1, trapezoids, bins)
         return (front - back)[1:].astype(np.float64)
 
     @cached
     def bounds(self) -> tuple[int, int, int, int]:
         """Return west, south, east and north of all lines."""
-        x1, y1, x2, y2 = self.lines[:4]
-        west, south = min(x1.min(), x2.min()), min(y1.min(), y2.min())
-        east, north = max(x1.max(), x2.max()), max(y1.max(), y2.max())
+        lines = self.lines
+        west = min(lines.x1.min(), lines.x2.min())
+        south = min(lines.y1.min(), lines.y2.min())
+        east = max(lines.x1.max(), lines.x2.max())
+        north = max(lines.y1.max(), lines.y2.max())
         return int(west), int(south), int(east), int(north)
 
     @cached
     def has_fractions(self) -> bool:
-        x1, y1, x2, y2 = self.lines[:4]
-        return bool(((x1 | y1 | x2 | y2) & (UNIT - 1)).any())
+        """Tell whether any line ends off the grid of whole units."""
+        lines = self.lines
+        all_bits = lines.x1 | lines.y1 | lines.x2 | lines.y2
+        return bool((all_bits & (UNIT - 1)).any())
 
 
 def to_fixed(pairs: Floats, record: str) -> Points:
     """Convert map units to the nearest 16.16 values, refusing what does not fit."""
     with np.errstate(over="ignore"):
         scaled = np.rint(pairs * UNIT)
-    for row, _ in np.argwhere(~((scaled >= -(2**31)) & (scaled < 2**31))):
+
+    fits = (scaled >= -(2**31)) & (scaled < 2**31)  # which NaN does not
+    for row, _ in np.argwhere(~fits):
         x, y = pairs[row]
         raise MapError(
             f"{record} {row} is at ({x:g}, {y:g}), but engines only reach from -32768 to "
@@ -202,16 +230,28 @@ def join_lines(
                 f"linedef {line} uses vertex {ends[line]}, but the map has only {count}. "
                 "Redraw that line in your editor."
             )
-    v1, v2, (x, y) = v1.astype(np.int32), v2.astype(np.int32), vertices
-    ends_xy = x.take(v1), y.take(v1), x.take(v2), y.take(v2)
-    return Lines(*ends_xy, v1, v2, front.astype(np.int32), back.astype(np.int32))
+
+    v1 = v1.astype(np.int32)
+    v2 = v2.astype(np.int32)
+    return Lines(
+        x1=vertices.x.take(v1),
+        y1=vertices.y.take(v1),
+        x2=vertices.x.take(v2),
+        y2=vertices.y.take(v2),
+        v1=v1,
+        v2=v2,
+        front=front.astype(np.int32),
+        back=back.astype(np.int32),
+    )
 
 
 def _pairs(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
+    """Return a caller's table of two columns, whose dtype must be of one of the `kinds`."""
     try:
         array = np.asarray(values)
     except ValueError:
-        array = np.zeros(0)
+        array = np.zeros(0)  # rows of different lengths, refused below
+
     if array.ndim != 2 or array.shape[1] != 2 or array.dtype.kind not in kinds:
         wanted = "numbers" if "f" in kinds else "integers"
         raise MapError(f"{name} must be a table of {wanted} with two columns.")

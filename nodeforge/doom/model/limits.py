@@ -19,12 +19,13 @@ NEAR_MISS = 1.15
 """Up to this multiple of a limit, a longer search may still bring a map within it."""
 
 FRAME_LIMITS = {"visplanes": 128, "drawsegs": 256}
+"""What vanilla's renderer has room for in one frame."""
 
 MAX_TABLE = 1 << 30
 """The most bytes of REJECT or GL_PVS: half of what a WAD can hold."""
 
 CONSOLE_INDICES = 32768
-LEAF_EDGES = {"psx": 20, "doom64": 32}
+LEAF_EDGES = {"psx": 20, "doom64": 32}  # the most that a console can draw of one subsector
 PSX_LUMP_BYTES = 65536
 
 
@@ -47,4 +48,5 @@ def past_vanilla(counts: Mapping[str, int]) -> list[str]:
 
 
 def reject_size(sector_count: int) -> int:
+    """Return the bytes of a table with one bit for each ordered pair."""
     return (sector_count * sector_count + 7) // 8

@@ -22,4 +22,5 @@ class Lump(NamedTuple):
 
 
 def new_lump(name: str, data: Buffer = b"") -> Lump:
+    """Make a lump that came from no file."""
     return Lump(name, name.encode("latin-1").ljust(8, b"\0"), data)

@@ -1,19 +1,36 @@
-"""Finding a map's polyobjects, and the area that each will stand in."""
+"""Finding a map's polyobjects, and the area that each will stand in.
+
+A polyobject is a loop of lines that is drawn outside the playing area, with an anchor thing beside
+it. When the map starts, the engine moves the loop by the distance from the anchor to a start spot.
+The angle of both things, and an argument of the loop's marked lines, is the polyobject's number.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices, Wide, take
-from nodeforge.core.jit import kernel
-from nodeforge.core.lookup import Lookup, empty_lookup, find, intern, point_key
-from nodeforge.doom.model.level import Level, Lines, Points, sector_of
+from nodeforge.core.arrays import Flags, Wide, take
+from nodeforge.doom.model.level import Level, Points
+from nodeforge.doom.model.loops import Loops
+from nodeforge.doom.model.sides import is_back, line_of, side_of
 
-THING_NUMBERS = {"hexen": (3000, (3001, 3002)), "zdoom": (9300, (9301, 9302, 9303))}
-"""The anchor, and the start spots."""
 
-_HEXEN_LINES, _ETERNITY_LINES = (1, 5), (348, 349)  # the start line, and explicit lines
-_MAX_LOOP = 4096
+class _ThingTypes(NamedTuple):
+    anchor: int
+    start_spots: tuple[int, ...]
+
+
+class _Specials(NamedTuple):
+    start: int  # marks one line of a loop
+    explicit: int  # marks every line, with its place in the order
+
+
+_THING_TYPES = {
+    "hexen": _ThingTypes(3000, (3001, 3002)),
+    "zdoom": _ThingTypes(9300, (9301, 9302, 9303)),
+}
+_HEXEN_SPECIALS = _Specials(1, 5)
+_ETERNITY_SPECIALS = _Specials(348, 349)  # for maps in Doom format
 
 
 class Polyobject(NamedTuple):
@@ -23,105 +40,135 @@ class Polyobject(NamedTuple):
 
 
 def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], list[str]]:
-    """Return the polyobjects, and warnings.
+    """Return the polyobjects, and warnings. `numbering` is the value of `--polyobjects`.
 
-    A start spot counts only with an anchor of its own set, so 3001 alone is still an imp.
+    A start spot counts only with an anchor of its own numbering, so 3001 alone is still an imp.
     """
-    sets = {"auto": ["hexen", "zdoom"][not level.hexen_specials :], "none": []}
-    things, found, warnings = level.things, [], []
-    known = None
-    for name in sets.get(numbering, [numbering]):
-        anchor_type, spot_types = THING_NUMBERS[name]
-        for anchor in np.flatnonzero(things.type == anchor_type).tolist():
-            known = known or _sides_by_start(level)
-            number = int(things.angle[anchor])
-            spots = np.flatnonzero(np.isin(things.type, spot_types) & (things.angle == number))
-            lines = _lines_of(level, known, anchor)
-            if not len(spots) or not len(lines):
-                warnings.append(f"polyobject {number} has no start spot or no closed outline.")
-                continue
-            x = level.lines.x1[lines] + things.x[spots[0]] - things.x[anchor]
-            y = level.lines.y1[lines] + things.y[spots[0]] - things.y[anchor]
-            room = _convex_room(level, known, int(x.mean()), int(y.mean()), lines)
-            corners = Points(*np.clip([x, y], -(2**31), 2**31 - 1))
-            found.append(Polyobject(number, lines, room or corners))
-    return found, warnings
+    things = level.things
+    anchors = [
+        (anchor, types)
+        for types in _thing_types(level, numbering)
+        for anchor in np.flatnonzero(things.type == types.anchor).tolist()
+    ]
+    if not anchors:
+        return [], []
+
+    loops = Loops(level)
+    polyobjects = []
+    warnings = []
+    for anchor, types in anchors:
+        number = int(things.angle[anchor])
+        spots = np.flatnonzero(np.isin(things.type, types.start_spots) & (things.angle == number))
+        lines = _lines_of(level, loops, anchor)
+        if not len(spots) or not len(lines):
+            warnings.append(f"polyobject {number} has no start spot or no closed outline.")
+            continue
+
+        # These are its corners once the engine has moved it.
+        x = level.lines.x1[lines] + things.x[spots[0]] - things.x[anchor]
+        y = level.lines.y1[lines] + things.y[spots[0]] - things.y[anchor]
+        corners = Points(*np.clip([x, y], -(2**31), 2**31 - 1))
+
+        room = _convex_room(level, loops, int(x.mean()), int(y.mean()), lines)
+        polyobjects.append(Polyobject(number, lines, room or corners))
+    return polyobjects, warnings
 
 
 def polyobject_lines(level: Level) -> Flags:
     """Flag every line that could belong to a polyobject, whatever things the map has."""
-    flags = np.isin(level.actions.special, _specials(level))
-    if flags.any():
-        known = _sides_by_start(level)
-        for start in np.flatnonzero(level.actions.special == _specials(level)[0]).tolist():
-            flags[_loop_from(level.lines, known, 2 * start) >> 1] = True
+    specials = _specials(level)
+    flags = np.isin(level.actions.special, specials)
+    if not flags.any():
+        return flags
+
+    loops = Loops(level)
+    for start in np.flatnonzero(level.actions.special == specials.start).tolist():
+        flags[line_of(loops.through(side_of(start, 0)))] = True
     return flags
 
 
-def _specials(level: Level) -> tuple[int, int]:
-    return _HEXEN_LINES if level.hexen_specials else _ETERNITY_LINES
+def _thing_types(level: Level, numbering: str) -> list[_ThingTypes]:
+    if numbering == "none":
+        return []
+    if numbering != "auto":
+        return [_THING_TYPES[numbering]]
+
+    # With Doom's specials, Hexen's start spots are monsters.
+    names = ["hexen", "zdoom"] if level.hexen_specials else ["zdoom"]
+    return [_THING_TYPES[name] for name in names]
 
 
-def _lines_of(level: Level, known: Lookup, anchor: int) -> Wide:
-    (start, explicit), actions, things = _specials(level), level.actions, level.things
+def _specials(level: Level) -> _Specials:
+    return _HEXEN_SPECIALS if level.hexen_specials else _ETERNITY_SPECIALS
+
+
+def _lines_of(level: Level, loops: Loops, anchor: int) -> Wide:
+    """Return the lines of an anchor's polyobject, in order round it."""
+    marked = _marked_lines(level, anchor)
+    starts = marked[level.actions.special[marked] == _specials(level).start]
+    if len(starts):
+        sides = loops.through(side_of(int(starts[0]), 0))
+        return line_of(sides).astype(np.int64)
+
+    order = np.argsort(level.actions.arg1[marked], kind="stable")
+    return np.take(marked, order)
+
+
+def _marked_lines(level: Level, anchor: int) -> Wide:
+    """Return the lines whose special gives them to an anchor's polyobject."""
+    actions = level.actions
+    things = level.things
     numbers = actions.arg0 if level.hexen_specials else actions.tag
-    marked = np.flatnonzero(np.isin(actions.special, (start, explicit)))
-    mine = marked[numbers[marked] == things.angle[anchor]]
-    if not len(mine) and len(marked) and not level.hexen_specials:
-        # Eternity may keep the number outside the map, so go by the nearest marked line.
-        x, y = level.lines.x1[marked] - things.x[anchor], level.lines.y1[marked] - things.y[anchor]
-        closest = marked[np.argmin(np.abs(x) + np.abs(y))]
-        alone = actions.special[closest] == start
-        mine = marked[marked == closest if alone else numbers[marked] == numbers[closest]]
-    for line in mine[actions.special[mine] == start]:
-        return _loop_from(level.lines, known, 2 * int(line)).astype(np.int64) >> 1
-    return np.take(mine, np.argsort(actions.arg1[mine], kind="stable"))
+
+    marked = np.flatnonzero(np.isin(actions.special, _specials(level)))
+    own: Wide = marked[numbers[marked] == things.angle[anchor]]
+    if len(own) or not len(marked) or level.hexen_specials:
+        return own
+
+    # Eternity may keep the number outside the map, so go by the nearest marked line.
+    across = np.abs(level.lines.x1[marked] - things.x[anchor])
+    up = np.abs(level.lines.y1[marked] - things.y[anchor])
+    nearest = marked[np.argmin(across + up)]
+    if actions.special[nearest] == _specials(level).start:
+        return np.array([nearest])
+
+    own = marked[numbers[marked] == numbers[nearest]]
+    return own
 
 
-def _convex_room(level: Level, known: Lookup, x: int, y: int, own: Wide) -> Points | None:
-    """Follow the first wall east of the point round, if that makes a convex room."""
-    lines = level.lines
-    across = np.setdiff1d(np.flatnonzero((lines.y1 > y) != (lines.y2 > y)), own)
-    x1, y1, x2, y2 = take(lines, across)[:4]
-    distance = x1 - x + (x2 - x1) * ((y - y1) / (y2 - y1))
-    if not (distance > 0).any():
+def _convex_room(level: Level, loops: Loops, x: int, y: int, own_lines: Wide) -> Points | None:
+    """Return the corners of the room that a point is in, if that room is convex."""
+    side = _first_side_east_of(level, x, y, own_lines)
+    if side is None:
         return None
-    hit = np.argmin(np.where(distance > 0, distance, np.inf))
-    sides = _loop_from(lines, known, 2 * int(across[hit]) + int(y2[hit] > y1[hit]))
-    x1, y1, x2, y2 = take(lines, sides >> 1)[:4]
-    room = Points(np.where(sides & 1, x2, x1), np.where(sides & 1, y2, y1))
-    dx, dy = ((np.roll(column, -1) - column).astype(np.float64) for column in room)
-    return room if len(sides) and (dx * np.roll(dy, -1) <= dy * np.roll(dx, -1)).all() else None
+
+    sides = loops.through(side)
+    if not len(sides):
+        return None
+
+    walls = take(level.lines, line_of(sides))
+    backward = is_back(sides)
+    room = Points(np.where(backward, walls.x2, walls.x1), np.where(backward, walls.y2, walls.y1))
+
+    # Going clockwise round a convex room, no wall turns left from the one before.
+    dx = (np.roll(room.x, -1) - room.x).astype(np.float64)
+    dy = (np.roll(room.y, -1) - room.y).astype(np.float64)
+    turns_left = dx * np.roll(dy, -1) > dy * np.roll(dx, -1)
+    return None if turns_left.any() else room
 
 
-def _sides_by_start(level: Level) -> Lookup:
-    known = empty_lookup(2 * level.line_count)
-    _index_sides(level.lines, known)
-    return known
+def _first_side_east_of(level: Level, x: int, y: int, passed_lines: Wide) -> int | None:
+    """Return the side that a ray from the point meets first, going east."""
+    spans_the_ray = (level.lines.y1 > y) != (level.lines.y2 > y)
+    candidates = np.setdiff1d(np.flatnonzero(spans_the_ray), passed_lines)
+    lines = take(level.lines, candidates)
 
+    share = (y - lines.y1) / (lines.y2 - lines.y1)
+    distances = lines.x1 - x + (lines.x2 - lines.x1) * share
+    if not (distances > 0).any():
+        return None
 
-def _loop_from(lines: Lines, known: Lookup, side: int) -> Indices:
-    """Return the sides that lead from this one back to it, or none if they never do."""
-    sides = np.empty(_MAX_LOOP, np.int32)
-    return sides[: _follow(lines, known, side, sides)]
-
-
-@kernel
-def _index_sides(lines: Lines, known: Lookup) -> None:
-    for back in range(2):  # fronts first: a polyobject's outline is made of those
-        for line in range(len(lines.x1)):
-            x, y = (lines.x2[line], lines.y2[line]) if back else (lines.x1[line], lines.y1[line])
-            if sector_of(lines, 2 * line + back) != NONE:
-                intern(known, point_key(x, y), sector_of(lines, 2 * line + back), 2 * line + back)
-
-
-@kernel
-def _follow(lines: Lines, known: Lookup, first: int, sides: Indices) -> int:
-    side = first
-    for count in range(len(sides)):
-        sides[count], line = side, side >> 1
-        x, y = (lines.x1[line], lines.y1[line]) if side & 1 else (lines.x2[line], lines.y2[line])
-        side = find(known, point_key(x, y), sector_of(lines, first))
-        if side in (first, NONE):
-            return count + 1 if side == first else 0
-    return 0
+    # A line that runs north has its back to the west.
+    hit = np.argmin(np.where(distances > 0, distances, np.inf))
+    runs_north = int(lines.y2[hit] > lines.y1[hit])
+    return side_of(int(candidates[hit]), runs_north)

@@ -10,10 +10,15 @@ from nodeforge.core.arrays import NONE, Floats, Indices, Wide, owners_of, wide
 from nodeforge.core.cached import cached
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.model.geometry import Ray
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.units import FRACTION_BITS, UNIT, Fixed
 
 Boxes = NDArray[np.int32]
 """Shaped (nodes, 2, 4): the front and back child's top, bottom, left and right, in whole units."""
+
+TOP, BOTTOM, LEFT, RIGHT = range(4)
+_FRONT, _BACK = range(2)
+_FARTHEST = 32767  # that a box's 16 bits can hold
 
 
 class Segs(NamedTuple):
@@ -82,12 +87,14 @@ class Tree:
 
     def seg_ends(self) -> Floats:
         """Return x1, y1, x2 and y2 of each seg, in map units."""
-        return np.column_stack(self.segs[:4]).astype(np.float64) / UNIT
+        segs = self.segs
+        return np.column_stack([segs.x1, segs.y1, segs.x2, segs.y2]).astype(np.float64) / UNIT
 
     def seg_lines(self) -> Indices:
         """Return each seg's linedef and side (0 front, 1 back); -1 and 0 for a miniseg."""
         side = self.segs.side
-        return np.column_stack([side >> 1, (side & 1) * (side != NONE)]).astype(np.int32)
+        backs = np.where(side == NONE, 0, is_back(side))
+        return np.column_stack([line_of(side), backs]).astype(np.int32)
 
     def seg_partners(self) -> Indices:
         """Return the seg on the other side of each seg, or -1. Only closed trees have any."""
@@ -101,11 +108,12 @@ class Tree:
 
     def partitions(self) -> Floats:
         """Return x, y, dx and dy of each node, in map units. The root is last."""
-        return np.column_stack(self.nodes[:4]).astype(np.float64) / UNIT
+        nodes = self.nodes
+        return np.column_stack([nodes.x, nodes.y, nodes.dx, nodes.dy]).astype(np.float64) / UNIT
 
     def children(self) -> Indices:
         """Return each node's front and back child: a node, or ~subsector if negative."""
-        return np.column_stack(self.nodes[4:])
+        return np.column_stack([self.nodes.front, self.nodes.back])
 
     def boxes(self) -> Boxes:
         """Return top, bottom, left and right of each node's two children, in whole units."""
@@ -116,24 +124,37 @@ class Tree:
     def depths(self) -> Indices:
         """Return the number of nodes above each subsector."""
         depths = np.zeros(self.subsector_count, np.int32)
-        _fill_depths(self.nodes, self.top_down, np.ones(len(self.nodes.x), np.int32), depths)
+        node_depths = np.ones(len(self.nodes.x), np.int32)
+        _fill_depths(self.nodes, self.top_down, node_depths, depths)
         return depths
 
     @cached
     def owners(self) -> Indices:
+        # The subsector of each seg.
         return owners_of(self.starts)
 
     @cached
     def top_down(self) -> Indices:
+        # The nodes that the root reaches, parents before children.
         order = np.empty(len(self.nodes.x), np.int32)
-        return order[: _breadth_first(self.nodes, order)]
+        count = _breadth_first(self.nodes, order)
+        return order[:count]
 
 
 def subsector_areas(closed: Tree) -> Floats:
-    """Return each clockwise area in square units, measured from a corner so that slivers count."""
-    segs, first = closed.segs, closed.starts[closed.owners]
-    x, y = segs.x1 / UNIT, segs.y1 / UNIT
-    u, v, dx, dy = x - x[first], y - y[first], segs.x2 / UNIT - x, segs.y2 / UNIT - y
+    """Return the area of each clockwise outline, in square units."""
+    segs = closed.segs
+    x = segs.x1 / UNIT
+    y = segs.y1 / UNIT
+    dx = segs.x2 / UNIT - x
+    dy = segs.y2 / UNIT - y
+
+    # Measuring from one of the outline's own corners keeps the products small, so that even a
+    # sliver far from the origin gets its area.
+    first = closed.starts[closed.owners]
+    u = x - x[first]
+    v = y - y[first]
+
     doubled = np.bincount(closed.owners, v * dx - u * dy, closed.subsector_count)
     return doubled.astype(np.float64) / 2
 
@@ -141,13 +162,18 @@ def subsector_areas(closed: Tree) -> Floats:
 @kernel
 def _breadth_first(nodes: Nodes, order: Indices) -> int:
     """List the nodes that the root reaches, parents first, and return how many."""
-    count = min(1, len(order))
-    if count:
-        order[0] = len(order) - 1
+    if len(order) == 0:
+        return 0
+
+    # The list is its own queue: the nodes from `done` up to `count` are waiting.
+    order[0] = len(order) - 1
+    count = 1
     for done in range(len(order)):
         if done == count:
             break
-        for child in (nodes.front[order[done]], nodes.back[order[done]]):
+
+        node = order[done]
+        for child in (nodes.front[node], nodes.back[node]):
             if child >= 0 and count < len(order):
                 order[count] = child
                 count += 1
@@ -166,27 +192,36 @@ def _fill_depths(nodes: Nodes, top_down: Indices, node_depths: Indices, depths: 
 
 @step
 def _box_of_segs(segs: Segs, first: int, last: int) -> tuple[int, int, int, int]:
+    """Return top, bottom, left and right of a run of segs, rounded outward to whole units."""
     top = right = -(1 << 31)
     bottom = left = 1 << 31
     for seg in range(first, last):
         x1, y1, x2, y2 = ends_of(segs, seg)
-        top, bottom = max(top, y1, y2), min(bottom, y1, y2)
-        left, right = min(left, x1, x2), max(right, x1, x2)
-    top, right = -(-top >> FRACTION_BITS), -(-right >> FRACTION_BITS)
-    return min(top, 32767), bottom >> FRACTION_BITS, left >> FRACTION_BITS, min(right, 32767)
+        top = max(top, y1, y2)
+        bottom = min(bottom, y1, y2)
+        left = min(left, x1, x2)
+        right = max(right, x1, x2)
+
+    top = min((top + UNIT - 1) >> FRACTION_BITS, _FARTHEST)
+    right = min((right + UNIT - 1) >> FRACTION_BITS, _FARTHEST)
+    return top, bottom >> FRACTION_BITS, left >> FRACTION_BITS, right
 
 
 @kernel
 def _fill_boxes(segs: Segs, starts: Indices, nodes: Nodes, top_down: Indices, boxes: Boxes) -> None:
+    """Work up from the leaves, so that a node's children have their boxes before it does."""
     for position in range(len(top_down) - 1, -1, -1):
         node = top_down[position]
         for slot, child in enumerate((nodes.front[node], nodes.back[node])):
             if child < 0:
                 top, bottom, left, right = _box_of_segs(segs, starts[~child], starts[~child + 1])
             else:
-                top = max(boxes[child, 0, 0], boxes[child, 1, 0])
-                bottom = min(boxes[child, 0, 1], boxes[child, 1, 1])
-                left = min(boxes[child, 0, 2], boxes[child, 1, 2])
-                right = max(boxes[child, 0, 3], boxes[child, 1, 3])
-            boxes[node, slot, 0], boxes[node, slot, 1] = top, bottom
-            boxes[node, slot, 2], boxes[node, slot, 3] = left, right
+                top = max(boxes[child, _FRONT, TOP], boxes[child, _BACK, TOP])
+                bottom = min(boxes[child, _FRONT, BOTTOM], boxes[child, _BACK, BOTTOM])
+                left = min(boxes[child, _FRONT, LEFT], boxes[child, _BACK, LEFT])
+                right = max(boxes[child, _FRONT, RIGHT], boxes[child, _BACK, RIGHT])
+
+            boxes[node, slot, TOP] = top
+            boxes[node, slot, BOTTOM] = bottom
+            boxes[node, slot, LEFT] = left
+            boxes[node, slot, RIGHT] = right
