@@ -108,7 +108,8 @@ def _lines_of(level: Level, loops: Loops, anchor: int) -> Wide:
     starts = marked[level.actions.special[marked] == _specials(level).start]
     if len(starts):
         sides = loops.through(side_of(int(starts[0]), 0))
-        return line_of(sides).astype(np.int64)
+        lines: Wide = line_of(sides).astype(np.int64)
+        return lines
 
     order = np.argsort(level.actions.arg1[marked], kind="stable")
     return np.take(marked, order)
