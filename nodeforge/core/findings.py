@@ -1,35 +1,60 @@
-"""Making findings."""
+"""Making the findings that `check` reports. Each game lists its own kinds in `checks/kinds.py`."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeforge.reports import Finding
 
-Severity = Literal["fault", "warning"]
 Position = tuple[float, float]
+"""An x and a y in map units."""
+
+Description = tuple[str, Position | None]
+"""A finding's message, and its position if it has one."""
 
 MAX_OF_A_KIND = 100
-UNIT = 1 << 16
+"""So many findings of one kind are described. More would only bury the other kinds."""
 
 
-def finding(severity: Severity, code: str, message: str, at: Position | None = None) -> Finding:
-    """`at` is fixed point."""
-    units = None if at is None else (float(at[0]) / UNIT, float(at[1]) / UNIT)
-    return Finding(severity=severity, code=code, message=message, at=units)
+class Kind(NamedTuple):
+    """One kind of finding. A code that comes with two severities is two kinds."""
+
+    code: str
+    severity: Literal["fault", "warning"]
+    meaning: str  # as docs/findings.md gives it
+
+
+def finding(kind: Kind, message: str, at: Position | None = None) -> Finding:
+    """Make one finding."""
+    if at is not None:
+        x, y = at
+        at = (float(x), float(y))  # reports hold no numpy numbers
+
+    return Finding(severity=kind.severity, code=kind.code, message=message, at=at)
 
 
 def findings(
-    severity: Severity,
-    code: str,
-    which: NDArray[Any],
-    describe: Callable[[int], tuple[str, Position | None]],
+    kind: Kind, which: NDArray[Any], describe: Callable[[int], Description]
 ) -> list[Finding]:
-    """Describe the first of the flagged or listed records, and count the rest."""
+    """Make a finding for each of the first records, and one more that counts the rest.
+
+    `which` holds either a flag for every record, or the numbers of the records.
+    """
     rows = np.flatnonzero(which) if which.dtype == np.bool_ else which
-    found = [finding(severity, code, *describe(row)) for row in rows[:MAX_OF_A_KIND].tolist()]
-    if len(rows) > MAX_OF_A_KIND:
-        found.append(finding(severity, code, f"{len(rows) - MAX_OF_A_KIND:,} more of this kind"))
+
+    found = []
+    for row in rows[:MAX_OF_A_KIND].tolist():
+        message, at = describe(row)
+        found.append(finding(kind, message, at))
+
+    left_out = len(rows) - MAX_OF_A_KIND
+    if left_out > 0:
+        found.append(finding(kind, f"{left_out:,} more of this kind"))
     return found
+
+
+def faults_first(found: list[Finding]) -> list[Finding]:
+    """Put the faults before the warnings, each in the order that they came."""
+    return sorted(found, key=lambda each: each.severity != "fault")

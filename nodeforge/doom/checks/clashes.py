@@ -1,4 +1,8 @@
-"""Linedefs that overlap or cross. No builder can cure these, only work around them."""
+"""Linedefs that overlap or cross. No builder can cure these, only work around them.
+
+Lines can only clash if they share a cell of the line grid, so the pairs in each cell are tried.
+Two lines may share several cells: the one that holds the point of the clash reports it.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,106 +10,165 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Wide, take, wide
-from nodeforge.core.findings import findings
+from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel, step
-from nodeforge.doom.checks.grid import LineGrid, grid_of
-from nodeforge.doom.model.geometry import along, cross, side
+from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.grid import LineGrid, cell_at, grid_of
+from nodeforge.doom.checks.positions import position
+from nodeforge.doom.model.geometry import Ray, along, cross, side
 from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.units import place
 from nodeforge.reports import Finding
 
-_SHOWN = 3
-_MAX_CLASHES = 10_000
-_MAX_NEIGHBOURS = 2048  # in a cell more crowded than this, not every pair is tried
+_SHOWN = 3  # clashes that a build's warning names; `check` names the others
+_MAX_CLASHES = 10_000  # the search stops here, which bounds its memory
+_MAX_NEIGHBOURS = 2048  # bounds the time: in a cell more crowded than this, not every pair is tried
+_LEAST_OVERLAP = 1e-9  # as a share of the line; less is rounding, where lines meet end to end
+_NO_CLASH = -1.0  # in place of a share of the line
 
 
 class Clashes(NamedTuple):
-    """Pairs of linedefs that overlap or cross, and where."""
+    """One row per pair of linedefs that overlap or cross."""
 
     one: Wide
     other: Wide
-    x: Wide
+    x: Wide  # the crossing, or the middle of the overlap
     y: Wide
-    overlap: Wide
+    overlap: Wide  # 1 if they overlap, 0 if they cross
 
 
 def find_clashes(level: Level, grid: LineGrid) -> Clashes:
-    clashes = Clashes(*np.empty((5, _MAX_CLASHES), np.int64))
-    return take(clashes, slice(_find_clashes(level.lines, grid, clashes)))
+    """Find the pairs of linedefs that overlap or cross."""
+    clashes = Clashes(*np.empty((len(Clashes._fields), _MAX_CLASHES), np.int64))
+    count = _find_clashes(level.lines, grid, clashes)
+    return take(clashes, slice(count))
 
 
 def clash_findings(clashes: Clashes) -> list[Finding]:
-    def describe(row: int) -> tuple[str, tuple[float, float]]:
-        at = clashes.x[row], clashes.y[row]
+    """Describe the overlaps, and then the crossings."""
+
+    def describe(row: int) -> Description:
+        x = clashes.x[row]
+        y = clashes.y[row]
+        pair = f"linedefs {clashes.one[row]} and {clashes.other[row]}"
         verb = "overlap" if clashes.overlap[row] else "cross without a vertex"
-        return f"linedefs {clashes.one[row]} and {clashes.other[row]} {verb} at {place(*at)}", at
+        return f"{pair} {verb} at {place(x, y)}", position(x, y)
 
     return [
-        *findings("warning", "overlapping-lines", clashes.overlap != 0, describe),
-        *findings("warning", "crossing-lines", clashes.overlap == 0, describe),
+        *findings(kinds.OVERLAPPING_LINES, clashes.overlap != 0, describe),
+        *findings(kinds.CROSSING_LINES, clashes.overlap == 0, describe),
     ]
 
 
 def clash_warnings(level: Level) -> list[str]:
-    """Fold the clashes into one line, for a build."""
+    """Return one warning that sums up the map's clashes for a build, or none."""
     clashes = find_clashes(level, grid_of(level))
     if not len(clashes.one):
         return []
+
     shown = [each.message for each in clash_findings(clashes)[:_SHOWN]]
     more = len(clashes.one) - len(shown)
-    return ["; ".join(shown) + (f"; `nodeforge check` finds {more} more." if more else ".")]
+    if more:
+        shown.append(f"`nodeforge check` finds {more} more")
+    return ["; ".join(shown) + "."]
+
+
+@step
+def _crossing(mine: Ray, theirs: Ray) -> float:
+    """Return the share of `mine` at which it passes from one side of `theirs` to the other."""
+    start = cross(theirs, mine.x, mine.y)
+    end = cross(theirs, mine.x + mine.dx, mine.y + mine.dy)
+    if start * end < 0:
+        return start / (start - end)
+    return _NO_CLASH
+
+
+@step
+def _overlap(mine: Ray, theirs: Ray, both_one_sided: bool) -> float:
+    """Return the share of `mine` at the middle of its overlap with a collinear line."""
+    square_length = along(mine, float(mine.dx), float(mine.dy))
+    if square_length == 0:
+        return _NO_CLASH
+
+    # Their two ends, as shares of my line.
+    start = along(mine, float(theirs.x - mine.x), float(theirs.y - mine.y)) / square_length
+    end = start + along(mine, float(theirs.dx), float(theirs.dy)) / square_length
+
+    # One-sided lines back to back are a wall of no thickness, which is sound.
+    if both_one_sided and end < start:
+        return _NO_CLASH
+
+    low = max(min(start, end), 0.0)
+    high = min(max(start, end), 1.0)
+    if high - low > _LEAST_OVERLAP:
+        return (low + high) / 2
+    return _NO_CLASH
 
 
 @step
 def _clash(lines: Lines, one: int, other: int) -> tuple[float, bool]:
-    """Return how far along `one` they clash (else -1), and whether they overlap."""
-    mine, theirs = ray_of(lines, one), ray_of(lines, other)
-    start = side(mine, theirs.x, theirs.y)
-    end = side(mine, theirs.x + theirs.dx, theirs.y + theirs.dy)
-    if start * end < 0:
-        near = cross(theirs, mine.x, mine.y)
-        far = cross(theirs, mine.x + mine.dx, mine.y + mine.dy)
-        return (near / (near - far) if near * far < 0 else -1.0), False
-    size = along(mine, float(mine.dx), float(mine.dy))
-    if start != 0 or end != 0 or size == 0:
-        return -1.0, False
-    first = along(mine, float(theirs.x - mine.x), float(theirs.y - mine.y)) / size
-    last = first + along(mine, float(theirs.dx), float(theirs.dy)) / size
-    low, high = max(min(first, last), 0.0), min(max(first, last), 1.0)
-    back_to_back = last < first and lines.back[one] == NONE and lines.back[other] == NONE
-    return ((low + high) / 2 if high - low > 1e-9 and not back_to_back else -1.0), True
+    """Return the share of `one` at which two lines clash, and whether they overlap there."""
+    mine = ray_of(lines, one)
+    theirs = ray_of(lines, other)
+    start_side = side(mine, theirs.x, theirs.y)
+    end_side = side(mine, theirs.x + theirs.dx, theirs.y + theirs.dy)
+
+    if start_side * end_side < 0:
+        return _crossing(mine, theirs), False
+
+    if start_side == 0 and end_side == 0:
+        both_one_sided = lines.back[one] == NONE and lines.back[other] == NONE
+        return _overlap(mine, theirs, both_one_sided), True
+
+    return _NO_CLASH, False
+
+
+@step
+def _shared_length(starts: Wide, ends: Wide, one: int, other: int) -> int:
+    """Return how much of one axis two lines share. It is negative if they are apart."""
+    high = min(max(starts[one], ends[one]), max(starts[other], ends[other]))
+    low = max(min(starts[one], ends[one]), min(starts[other], ends[other]))
+    return wide(high - low)
 
 
 @step
 def _boxes_meet(lines: Lines, one: int, other: int) -> bool:
-    x1, y1, x2, y2 = lines.x1, lines.y1, lines.x2, lines.y2
-    across = min(max(x1[one], x2[one]), max(x1[other], x2[other]))
-    across -= max(min(x1[one], x2[one]), min(x1[other], x2[other]))
-    upward = min(max(y1[one], y2[one]), max(y1[other], y2[other]))
-    upward -= max(min(y1[one], y2[one]), min(y1[other], y2[other]))
-    return bool((across | upward) >= 0)
+    """Tell whether the bounding boxes of two lines touch."""
+    width = _shared_length(lines.x1, lines.x2, one, other)
+    height = _shared_length(lines.y1, lines.y2, one, other)
+    return (width | height) >= 0  # tests both signs with one branch
 
 
 @kernel
 def _find_clashes(lines: Lines, grid: LineGrid, out: Clashes) -> int:
+    """Fill `out` with clashes until it is full, and return how many there are."""
     count = 0
     for cell in range(grid.columns * grid.rows):
         for entry in range(grid.starts[cell], grid.starts[cell + 1]):
             one = wide(grid.lines[entry])
-            for later in range(entry + 1, min(grid.starts[cell + 1], entry + _MAX_NEIGHBOURS)):
+            stop = min(grid.starts[cell + 1], entry + _MAX_NEIGHBOURS)
+
+            for later in range(entry + 1, stop):
                 other = wide(grid.lines[later])
                 if not _boxes_meet(lines, one, other):
                     continue
+
                 share, overlap = _clash(lines, one, other)
-                if share < 0:
+                if share == _NO_CLASH:
                     continue
+
                 ray = ray_of(lines, one)
-                x, y = ray.x + math.floor(share * ray.dx), ray.y + math.floor(share * ray.dy)
-                # Only the cell that holds the point reports it.
-                if ((y - grid.y) >> grid.bits) * grid.columns + ((x - grid.x) >> grid.bits) == cell:
-                    out.one[count], out.other[count], out.overlap[count] = one, other, overlap
-                    out.x[count], out.y[count] = x, y
-                    count += 1
-                    if count == len(out.one):
-                        return count
+                x = ray.x + math.floor(share * ray.dx)
+                y = ray.y + math.floor(share * ray.dy)
+                if cell_at(grid, x, y) != cell:
+                    continue  # the cell that holds the point reports it
+
+                out.one[count] = one
+                out.other[count] = other
+                out.x[count] = x
+                out.y[count] = y
+                out.overlap[count] = overlap
+                count += 1
+                if count == len(out.one):
+                    return count
     return count

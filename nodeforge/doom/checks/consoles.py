@@ -1,4 +1,4 @@
-"""What a console can load."""
+"""The limits that PSX Doom and Doom 64 have beyond vanilla's."""
 
 import numpy as np
 
@@ -12,22 +12,39 @@ from nodeforge.doom.model.lump import TEN_LUMPS
 from nodeforge.doom.model.units import place
 from nodeforge.errors import LumpError
 
+_PSX_LIMITED_LUMPS = (*(name for name in TEN_LUMPS if name not in ("REJECT", "BLOCKMAP")), "LEAFS")
+
 
 def past_console(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:
     """Name each limit that is passed, apart from those that vanilla has too."""
-    passed = [
-        f"{name} has {len(source.data(name)):,} bytes, and the PSX loads {PSX_LUMP_BYTES:,}"
-        for name in (*TEN_LUMPS[:8], "LEAFS")
-        if source.format == "psx" and len(source.data(name)) > PSX_LUMP_BYTES
-    ]
+    return _large_lumps(source) + _large_leaves(source, level, walls)
+
+
+def _large_lumps(source: MapLumps) -> list[str]:
+    """Name each lump that is too large for the PSX."""
+    if source.format != "psx":
+        return []
+
+    passed = []
+    for name in _PSX_LIMITED_LUMPS:
+        size = len(source.data(name))
+        if size > PSX_LUMP_BYTES:
+            passed.append(f"{name} has {size:,} bytes, and the PSX loads {PSX_LUMP_BYTES:,}")
+    return passed
+
+
+def _large_leaves(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:
+    """Name the leaves that have too many edges, or say why LEAFS cannot be read."""
     try:
         leaves = read_leafs(source, level, walls).tree
     except LumpError as error:
-        return [*passed, str(error).rstrip(".")]
+        return [str(error).rstrip(".")]
+
     most = LEAF_EDGES[source.format]
     crowded = np.flatnonzero(np.diff(leaves.starts) > most)
-    if len(crowded):
-        seg = leaves.starts[crowded[0]]
-        where = place(leaves.segs.x1[seg], leaves.segs.y1[seg])
-        passed.append(f"{listed('subsector', crowded)}, at {where}: more than {most} edges")
-    return passed
+    if not len(crowded):
+        return []
+
+    seg = leaves.starts[crowded[0]]
+    where = place(leaves.segs.x1[seg], leaves.segs.y1[seg])
+    return [f"{listed('subsector', crowded)}, at {where}: more than {most} edges"]

@@ -1,5 +1,10 @@
 """Counting the visplanes and drawsegs of one frame of vanilla's renderer, at 320 by 168.
 
+Vanilla draws walls from near to far, and keeps for each column of the screen the opening that
+nearer walls have left. Each unbroken run of a wall's columns takes a drawseg. The floor and
+ceiling beside it go into visplanes. Surfaces that look alike share a visplane, but it holds only
+one stretch of each column, so a second stretch in the same column takes a new one.
+
 Nothing is drawn. It is an estimate: floating point stands in for the engine's tables.
 """
 
@@ -13,12 +18,20 @@ from nodeforge.core.jit import step
 from nodeforge.doom.formats.looks import Looks
 from nodeforge.doom.model.units import UNIT
 
-WIDTH, HEIGHT = 320, 168
-_MAX_PLANES = 1024
-PLANES, DRAWSEGS = range(2)
+WIDTH = 320
+HEIGHT = 168  # what the status bar leaves
+_MAX_PLANES = 1024  # counting stops here, far past vanilla's limit, which bounds the tables
+
+FLOOR, CEILING = range(2)
+"""A sector's two surfaces: the columns of `Looks.heights` and `Looks.planes`."""
+
+VISPLANES, DRAWSEGS = range(2)
+"""The cells of `Frame.counts`."""
 
 
 class View(NamedTuple):
+    """An eye, in map units, and the unit vector that it looks along."""
+
     x: float
     y: float
     z: float
@@ -26,114 +39,187 @@ class View(NamedTuple):
     dy: float
 
 
+class Span(NamedTuple):
+    """The columns that a wall covers, and its scale: the pixels that one unit of height takes."""
+
+    first: int
+    stop: int  # one past the last column
+    scale: float  # as it would be at column 0
+    scale_step: float  # per column
+
+
 class Frame(NamedTuple):
-    solid: Flags  # by column
-    top: Floats  # by column: the opening that is left
+    """What the renderer remembers while it draws one frame."""
+
+    solid: Flags  # by column: a wall has closed it
+    top: Floats  # by column: the rows of the opening that is left, counted downward
     bottom: Floats
-    look: Wide  # by visplane
+    look: Wide  # by visplane: its value in `Looks.planes`
     taken: Flags  # by visplane and column
-    current: Indices  # the floor's and the ceiling's visplane, or NONE
-    counts: Indices
+    current: Indices  # by FLOOR and CEILING: the visplane being filled, or NONE
+    counts: Indices  # by VISPLANES and DRAWSEGS
 
 
 def empty_frame() -> Frame:
-    planes = np.empty(_MAX_PLANES, np.int64), np.empty((_MAX_PLANES, WIDTH), np.bool_)
-    current, counts = np.zeros((2, 2), np.int32)
+    """Make the tables for a frame. `clear` readies them for each view."""
     return Frame(
-        np.empty(WIDTH, np.bool_), np.empty(WIDTH), np.empty(WIDTH), *planes, current, counts
+        solid=np.empty(WIDTH, np.bool_),
+        top=np.empty(WIDTH),
+        bottom=np.empty(WIDTH),
+        look=np.empty(_MAX_PLANES, np.int64),
+        taken=np.empty((_MAX_PLANES, WIDTH), np.bool_),
+        current=np.zeros(2, np.int32),
+        counts=np.zeros(2, np.int32),
     )
 
 
 @step
 def clear(frame: Frame) -> None:
-    frame.counts[PLANES] = frame.counts[DRAWSEGS] = 0
+    """Start a frame with the whole screen open."""
+    frame.counts[VISPLANES] = 0
+    frame.counts[DRAWSEGS] = 0
+
     for column in range(WIDTH):
-        frame.solid[column], frame.top[column], frame.bottom[column] = False, 0.0, HEIGHT
+        frame.solid[column] = False
+        frame.top[column] = 0.0
+        frame.bottom[column] = HEIGHT
 
 
 @step
-def on_screen(view: View, x1: int, y1: int, x2: int, y2: int) -> tuple[int, int, float, float]:
-    """Return the columns of a line that faces the eye, and its scale at column 0 and per column."""
-    u1, v1, u2, v2 = x1 / UNIT - view.x, y1 / UNIT - view.y, x2 / UNIT - view.x, y2 / UNIT - view.y
-    ahead1, right1 = u1 * view.dx + v1 * view.dy, u1 * view.dy - v1 * view.dx
-    ahead2, right2 = u2 * view.dx + v2 * view.dy, u2 * view.dy - v2 * view.dx
+def _from_eye(view: View, x: int, y: int) -> tuple[float, float]:
+    """Return how far a fixed-point position is ahead of the eye and to its right, in map units."""
+    east = x / UNIT - view.x
+    north = y / UNIT - view.y
+    ahead = east * view.dx + north * view.dy
+    right = east * view.dy - north * view.dx
+    return ahead, right
+
+
+@step
+def on_screen(view: View, x1: int, y1: int, x2: int, y2: int) -> Span:
+    """Project a line onto the screen. It covers no columns if it faces away or is out of view."""
+    ahead1, right1 = _from_eye(view, x1, y1)
+    ahead2, right2 = _from_eye(view, x2, y2)
     facing = ahead1 * right2 - right1 * ahead2
-    starts_inside, ends_inside = abs(right1) < ahead1, abs(right2) < ahead2
-    crosses_left = right1 + ahead1 <= 0 < right2 + ahead2
-    if facing <= 0 or not (starts_inside or crosses_left):
-        return 0, 0, 0.0, 0.0
+
+    # The view is 90 degrees wide, so its edges are where `right` is as large as `ahead`.
+    starts_inside = abs(right1) < ahead1
+    ends_inside = abs(right2) < ahead2
+    crosses_left_edge = right1 + ahead1 <= 0 < right2 + ahead2
+    if facing <= 0 or not (starts_inside or crosses_left_edge):
+        return Span(0, 0, 0.0, 0.0)
+
     first = math.ceil(WIDTH / 2 * (1 + right1 / ahead1)) if starts_inside else 0
-    last = math.ceil(WIDTH / 2 * (1 + right2 / ahead2)) if ends_inside else WIDTH
-    per_column = (ahead1 - ahead2) / facing
-    return first, last, WIDTH / 2 * ((right2 - right1) / facing - per_column), per_column
+    stop = math.ceil(WIDTH / 2 * (1 + right2 / ahead2)) if ends_inside else WIDTH
+
+    # Scale goes as 1 / distance, which changes evenly from column to column.
+    scale_step = (ahead1 - ahead2) / facing
+    scale = WIDTH / 2 * ((right2 - right1) / facing - scale_step)
+    return Span(first, stop, scale, scale_step)
+
+
+@step
+def is_closed(looks: Looks, front: int, back: int) -> bool:
+    """Tell whether a wall hides all behind it: it is one-sided, or has no opening."""
+    if back == NONE:
+        return True
+    if looks.heights[back, CEILING] <= looks.heights[front, FLOOR]:
+        return True
+    return bool(looks.heights[back, FLOOR] >= looks.heights[front, CEILING])
 
 
 @step
 def _new_plane(frame: Frame, look: int) -> int:
-    plane = min(wide(frame.counts[PLANES]), _MAX_PLANES - 1)
-    frame.look[plane], frame.counts[PLANES] = look, plane + 1
+    """Take an empty visplane. Once all are taken, the last one is used again."""
+    plane = min(wide(frame.counts[VISPLANES]), _MAX_PLANES - 1)
+    frame.counts[VISPLANES] = plane + 1
+
+    frame.look[plane] = look
     for column in range(WIDTH):
         frame.taken[plane, column] = False
     return plane
 
 
 @step
-def enter_sector(frame: Frame, view: View, looks: Looks, sector: int) -> None:
-    """Every subsector that is visited claims its two visplanes, even if none of it shows."""
-    for part in range(2):
-        height, look = looks.heights[sector, part], looks.planes[sector, part]
-        frame.current[part] = NONE
-        if (height > view.z or looks.sky[sector]) if part else height < view.z:
-            plane = 0
-            while plane < frame.counts[PLANES] and frame.look[plane] != look:
-                plane += 1
-            frame.current[part] = plane if plane < frame.counts[PLANES] else _new_plane(frame, look)
+def _find_plane(frame: Frame, look: int) -> int:
+    """Return the first visplane with this look, or else a new one."""
+    for plane in range(wide(frame.counts[VISPLANES])):
+        if frame.look[plane] == look:
+            return plane
+    return _new_plane(frame, look)
 
 
 @step
-def draw_range(
-    frame: Frame,
-    view: View,
-    looks: Looks,
-    front: int,
-    back: int,
-    span: tuple[int, int, float, float],
-) -> None:
-    """Take a drawseg, and a fresh visplane wherever the current one has these columns already."""
-    first, last, scale, per_column = span
+def enter_sector(frame: Frame, view: View, looks: Looks, sector: int) -> None:
+    """Choose the visplanes for a subsector's floor and ceiling.
+
+    Every subsector that is visited claims them, even if none of it shows.
+    """
+    for surface in (FLOOR, CEILING):
+        height = looks.heights[sector, surface]
+        is_overhead = height > view.z or looks.sky[sector]
+        faces_eye = is_overhead if surface == CEILING else height < view.z
+
+        frame.current[surface] = NONE
+        if faces_eye:
+            frame.current[surface] = _find_plane(frame, looks.planes[sector, surface])
+
+
+@step
+def _make_room(frame: Frame, surface: int, span: Span) -> None:
+    """Change to a new visplane if the current one has any of these columns already."""
+    plane = wide(frame.current[surface])
+    for column in range(span.first, span.stop):
+        if frame.taken[plane, column]:
+            frame.current[surface] = _new_plane(frame, frame.look[plane])
+            break
+
+
+@step
+def _narrow_opening(frame: Frame, surface: int, column: int, row: float, edge_row: float) -> bool:
+    """Narrow a column's opening to `edge_row`, and tell whether the surface shows in it.
+
+    `row` is where the surface meets the wall.
+    """
+    top = frame.top[column]
+    bottom = frame.bottom[column]
+
+    if surface == CEILING:
+        frame.top[column] = min(max(top, math.ceil(edge_row)), bottom)
+        return bool(min(math.ceil(row), bottom) > top)
+
+    frame.bottom[column] = max(min(bottom, math.floor(edge_row) + 1), top)
+    return bool(max(math.floor(row) + 1, top) < bottom)
+
+
+@step
+def draw_span(frame: Frame, view: View, looks: Looks, front: int, back: int, span: Span) -> None:
+    """Take a drawseg for a run of a wall's columns, and mark its floor and ceiling in visplanes."""
     frame.counts[DRAWSEGS] += 1
     closed = is_closed(looks, front, back)
-    for part in range(2):
-        plane = wide(frame.current[part])
-        marks = plane != NONE and (closed or looks.planes[front, part] != looks.planes[back, part])
-        for column in range(first, last if marks else first):
-            if frame.taken[plane, column]:
-                plane = frame.current[part] = _new_plane(frame, frame.look[plane])
-                break
-        own = looks.heights[front, part]
-        beyond = own if closed else looks.heights[back, part]
-        if part and not closed and looks.sky[front] and looks.sky[back]:
-            own = beyond
-        edge = min(own, beyond) if part else max(own, beyond)
-        for column in range(first, last if marks or edge != own else first):
-            row = HEIGHT / 2 - (own - view.z) * (scale + per_column * column)
-            rim = HEIGHT / 2 - (edge - view.z) * (scale + per_column * column)
-            top, bottom = frame.top[column], frame.bottom[column]
-            if part:
-                shows = min(math.ceil(row), bottom) > top
-                frame.top[column] = min(max(top, math.ceil(rim)), bottom)
-            else:
-                shows = max(math.floor(row) + 1, top) < bottom
-                frame.bottom[column] = max(min(bottom, math.floor(rim) + 1), top)
+
+    for surface in (FLOOR, CEILING):
+        # A surface that goes on unchanged behind the wall is left for a farther wall to mark.
+        ends_here = closed or looks.planes[front, surface] != looks.planes[back, surface]
+        marks = ends_here and frame.current[surface] != NONE
+        if marks:
+            _make_room(frame, surface, span)
+
+        height = looks.heights[front, surface]
+        beyond = height if closed else looks.heights[back, surface]
+        if surface == CEILING and not closed and looks.sky[front] and looks.sky[back]:
+            height = beyond  # no upper wall is drawn between two skies
+
+        # The opening's edge is the lower ceiling, or the higher floor.
+        edge = min(height, beyond) if surface == CEILING else max(height, beyond)
+        if not marks and edge == height:
+            continue
+
+        plane = wide(frame.current[surface])
+        for column in range(span.first, span.stop):
+            scale = span.scale + span.scale_step * column
+            row = HEIGHT / 2 - (height - view.z) * scale
+            edge_row = HEIGHT / 2 - (edge - view.z) * scale
+            shows = _narrow_opening(frame, surface, column, row, edge_row)
             if marks and shows:
                 frame.taken[plane, column] = True
-
-
-@step
-def is_closed(looks: Looks, front: int, back: int) -> bool:
-    heights = looks.heights
-    return bool(
-        back == NONE
-        or heights[back, 1] <= heights[front, 0]
-        or heights[back, 0] >= heights[front, 1]
-    )

@@ -1,4 +1,14 @@
-"""A coarse grid over the linedefs, and ray casting through it. No tree is involved."""
+"""A coarse grid over the linedefs, and ray casting through it.
+
+The checks must not trust the tree or the BLOCKMAP that they judge, so they find nearby lines with
+a grid of their own. A trace steps from cell to cell, and tries only the lines in each:
+
+    +-----+-----+-----+
+    |     |  3  |  4 x|     x  where the trace meets a line
+    +-----+-----+-----+
+    | o 1 |  2  |     |     o  where it starts
+    +-----+-----+-----+
+"""
 
 import math
 from typing import NamedTuple
@@ -7,17 +17,19 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Indices, wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.doom.model.blockmap import BLOCK_BITS
 from nodeforge.doom.model.geometry import square_distance
 from nodeforge.doom.model.level import Level, Lines, ray_of
+from nodeforge.doom.model.sides import side_of
+from nodeforge.doom.model.units import FRACTION_BITS
 
 _MARGIN = 16.0  # 65536ths of a unit: far more than float64 can be wrong by
+_LEAST_CELL_BITS = FRACTION_BITS + 4  # 16 units; smaller cells only make a trace take more steps
 
 
 class LineGrid(NamedTuple):
     """Cell i holds lines[starts[i]:starts[i + 1]]: all that touch it, and maybe a few more."""
 
-    x: int
+    x: int  # the south-west corner, in fixed point
     y: int
     bits: int  # a cell is 2**bits wide, in fixed point
     columns: int
@@ -36,20 +48,46 @@ class Trace(NamedTuple):
 
 
 def grid_of(level: Level) -> LineGrid:
-    lines, (west, south, east, north) = level.lines, level.bounds
-    total = int(np.abs(lines.x2 - lines.x1).sum() + np.abs(lines.y2 - lines.y1).sum())
-    # Cells a few lines long, but neither many more cells than lines nor many more entries.
-    area = (east - west + 1) * (north - south + 1)
-    width = max(2 * total // level.line_count, math.isqrt(area // (2 * level.line_count)))
-    bits = max(width.bit_length() - 1, BLOCK_BITS - 3)
-    columns, rows = ((east - west) >> bits) + 1, ((north - south) >> bits) + 1
+    """Sort the map's lines into a grid."""
+    west, south, east, north = level.bounds
+    bits = _cell_bits(level)
+    columns = ((east - west) >> bits) + 1
+    rows = ((north - south) >> bits) + 1
+
+    # A counting sort: count each cell's lines, sum the counts, and then put the lines in place.
     starts = np.zeros(columns * rows + 2, np.int32)
     grid = LineGrid(west, south, bits, columns, rows, starts, np.empty(0, np.int32))
-    _file_lines(lines, grid, False)
+    _file_lines(level.lines, grid, False)
+
     np.cumsum(starts, out=starts)
     grid = grid._replace(lines=np.empty(starts[-1], np.int32))
-    _file_lines(lines, grid, True)
+    _file_lines(level.lines, grid, True)
     return grid
+
+
+def _cell_bits(level: Level) -> int:
+    """Choose the width of a cell, as a power of two."""
+    lines = level.lines
+    west, south, east, north = level.bounds
+
+    # Cells as wide as two average lines keep the number of entries near the number of lines.
+    total_length = int(np.abs(lines.x2 - lines.x1).sum() + np.abs(lines.y2 - lines.y1).sum())
+    for_few_entries = 2 * total_length // level.line_count
+
+    # A sparse map needs wider ones, or it would have many more cells than lines.
+    area = (east - west + 1) * (north - south + 1)
+    for_few_cells = math.isqrt(area // (2 * level.line_count))
+
+    width = max(for_few_entries, for_few_cells)
+    return max(width.bit_length() - 1, _LEAST_CELL_BITS)
+
+
+@step
+def cell_at(grid: LineGrid, x: int, y: int) -> int:
+    """Return the cell that holds a point of the map."""
+    column = (x - grid.x) >> grid.bits
+    row = (y - grid.y) >> grid.bits
+    return row * grid.columns + column
 
 
 @step
@@ -58,65 +96,104 @@ def x_range(lines: Lines, line: int, south: int, north: int) -> tuple[int, int]:
     x, y, dx, dy = ray_of(lines, line)
     if dy == 0 or dx == 0:
         return min(x, x + dx), max(x, x + dx)
-    low = x + dx * min(max((south - y) / dy, 0.0), 1.0)
-    high = x + dx * min(max((north - y) / dy, 0.0), 1.0)
-    return math.floor(min(low, high) - _MARGIN), math.floor(max(low, high) + _MARGIN)
+
+    south_share = min(max((south - y) / dy, 0.0), 1.0)
+    north_share = min(max((north - y) / dy, 0.0), 1.0)
+    south_x = x + dx * south_share
+    north_x = x + dx * north_share
+
+    least = math.floor(min(south_x, north_x) - _MARGIN)
+    most = math.floor(max(south_x, north_x) + _MARGIN)
+    return least, most
 
 
 @kernel
 def _file_lines(lines: Lines, grid: LineGrid, fill: bool) -> None:
-    """Count each cell's lines two places on in `starts`; once summed, fill from one place on."""
+    """Count the lines of each cell or, with `fill`, list them.
+
+    Cell i is counted in starts[i + 2]. After summing, starts[i + 1] is where its list begins.
+    Filling moves that on to where its list ends, which is where the next cell's begins.
+    """
     for line in range(len(lines.x1)):
-        low, high = min(lines.y1[line], lines.y2[line]), max(lines.y1[line], lines.y2[line])
-        for row in range((low - grid.y) >> grid.bits, ((high - grid.y) >> grid.bits) + 1):
+        first_row = (min(lines.y1[line], lines.y2[line]) - grid.y) >> grid.bits
+        last_row = (max(lines.y1[line], lines.y2[line]) - grid.y) >> grid.bits
+
+        for row in range(first_row, last_row + 1):
             south = grid.y + (row << grid.bits)
-            west, east = x_range(lines, line, south, south + (1 << grid.bits))
-            first = max((west - grid.x) >> grid.bits, 0)
-            for column in range(first, min(((east - grid.x) >> grid.bits) + 1, grid.columns)):
+            north = south + (1 << grid.bits)
+            west, east = x_range(lines, line, south, north)
+            first_column = max((west - grid.x) >> grid.bits, 0)
+            last_column = min((east - grid.x) >> grid.bits, grid.columns - 1)
+
+            for column in range(first_column, last_column + 1):
                 cell = row * grid.columns + column
                 if fill:
                     grid.lines[grid.starts[cell + 1]] = line
-                grid.starts[cell + (1 if fill else 2)] += 1
+                    grid.starts[cell + 1] += 1
+                else:
+                    grid.starts[cell + 2] += 1
 
 
 @step
-def meets(lines: Lines, line: int, trace: Trace) -> tuple[float, int]:
+def _meet_line(lines: Lines, line: int, trace: Trace) -> tuple[float, int]:
     """Return the t at which the trace meets the line (else infinity), and the side it sees."""
-    u1, v1 = lines.x1[line] - trace.x, lines.y1[line] - trace.y
-    u2, v2 = lines.x2[line] - trace.x, lines.y2[line] - trace.y
-    start, end = trace.dx * v1 - trace.dy * u1, trace.dx * v2 - trace.dy * u2
-    if (start > 0) == (end > 0):
+    x1 = lines.x1[line] - trace.x
+    y1 = lines.y1[line] - trace.y
+    x2 = lines.x2[line] - trace.x
+    y2 = lines.y2[line] - trace.y
+
+    # How far each end of the line is to the left of the trace.
+    start_left = trace.dx * y1 - trace.dy * x1
+    end_left = trace.dx * y2 - trace.dy * x2
+    if (start_left > 0) == (end_left > 0):
         return math.inf, NONE
-    return (u1 * v2 - v1 * u2) / (end - start), 2 * line + (0 if start > 0 else 1)
+
+    t = (x1 * y2 - y1 * x2) / (end_left - start_left)
+
+    # Seen from its front, a line runs from left to right.
+    return t, side_of(line, start_left <= 0)
 
 
 @step
-def _exit(position: float, speed: float, cell: int, origin: int, bits: int) -> float:
+def _leave_cell(start: float, speed: float, index: int, origin: int, bits: int) -> float:
+    """Return the t at which a trace leaves the column, or the row, with this index."""
     if speed == 0:
         return math.inf
-    return (origin + ((cell + (speed > 0)) << bits) - position) / speed
+
+    edge = index + 1 if speed > 0 else index
+    return (origin + (edge << bits) - start) / speed
 
 
 @step
 def first_hit(lines: Lines, grid: LineGrid, trace: Trace, after: float) -> tuple[float, int]:
-    """Return the least t above `after` at which a line with a side is met, and the side seen."""
+    """Return the least t above `after` at which a line with a side is met, and the side seen.
+
+    If there is none, they are infinity and NONE.
+    """
     column = math.floor(trace.x + after * trace.dx - grid.x) >> grid.bits
     row = math.floor(trace.y + after * trace.dy - grid.y) >> grid.bits
-    nearest, seen = math.inf, NONE
+    nearest = math.inf
+    seen = NONE
+
     for _ in range(grid.columns + grid.rows):
         if not (0 <= column < grid.columns and 0 <= row < grid.rows):
             break
+
         cell = row * grid.columns + column
         for entry in range(grid.starts[cell], grid.starts[cell + 1]):
             line = wide(grid.lines[entry])
-            t, side = meets(lines, line, trace)
+            t, side = _meet_line(lines, line, trace)
             if after < t < nearest and max(lines.front[line], lines.back[line]) != NONE:
-                nearest, seen = t, side
-        across = _exit(trace.x, trace.dx, column, grid.x, grid.bits)
-        upward = _exit(trace.y, trace.dy, row, grid.y, grid.bits)
-        if nearest <= min(across, upward):
+                nearest = t
+                seen = side
+
+        # A hit beyond this cell is not final: the next cell may hold a nearer line.
+        leaves_column = _leave_cell(trace.x, trace.dx, column, grid.x, grid.bits)
+        leaves_row = _leave_cell(trace.y, trace.dy, row, grid.y, grid.bits)
+        if nearest <= min(leaves_column, leaves_row):
             break
-        if across < upward:
+
+        if leaves_column < leaves_row:
             column += 1 if trace.dx > 0 else -1
         else:
             row += 1 if trace.dy > 0 else -1
@@ -126,13 +203,16 @@ def first_hit(lines: Lines, grid: LineGrid, trace: Trace, after: float) -> tuple
 @step
 def clearance(lines: Lines, grid: LineGrid, x: int, y: int, most: int) -> float:
     """Return the distance to the nearest line, or `most` if none is nearer."""
-    least = float(most) * most
-    first_column, first_row = (x - most - grid.x) >> grid.bits, (y - most - grid.y) >> grid.bits
-    last_column, last_row = (x + most - grid.x) >> grid.bits, (y + most - grid.y) >> grid.bits
-    for row in range(max(first_row, 0), min(last_row + 1, grid.rows)):
-        for column in range(max(first_column, 0), min(last_column + 1, grid.columns)):
+    first_column = max((x - most - grid.x) >> grid.bits, 0)
+    last_column = min((x + most - grid.x) >> grid.bits, grid.columns - 1)
+    first_row = max((y - most - grid.y) >> grid.bits, 0)
+    last_row = min((y + most - grid.y) >> grid.bits, grid.rows - 1)
+
+    least_square = float(most) * most
+    for row in range(first_row, last_row + 1):
+        for column in range(first_column, last_column + 1):
             cell = row * grid.columns + column
             for entry in range(grid.starts[cell], grid.starts[cell + 1]):
                 ray = ray_of(lines, wide(grid.lines[entry]))
-                least = min(least, square_distance(ray, x, y))
-    return math.sqrt(least)
+                least_square = min(least_square, square_distance(ray, x, y))
+    return math.sqrt(least_square)

@@ -1,21 +1,22 @@
-"""All the checks of one map."""
+"""All the checks of one map, in order: the map itself, its trees, BLOCKMAP and REJECT."""
 
-import contextlib
 from collections.abc import Iterator
 
-from nodeforge.core.findings import finding
+from nodeforge.core.findings import faults_first, finding
 from nodeforge.core.wording import listed
+from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.angles import check_angles
 from nodeforge.doom.checks.blocks import check_blockmap
 from nodeforge.doom.checks.clashes import clash_findings, find_clashes
 from nodeforge.doom.checks.consoles import past_console
-from nodeforge.doom.checks.engines import engines_for
+from nodeforge.doom.checks.engines import MapFacts, engines_that_load
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.outlines import check_outlines
 from nodeforge.doom.checks.probes import check_probes, probes_of
+from nodeforge.doom.checks.reject import check_reject
 from nodeforge.doom.checks.sectors import open_ends, unclosed_findings, unsound_sectors
 from nodeforge.doom.checks.segs import check_segs, count_off_line, measure_fit
-from nodeforge.doom.checks.sight import check_reject
-from nodeforge.doom.checks.structure import check_angles, check_nodes, check_subsectors
+from nodeforge.doom.checks.structure import check_nodes, check_subsectors
 from nodeforge.doom.checks.udmf import check_keys
 from nodeforge.doom.checks.views import check_views
 from nodeforge.doom.formats.blockmap import blockmap_format_of, read_blockmap
@@ -35,158 +36,247 @@ from nodeforge.errors import LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
 
+# No engine loads a map with one of these findings.
+_UNLOADABLE = {kinds.LUMP_ORDER.code, kinds.CONSOLE.code}
+
+# With one of these, only an engine that builds the lumps for itself does.
+_DAMAGED = {kinds.BAD_NODES.code, kinds.FALSE_MAGIC.code, kinds.BAD_BLOCKMAP.code}
+
 
 def check_map(
     source: MapLumps, rays: int = DEFAULT_RAYS, viewpoints: int = DEFAULT_VIEWPOINTS
 ) -> MapCheck:
+    """Check a map, and return its findings, its figures and the engines that load it."""
     result = MapCheck(name=source.name, map_format=source.format)
     try:
         level = read_level(source)
     except MapError as error:
-        result.findings.append(finding("fault", "unreadable", str(error)))
+        result.findings.append(finding(kinds.UNREADABLE, str(error)))
         return result
+
     if level is None:
-        result.findings.append(finding("warning", "empty-map", "the map has no linedefs"))
-    else:
-        # On a line that does something, a tag of 997 to 999 is likely an ordinary tag.
-        level = level.with_optional_effects(level.actions.special == 0)
-        _Inspection(source, level, result, viewpoints).run(rays)
-        blockmap = source.data("BLOCKMAP")
-        kind = blockmap_format_of(blockmap) if blockmap else ""
-        result.engines = engines_for(result, kind, level.namespace)
-    result.findings.sort(key=lambda each: each.severity != "fault")
+        result.findings.append(finding(kinds.EMPTY_MAP, "the map has no linedefs"))
+        return result
+
+    # On a line that does something, a tag of 997 to 999 is likely an ordinary tag.
+    level = level.with_optional_effects(level.actions.special == 0)
+
+    _Inspection(source, level, result, viewpoints).run(rays)
+    result.findings = faults_first(result.findings)
     return result
 
 
 class _Inspection:
-    """Holds what several checks share, and gathers their findings and figures."""
+    """Holds what several checks share, and gathers their findings and figures in `result`."""
 
     def __init__(self, source: MapLumps, level: Level, result: MapCheck, viewpoints: int) -> None:
+        self.source = source
+        self.level = level
+        self.result = result
         self.viewpoints = viewpoints
-        self.source, self.level, self.result = source, level, result
+        self.is_binary = source.format != "udmf"
+
+        # What vanilla limits. The main tree and BLOCKMAP add their counts as they are read.
         self.counts = level_counts(level)
+
+        # What the lines alone say, to judge the built lumps by.
         self.grid = grid_of(level)
-        self.clashes, self.ends = find_clashes(level, self.grid), open_ends(level)
-        self.unsound = unsound_sectors(level, self.grid, self.clashes, self.ends)
+        self.clashes = find_clashes(level, self.grid)
+        self.open_ends = open_ends(level)
+        self.unsound = unsound_sectors(level, self.grid, self.clashes, self.open_ends)
         self.probes = probes_of(level, self.grid)
 
     def run(self, rays: int) -> None:
-        source, result = self.source, self.result
-        main, second = main_format(source), second_format(source)
-        result.nodes, result.gl = main.name if main else "", second.name if second else ""
-        result.figures |= {"lines": self.level.line_count, "sectors": self.level.sector_count}
-        result.findings += self._map_itself()
+        """Make every check."""
+        result = self.result
+        result.figures["lines"] = self.level.line_count
+        result.figures["sectors"] = self.level.sector_count
+        result.findings += self._check_map_itself()
+
+        main = main_format(self.source)
+        second = second_format(self.source)
+        if main:
+            result.nodes = main.name
+            result.findings += self._check_tree(main, is_main=True)
+        if second:
+            result.gl = second.name
+            result.findings += self._check_tree(second, is_main=False)
         if not main and not second:
-            result.findings.append(finding("fault", "no-nodes", "the map has no nodes"))
-        for layout, prefix in ((main, ""), (second, "gl_")):
-            if layout:
-                result.findings += self._tree(layout, prefix)
-        result.findings += [*self._blockmap(), *self._reject(rays)]
-        if source.format != "udmf":
+            result.findings.append(finding(kinds.NO_NODES, "the map has no nodes"))
+
+        result.findings += self._check_blockmap()
+        result.findings += self._check_reject(rays)
+
+        if self.is_binary:
             result.headroom = {name: VANILLA[name] - count for name, count in self.counts.items()}
+        result.engines = self._engines(main)
 
-    def _map_itself(self) -> Iterator[Finding]:
-        yield from unclosed_findings(self.level, self.ends)
+    def _check_map_itself(self) -> Iterator[Finding]:
+        """Check what the map's author made, which no builder changes."""
+        level = self.level
+        yield from unclosed_findings(level, self.open_ends)
         yield from clash_findings(self.clashes)
-        for warning in self.level.warnings:
-            yield finding("warning", "bad-record", warning)
-        if (marked := self.level.lines_with(NO_SEGS | NO_BLOCKS | OPAQUE)).any():
-            yield finding(
-                "warning",
-                "deliberate",
-                f"{listed('linedef', marked)}: marked to be left out of a lump, or to block sight",
-            )
-        if (blind := self.level.sectors.blind).any():
-            yield finding("warning", "deliberate", f"{listed('sector', blind)}: marked to be blind")
-        if self.level.namespace == "dsda":
-            yield from check_keys(self.source.data("TEXTMAP"))
-        elif self.source.format != "udmf" and tuple(self.source.own)[:10] != TEN_LUMPS:
-            yield finding("fault", "lump-order", "the map's ten lumps are missing or out of order")
+        for warning in level.warnings:
+            yield finding(kinds.BAD_RECORD, warning)
 
-    def _tree(self, layout: NodeFormat, prefix: str) -> Iterator[Finding]:
+        marked = level.lines_with(NO_SEGS | NO_BLOCKS | OPAQUE)
+        if marked.any():
+            which = listed("linedef", marked)
+            message = f"{which}: marked to be left out of a lump, or to block sight"
+            yield finding(kinds.DELIBERATE, message)
+
+        if level.sectors.blind.any():
+            which = listed("sector", level.sectors.blind)
+            yield finding(kinds.DELIBERATE, f"{which}: marked to be blind")
+
+        if level.namespace == "dsda":
+            yield from check_keys(self.source.data("TEXTMAP"))
+
+        first_lumps = tuple(self.source.own)[: len(TEN_LUMPS)]
+        if self.is_binary and first_lumps != TEN_LUMPS:
+            yield finding(kinds.LUMP_ORDER, "the map's ten lumps are missing or out of order")
+
+    def _check_tree(self, layout: NodeFormat, is_main: bool) -> Iterator[Finding]:
+        """Check the main tree, or the GL tree beside it."""
         level = self.level
         try:
             stored = read_tree(self.source, level, layout)
         except LumpError as error:
-            yield finding("fault", "bad-nodes", str(error))
+            yield finding(kinds.BAD_NODES, str(error))
             return
-        tree, fit = stored.tree, measure_fit(level, stored.tree)
-        if layout.name == "regular" and bytes(self.source.data("NODES")[:4]) in MAGICS:
-            yield finding("fault", "false-magic", "ports will take these nodes for extended ones")
+
+        is_regular = layout.name == "regular"
+        first_bytes = bytes(self.source.data("NODES")[:4])
+        if is_regular and first_bytes in MAGICS:
+            yield finding(kinds.FALSE_MAGIC, "ports will take these nodes for extended ones")
+
+        tree = stored.tree
+        fit = measure_fit(level, tree)
         yield from check_nodes(stored)
         yield from check_subsectors(level, stored)
         yield from check_segs(level, tree, fit)
         yield from check_angles(level, stored)
+
         if layout.closed:
             yield from check_outlines(level, stored, self.unsound)
         elif self.source.is_console:
-            yield from self._leafs(stored)
-        found, misplaced = check_probes(
-            level, tree, self._arithmetic(layout), self.probes, self.unsound
-        )
+            yield from self._check_leafs(stored)
+
+        arithmetic = self._arithmetic(layout)
+        found, misplaced = check_probes(level, tree, arithmetic, self.probes, self.unsound)
         yield from found
-        if layout.name == "regular":
+
+        # Vanilla reads no other format.
+        if is_regular:
             looks = read_looks(self.source)
-            found, frames = check_views(level, stored, looks, self.probes, self.viewpoints)
-            self.result.figures |= frames
+            found, figures = check_views(level, stored, looks, self.probes, self.viewpoints)
+            self.result.figures |= figures
             yield from found
-        figures = {"misplaced": misplaced, "off_line": count_off_line(tree, fit)}
-        self._record(stored, prefix, figures)
 
-    def _leafs(self, walls: StoredTree) -> Iterator[Finding]:
+        self._note_figures(stored, is_main, misplaced, count_off_line(tree, fit))
+
+    def _check_leafs(self, walls: StoredTree) -> Iterator[Finding]:
+        """Check a console's limits, and the outlines in its LEAFS."""
         for problem in past_console(self.source, self.level, walls):
-            yield finding("fault", "console", problem)
-        with contextlib.suppress(LumpError):  # which has just been reported
-            leaves = read_leafs(self.source, self.level, walls)
-            yield from check_outlines(self.level, leaves, self.unsound)
-            yield from check_segs(self.level, leaves.tree, measure_fit(self.level, leaves.tree))
+            yield finding(kinds.CONSOLE, problem)
 
-    def _record(self, stored: StoredTree, prefix: str, more: dict[str, int]) -> None:
-        tree, depths = stored.tree, stored.tree.depths()
-        sizes = {"segs": tree.seg_count, "subsectors": tree.subsector_count}
-        figures = {**sizes, "mean_depth": float(depths.mean()), "max_depth": int(depths.max())}
+        try:
+            leaves = read_leafs(self.source, self.level, walls)
+        except LumpError:
+            return  # `past_console` has just reported it
+
+        yield from check_outlines(self.level, leaves, self.unsound)
+        yield from check_segs(self.level, leaves.tree, measure_fit(self.level, leaves.tree))
+
+    def _note_figures(
+        self, stored: StoredTree, is_main: bool, misplaced: int, off_line: int
+    ) -> None:
+        """Add a tree's figures to the result."""
+        tree = stored.tree
+        depths = tree.depths()
+        figures = {
+            "segs": tree.seg_count,
+            "subsectors": tree.subsector_count,
+            "mean_depth": float(depths.mean()),
+            "max_depth": int(depths.max()),
+            "misplaced": misplaced,
+            "off_line": off_line,
+        }
+
+        prefix = "" if is_main else "gl_"
         self.result.figures["probes"] = len(self.probes.sector)
-        self.result.figures |= {prefix + name: value for name, value in (figures | more).items()}
-        if not prefix:
-            self.counts |= {**sizes, "vertices": stored.vertex_count}
+        self.result.figures |= {prefix + name: value for name, value in figures.items()}
+
+        if is_main:
+            self.counts["segs"] = tree.seg_count
+            self.counts["subsectors"] = tree.subsector_count
+            self.counts["vertices"] = stored.vertex_count
 
     def _arithmetic(self, layout: NodeFormat) -> int:
+        """Return how the engines that load this format find a point's side of a partition."""
         if self.source.is_console:
             return locate.CONSOLE
         if layout.home == "gl":
             return locate.GZDOOM
-        precise = self.source.format == "udmf" or not layout.whole_partitions
-        return locate.PRECISE if precise else locate.VANILLA
+        if self.is_binary and layout.whole_partitions:
+            return locate.VANILLA
+        return locate.PRECISE
 
-    def _blockmap(self) -> Iterator[Finding]:
+    def _check_blockmap(self) -> Iterator[Finding]:
+        """Check that BLOCKMAP is there, can be read, and lists every line."""
         data = self.source.data("BLOCKMAP")
         if not data:
-            if self.source.format != "udmf":
-                yield finding(
-                    "warning", "no-blockmap", "BLOCKMAP is empty, which vanilla cannot play"
-                )
+            if self.is_binary:
+                yield finding(kinds.NO_BLOCKMAP, "BLOCKMAP is empty, which vanilla cannot play")
             return
+
         try:
             stored = read_blockmap(data, self.level.line_count)
         except LumpError as error:
-            yield finding("fault", "bad-blockmap", str(error))
+            yield finding(kinds.BAD_BLOCKMAP, str(error))
             return
+
         found, missing = check_blockmap(self.level, stored.blockmap)
         yield from found
         if not stored.leading_zeros:
             message = "some block lists do not start with 0, so Boom and MBF skip a line of them"
-            yield finding("warning", "blockmap-zero", message)
-        self.counts["blockmap offset"] = stored.last_offset
-        self.result.figures |= {"blockmap_bytes": len(data), "blockmap_missing": missing}
+            yield finding(kinds.BLOCKMAP_ZERO, message)
 
-    def _reject(self, rays: int) -> Iterator[Finding]:
-        size, wanted = len(self.source.data("REJECT")), reject_size(self.level.sector_count)
+        self.counts["blockmap offset"] = stored.last_offset
+        self.result.figures["blockmap_bytes"] = len(data)
+        self.result.figures["blockmap_missing"] = missing
+
+    def _check_reject(self, rays: int) -> Iterator[Finding]:
+        """Check that REJECT hides no visible pair, and has the right size."""
+        data = self.source.data("REJECT")
+        size = len(data)
+        wanted = reject_size(self.level.sector_count)
+
         if size >= wanted:
-            data = self.source.data("REJECT")[:wanted]
-            self.result.figures["visible_pairs"] = count_visible(data, self.level.sector_count)
-            yield from check_reject(self.level, self.grid, data, rays)
+            table = data[:wanted]
+            self.result.figures["visible_pairs"] = count_visible(table, self.level.sector_count)
+            yield from check_reject(self.level, self.grid, table, rays)
+
+        is_optional = size == 0 and not self.is_binary
         if 0 < size < wanted:
             message = f"REJECT has {size} of its {wanted} bytes, and vanilla reads past the end"
-            yield finding("fault", "reject-size", message)
-        elif size != wanted and (size or self.source.format != "udmf"):
-            yield finding("warning", "reject-size", f"REJECT has {size} bytes, not {wanted}")
+            yield finding(kinds.REJECT_SHORT, message)
+        elif size != wanted and not is_optional:
+            yield finding(kinds.REJECT_EMPTY_OR_LONG, f"REJECT has {size} bytes, not {wanted}")
+
+    def _engines(self, main: NodeFormat | None) -> list[str]:
+        """Name the engines that load the map. Every other check must have been made."""
+        codes = {each.code for each in self.result.findings}
+        if codes & _UNLOADABLE:
+            return []
+
+        blockmap = self.source.data("BLOCKMAP")
+        facts = MapFacts(
+            map_format=self.source.format,
+            nodes=main,
+            blockmap=blockmap_format_of(blockmap) if blockmap else "",
+            counts=self.counts,
+            namespace=self.level.namespace,
+            damaged=bool(codes & _DAMAGED),
+        )
+        return engines_that_load(facts)

@@ -3,60 +3,96 @@
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, following, take
-from nodeforge.core.findings import Position, findings
+from nodeforge.core.findings import Description, findings
+from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.segs import seg_findings
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.locate import subsector_sectors
 from nodeforge.doom.model.tree import Tree, subsector_areas
 from nodeforge.reports import Finding
 
+# How far rounding may have moved an outline, in map units. More would let real holes pass.
+_WHOLE_SLACK = 1.0
+_FRACTIONAL_SLACK = 1 / 256
+
 
 def check_outlines(level: Level, stored: StoredTree, unsound: Flags) -> list[Finding]:
-    tree, segs = stored.tree, stored.tree.segs
-
-    def about(complaint: str, seg: int) -> tuple[str, Position]:
-        return f"seg {seg} {complaint}", (segs.x1[seg], segs.y1[seg])
-
-    after = following(tree.starts)
-    gaps = (segs.x2 != segs.x1[after]) | (segs.y2 != segs.y1[after])
-    slack = 1.0 if stored.format.whole_vertices else 1 / 256
-    x1, y1, x2, y2 = tree.seg_ends().T
+    """Check a tree whose subsectors should be closed polygons."""
+    tree = stored.tree
     areas = subsector_areas(tree)
+    slack = _area_slack(stored)
+
+    def describe(subsector: int) -> Description:
+        return f"subsector {subsector} runs anticlockwise", None
+
+    found = _check_closed(tree)
+    found += findings(kinds.ANTICLOCKWISE, areas < -slack, describe)
+    found += _check_areas(level, tree, areas, slack, unsound)
+
+    seg_fields = stored.format.seg.names or ()
+    if "partner" in seg_fields:
+        found += _check_partners(level, tree)
+    return found
+
+
+def _area_slack(stored: StoredTree) -> Floats:
+    """Return the area that rounding can add to each subsector, or take from it."""
+    tree = stored.tree
+    x1, y1, x2, y2 = tree.seg_ends().T
     perimeters = np.bincount(tree.owners, np.hypot(x2 - x1, y2 - y1), tree.subsector_count)
-    found = [
-        *findings("fault", "open-outline", gaps, lambda s: about("does not meet the next", s)),
-        *findings(
-            "fault",
-            "anticlockwise",
-            areas < -slack * perimeters,
-            lambda leaf: (f"subsector {leaf} runs anticlockwise", None),
-        ),
-        *_check_areas(level, tree, areas, slack * perimeters.astype(np.float64), unsound),
-    ]
-    if "partner" not in (stored.format.seg.names or ()):
-        return found
-    partners = tree.seg_partners()
-    other, paired = take(segs, partners), partners != NONE
-    reverse = (other.x1 == segs.x2) & (other.y1 == segs.y2)
-    reverse &= (other.x2 == segs.x1) & (other.y2 == segs.y1)
-    broken = paired & ~(reverse & (partners[partners] == np.arange(tree.seg_count)))
-    lonely = ~paired & ((segs.side == NONE) | (level.side_sectors[segs.side ^ 1] != NONE))
-    return [
-        *found,
-        *findings("fault", "bad-partner", broken, lambda s: about("and its partner disagree", s)),
-        *findings("warning", "no-partner", lonely, lambda seg: about("has no partner", seg)),
-    ]
+
+    width = _WHOLE_SLACK if stored.format.whole_vertices else _FRACTIONAL_SLACK
+    return width * perimeters.astype(np.float64)
+
+
+def _check_closed(tree: Tree) -> list[Finding]:
+    """Find the segs that do not end where the next of their subsector starts."""
+    segs = tree.segs
+    next_seg = following(tree.starts)
+    gaps = (segs.x2 != segs.x1[next_seg]) | (segs.y2 != segs.y1[next_seg])
+    return seg_findings(kinds.OPEN_OUTLINE, segs, gaps, "does not meet the next")
 
 
 def _check_areas(
     level: Level, tree: Tree, areas: Floats, slack: Floats, unsound: Flags
 ) -> list[Finding]:
-    wanted, size = level.sector_areas(), level.sector_count + 1
-    sectors = subsector_sectors(level, tree) + 1
-    filled, allowed = np.bincount(sectors, areas, size)[1:], np.bincount(sectors, slack, size)[1:]
-    return findings(
-        "warning",
-        "sector-area",
-        (np.abs(filled - wanted) > allowed) & ~unsound,
-        lambda s: (f"sector {s} has area {wanted[s]:.1f}, its subsectors {filled[s]:.1f}", None),
-    )
+    """Find the sound sectors whose subsectors do not add up to their area."""
+    # Bin 0 takes the subsectors whose sector is NONE, and is dropped.
+    bins = subsector_sectors(level, tree) + 1
+    filled = np.bincount(bins, areas, level.sector_count + 1)[1:]
+    allowed = np.bincount(bins, slack, level.sector_count + 1)[1:]
+
+    wanted = level.sector_areas()
+    wrong = np.abs(filled - wanted) > allowed
+
+    def describe(sector: int) -> Description:
+        own = f"sector {sector} has area {wanted[sector]:.1f}"
+        return f"{own}, its subsectors {filled[sector]:.1f}", None
+
+    return findings(kinds.SECTOR_AREA, wrong & ~unsound, describe)
+
+
+def _check_partners(level: Level, tree: Tree) -> list[Finding]:
+    """Find the segs whose partner is wrong, and those that lack one."""
+    segs = tree.segs
+    partners = tree.seg_partners()
+    has_partner = partners != NONE
+
+    # Partners are one edge in its two directions, and name each other.
+    other = take(segs, partners)
+    starts_at_end = (other.x1 == segs.x2) & (other.y1 == segs.y2)
+    ends_at_start = (other.x2 == segs.x1) & (other.y2 == segs.y1)
+    mutual = partners[partners] == np.arange(tree.seg_count)
+    broken = has_partner & ~(starts_at_end & ends_at_start & mutual)
+
+    # Only a one-sided wall has nothing behind it.
+    is_miniseg = segs.side == NONE
+    other_side = segs.side ^ 1
+    is_two_sided = level.side_sectors[other_side] != NONE
+    lacking = ~has_partner & (is_miniseg | is_two_sided)
+
+    return [
+        *seg_findings(kinds.BAD_PARTNER, segs, broken, "and its partner disagree"),
+        *seg_findings(kinds.NO_PARTNER, segs, lacking, "has no partner"),
+    ]

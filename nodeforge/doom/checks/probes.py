@@ -1,86 +1,133 @@
-"""Probe points: the sector that the tree gives them, against the one that ray casting does."""
+"""Probe points: the sector that the tree gives them, against the one that ray casting does.
+
+A ray is cast four ways from each point, and each sees the side of some line. If all four sides
+name one sector, the point is in it, and the tree must say the same. Other points are dropped.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, concatenate, take
-from nodeforge.core.findings import findings
-from nodeforge.core.jit import kernel
+from nodeforge.core.findings import Description, findings
+from nodeforge.core.jit import kernel, step
+from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import LineGrid, Trace, clearance, first_hit
+from nodeforge.doom.checks.positions import position
 from nodeforge.doom.model.level import Level, Lines, Points, sector_of
 from nodeforge.doom.model.locate import locate, subsector_sectors
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import UNIT, place
 from nodeforge.reports import Finding
 
 RANDOM_PROBES = 20_000
+"""More would find smaller misplaced areas, and take longer."""
+
 CLEAR = 2 * UNIT
-_ON_A_LINE = UNIT / 256
+"""Nearer a line than this, a point may be misplaced by rounding alone."""
+
+_BESIDE = CLEAR + 2  # a hair more, so that the point is still clear once it is rounded
+_ON_A_LINE = UNIT / 256  # a point this near belongs to neither side
 
 # Nearly axial, but skewed so as to miss the vertices that axial rays would run into.
 _RAYS = ((1.0, 0.0137), (-0.0171, 1.0), (-1.0, -0.0113), (0.0193, -1.0))
 
 
 class Probes(NamedTuple):
-    """Points whose sector all four rays agree on."""
+    """One row per point whose sector all four rays agree on."""
 
     points: Points
     sector: Indices
-    clearance: Floats
+    clearance: Floats  # the distance to the nearest line, up to CLEAR
 
 
 def probes_of(level: Level, grid: LineGrid) -> Probes:
-    west, south, east, north = level.bounds
-    random = np.random.Generator(np.random.PCG64(level.line_count))
-    x, y = random.integers([[west], [south]], [[east + 1], [north + 1]], (2, RANDOM_PROBES))
+    """Find the true sector of every thing, of a point beside every side, and of random points."""
     things = Points(level.things.x, level.things.y)
-    points = concatenate([things, _beside_lines(level), Points(x, y)])
-    sectors, clearances = np.empty(len(points.x), np.int32), np.empty(len(points.x))
+    points = concatenate([things, _beside_lines(level), _random_points(level)])
+
+    sectors = np.empty(len(points.x), np.int32)
+    clearances = np.empty(len(points.x))
     _cast(level.lines, grid, points, sectors, clearances)
+
     settled = (sectors != NONE) & (clearances > _ON_A_LINE)
     return Probes(take(points, settled), sectors[settled], clearances[settled])
 
 
-def _beside_lines(level: Level) -> Points:
-    sides = np.flatnonzero((level.side_sectors[:-1] != NONE) & level.has_length.repeat(2))
-    x1, y1, x2, y2 = take(level.lines, sides >> 1)[:4]
-    dx, dy = (x2 - x1).astype(np.float64), (y2 - y1).astype(np.float64)
-    scale = np.where(sides & 1, -1, 1) * (CLEAR + 2) / np.hypot(dx, dy)
-    x, y = np.rint([x1 + dx / 2 + dy * scale, y1 + dy / 2 - dx * scale]).astype(np.int64)
+def _random_points(level: Level) -> Points:
+    """Scatter points over the map's bounds: the same ones on every run."""
+    west, south, east, north = level.bounds
+    random = np.random.Generator(np.random.PCG64(level.line_count))
+
+    lows = [[west], [south]]
+    highs = [[east + 1], [north + 1]]
+    x, y = random.integers(lows, highs, (2, RANDOM_PROBES))
     return Points(x, y)
 
 
+def _beside_lines(level: Level) -> Points:
+    """Return a point just off the middle of every side."""
+    exists = level.side_sectors[:-1] != NONE  # the last entry stands for minisegs
+    sides = np.flatnonzero(exists & level.has_length.repeat(2))
+
+    lines = take(level.lines, line_of(sides))
+    dx = (lines.x2 - lines.x1).astype(np.float64)
+    dy = (lines.y2 - lines.y1).astype(np.float64)
+
+    # (dy, -dx) points to a line's right, which is its front.
+    scale = np.where(is_back(sides), -1, 1) * _BESIDE / np.hypot(dx, dy)
+    x = lines.x1 + dx / 2 + dy * scale
+    y = lines.y1 + dy / 2 - dx * scale
+    return Points(np.rint(x).astype(np.int64), np.rint(y).astype(np.int64))
+
+
+@step
+def _agreed_sector(lines: Lines, grid: LineGrid, x: int, y: int) -> int:
+    """Return the sector that all four rays from a point see, or NONE."""
+    agreed = NONE
+    for dx, dy in _RAYS:
+        _, side = first_hit(lines, grid, Trace(float(x), float(y), dx, dy), 0.0)
+        seen = NONE if side == NONE else sector_of(lines, side)
+        if seen == NONE:
+            return NONE
+        if agreed != NONE and seen != agreed:
+            return NONE
+        agreed = seen
+    return agreed
+
+
 @kernel
-def _cast(lines: Lines, grid: LineGrid, points: Points, sectors: Indices, clear: Floats) -> None:
+def _cast(
+    lines: Lines, grid: LineGrid, points: Points, sectors: Indices, clearances: Floats
+) -> None:
+    """Fill in each point's sector and, if it has one, its clearance."""
     for point in range(len(points.x)):
-        x, y, sector = points.x[point], points.y[point], NONE
-        for turn, (dx, dy) in enumerate(_RAYS):
-            _, side = first_hit(lines, grid, Trace(float(x), float(y), dx, dy), 0.0)
-            seen = NONE if side == NONE else sector_of(lines, side)
-            sector = seen if turn == 0 or seen == sector else NONE
-            if sector == NONE:
-                break
+        x = points.x[point]
+        y = points.y[point]
+        sector = _agreed_sector(lines, grid, x, y)
+
         sectors[point] = sector
-        clear[point] = 0.0 if sector == NONE else clearance(lines, grid, x, y, CLEAR)
+        clearances[point] = 0.0 if sector == NONE else clearance(lines, grid, x, y, CLEAR)
 
 
 def check_probes(
     level: Level, tree: Tree, arithmetic: int, probes: Probes, unsound: Flags
 ) -> tuple[list[Finding], int]:
-    """Return the findings, and how many probes are misplaced."""
-    found = subsector_sectors(level, tree)[locate(tree, probes.points, arithmetic)]
-    wrong = found != probes.sector
-    excused = (probes.clearance < CLEAR) | unsound[found] | unsound[probes.sector]
+    """Look the probes up in the tree. Return the findings, and how many are misplaced."""
+    subsectors = locate(tree, probes.points, arithmetic)
+    by_tree = subsector_sectors(level, tree)[subsectors]
+    wrong = by_tree != probes.sector
 
-    def describe(probe: int) -> tuple[str, tuple[float, float]]:
-        at = probes.points.x[probe], probes.points.y[probe]
-        return (
-            f"the point {place(*at)} is in sector {probes.sector[probe]}, "
-            f"but the tree puts it in sector {found[probe]}"
-        ), at
+    # No builder can be blamed for rounding, or for a sector whose lines leave its extent open.
+    excused = (probes.clearance < CLEAR) | unsound[by_tree] | unsound[probes.sector]
 
-    return [
-        *findings("fault", "wrong-sector", wrong & ~excused, describe),
-        *findings("warning", "doubtful-sector", wrong & excused, describe),
-    ], int(wrong.sum())
+    def describe(probe: int) -> Description:
+        x = probes.points.x[probe]
+        y = probes.points.y[probe]
+        truth = f"the point {place(x, y)} is in sector {probes.sector[probe]}"
+        return f"{truth}, but the tree puts it in sector {by_tree[probe]}", position(x, y)
+
+    found = findings(kinds.WRONG_SECTOR, wrong & ~excused, describe)
+    found += findings(kinds.DOUBTFUL_SECTOR, wrong & excused, describe)
+    return found, int(wrong.sum())

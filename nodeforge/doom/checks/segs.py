@@ -1,15 +1,26 @@
-"""Whether a tree's segs are the map's lines: on them, along them, and all of them."""
+"""Whether a tree's segs are the map's lines: on them, along them, and all of them.
+
+The segs of a side must cover it exactly once. Their lengths must add up to the line's, but a gap
+and an overlap of one size would cancel. So they must also balance about the line's middle:
+
+    linedef   o-----------+-----------o
+    segs      o--------o      o-------o     the right length in all,
+                 o------o                   but too heavy on the left
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, wide
-from nodeforge.core.findings import Position, findings
-from nodeforge.core.jit import kernel
+from nodeforge.core.findings import Description, Kind, findings
+from nodeforge.core.jit import kernel, step
+from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.positions import position, seg_position
 from nodeforge.doom.model.effects import NO_BACK, NO_FRONT
-from nodeforge.doom.model.geometry import along, cross, length
+from nodeforge.doom.model.geometry import Ray, along, cross, length
 from nodeforge.doom.model.level import Level, Lines, ray_of
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Segs, Tree, ends_of
 from nodeforge.doom.model.units import UNIT
 from nodeforge.reports import Finding
@@ -22,79 +33,129 @@ _SHORT = 1.0 * UNIT  # GZDoom discards a tree whose segs fall shorter than this
 
 
 class Fit(NamedTuple):
-    """Distances in fixed point."""
+    """How well the segs fit their linedefs. Distances are in fixed point."""
 
     start_off: Floats  # by seg: from its start to the linedef
-    end_off: Floats
+    end_off: Floats  # by seg: from its end
     covered: Floats  # by side: the length along the line that its segs add up to
-    centre: Floats  # by side: the first moment of that, which shows a gap beside an overlap
+    imbalance: Floats  # by side: their moment about the line's middle, over the line's length
 
 
 def measure_fit(level: Level, tree: Tree) -> Fit:
-    fit = Fit(*np.zeros((2, tree.seg_count)), *np.zeros((2, 2 * level.line_count)))
+    """Measure every seg against its linedef."""
+    side_count = 2 * level.line_count
+    fit = Fit(
+        start_off=np.zeros(tree.seg_count),
+        end_off=np.zeros(tree.seg_count),
+        covered=np.zeros(side_count),
+        imbalance=np.zeros(side_count),
+    )
     _measure(level.lines, tree.segs, fit)
     return fit
 
 
+@step
+def _project(ray: Ray, size: float, x: int, y: int) -> tuple[float, float]:
+    """Return how far along a line of this size a point is, and how far off it or past its ends."""
+    ahead = along(ray, x - ray.x, y - ray.y) / size
+    aside = abs(cross(ray, x, y)) / size
+    return ahead, max(aside, -ahead, ahead - size)
+
+
 @kernel
 def _measure(lines: Lines, segs: Segs, fit: Fit) -> None:
+    """Fill in `fit`, which starts as zeros. Minisegs have no linedef, and are skipped."""
     for seg in range(len(segs.side)):
         side = wide(segs.side[seg])
         if side == NONE:
             continue
-        ray, (x1, y1, x2, y2) = ray_of(lines, side >> 1), ends_of(segs, seg)
+
+        ray = ray_of(lines, line_of(side))
         size = max(length(ray.dx, ray.dy), 1.0)
-        start, end = along(ray, x1 - ray.x, y1 - ray.y), along(ray, x2 - ray.x, y2 - ray.y)
-        start, end = start / size, end / size
-        fit.start_off[seg] = max(abs(cross(ray, x1, y1)) / size, -start, start - size)
-        fit.end_off[seg] = max(abs(cross(ray, x2, y2)) / size, -end, end - size)
-        run = start - end if side & 1 else end - start
+        x1, y1, x2, y2 = ends_of(segs, seg)
+        start, start_off = _project(ray, size, x1, y1)
+        end, end_off = _project(ray, size, x2, y2)
+        fit.start_off[seg] = start_off
+        fit.end_off[seg] = end_off
+
+        run = start - end if is_back(side) else end - start
+        from_middle = (start + end) / 2 - size / 2
         fit.covered[side] += run
-        fit.centre[side] += run * ((start + end) / 2 - size / 2) / size
+        fit.imbalance[side] += run * from_middle / size
 
 
 def uncovered_sides(level: Level, fit: Fit) -> Flags:
+    """Flag the sides that their segs do not cover exactly once."""
     lines = level.lines
     sizes = np.hypot(lines.x2 - lines.x1, lines.y2 - lines.y1).repeat(2)
-    wrong = (np.abs(fit.covered - sizes) > _SHORT) | (np.abs(fit.centre) > _SHORT)
+    wrong = (np.abs(fit.covered - sizes) > _SHORT) | (np.abs(fit.imbalance) > _SHORT)
+
+    # A side that is marked to get no segs may have none at all.
     if level.effects:
         meant = level.with_optional_effects(level.actions.special == 0)
         omitted = np.column_stack([meant.lines_with(NO_FRONT), meant.lines_with(NO_BACK)])
         wrong &= ~(omitted.ravel() & (fit.covered == 0))
-    flags: Flags = wrong & (level.side_sectors[:-1] != NONE)
+
+    exists = level.side_sectors[:-1] != NONE  # the last entry stands for minisegs
+    flags: Flags = wrong & exists
     return flags
 
 
 def segs_fit(level: Level, tree: Tree) -> bool:
+    """Tell whether every seg lies on its linedef, and every side is covered."""
     fit = measure_fit(level, tree)
-    astray = max(fit.start_off.max(), fit.end_off.max()) > _ASTRAY
-    return not astray and not uncovered_sides(level, fit).any()
+    if max(fit.start_off.max(), fit.end_off.max()) > _ASTRAY:
+        return False
+    return not uncovered_sides(level, fit).any()
+
+
+def seg_findings(kind: Kind, segs: Segs, which: Flags, complaint: str) -> list[Finding]:
+    """Make one complaint about each of the flagged segs."""
+
+    def describe(seg: int) -> Description:
+        return f"seg {seg} {complaint}", seg_position(segs, seg)
+
+    return findings(kind, which, describe)
 
 
 def check_segs(level: Level, tree: Tree, fit: Fit) -> list[Finding]:
-    lines, segs = level.lines, tree.segs
+    """Find the segs that are on no side or off their linedef, and the sides left uncovered."""
+    lines = level.lines
+    segs = tree.segs
 
-    def about_seg(complaint: str, seg: int) -> tuple[str, Position]:
-        return f"seg {seg} {complaint} linedef {segs.side[seg] >> 1}", (segs.x1[seg], segs.y1[seg])
+    def report(kind: Kind, which: Flags, complaint: str) -> list[Finding]:
+        def describe(seg: int) -> Description:
+            line = line_of(segs.side[seg])
+            return f"seg {seg} {complaint} linedef {line}", seg_position(segs, seg)
 
-    def about_side(side: int) -> tuple[str, Position]:
-        line, name = side >> 1, "back" if side & 1 else "front"
-        at = (lines.x1[line] + lines.x2[line]) / 2, (lines.y1[line] + lines.y2[line]) / 2
-        return f"the segs on the {name} of linedef {line} do not cover it exactly once", at
+        return findings(kind, which, describe)
+
+    def describe_side(side: int) -> Description:
+        line = line_of(side)
+        name = "back" if is_back(side) else "front"
+        x = (lines.x1[line] + lines.x2[line]) / 2
+        y = (lines.y1[line] + lines.y2[line]) / 2
+        message = f"the segs on the {name} of linedef {line} do not cover it exactly once"
+        return message, position(x, y)
 
     sideless = (segs.side != NONE) & (level.side_sectors[segs.side] == NONE)
     astray = np.maximum(fit.start_off, fit.end_off) > _ASTRAY
     return [
-        *findings("fault", "seg-side", sideless, lambda s: about_seg("is on a missing side of", s)),
-        *findings("fault", "seg-astray", astray, lambda seg: about_seg("does not lie on", seg)),
-        *findings("fault", "seg-coverage", uncovered_sides(level, fit), about_side),
+        *report(kinds.SEG_SIDE, sideless, "is on a missing side of"),
+        *report(kinds.SEG_ASTRAY, astray, "does not lie on"),
+        *findings(kinds.SEG_COVERAGE, uncovered_sides(level, fit), describe_side),
     ]
 
 
 def count_off_line(tree: Tree, fit: Fit) -> int:
     """Count the split vertices that can show as slime trails, each once."""
-    segs, start, end = tree.segs, fit.start_off > SLIME, fit.end_off > SLIME
-    line = segs.side >> 1
-    starts = np.column_stack([line[start], segs.x1[start], segs.y1[start]])
-    ends = np.column_stack([line[end], segs.x2[end], segs.y2[end]])
+    segs = tree.segs
+    line = line_of(segs.side)
+
+    bad_start = fit.start_off > SLIME
+    bad_end = fit.end_off > SLIME
+    starts = np.column_stack([line[bad_start], segs.x1[bad_start], segs.y1[bad_start]])
+    ends = np.column_stack([line[bad_end], segs.x2[bad_end], segs.y2[bad_end]])
+
+    # Up to four segs of a line share each split vertex.
     return len(np.unique(np.concatenate([starts, ends]), axis=0))

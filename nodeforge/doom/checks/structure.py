@@ -2,21 +2,28 @@
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Floats, Indices, take, wide
-from nodeforge.core.findings import Position, findings
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.findings import Description, Kind, findings
 from nodeforge.core.jit import kernel
+from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.positions import position, seg_position
 from nodeforge.doom.checks.segs import segs_fit
 from nodeforge.doom.formats.read_nodes import StoredTree
-from nodeforge.doom.model.effects import TURNED
 from nodeforge.doom.model.geometry import Ray, cross, length
 from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.locate import subsector_sectors
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Segs, Tree, ends_of
 from nodeforge.doom.model.units import UNIT
 from nodeforge.reports import Finding
 
-_MAX_PAIRS = 1024  # in a larger subsector, each seg is tried against a sample of the others
+_MAX_PAIRS = 1024  # bounds the time: in a larger subsector, a seg is tried against a sample
 _BOX_SLACK = 1  # builders that truncate fractional vertices fall short by under a unit
+_OUTWARD = np.array([1, -1, -1, 1])  # the way that a box's top, bottom, left and right grow
+
+# The deepest dent that rounding can explain, with whole vertices and with fractional ones.
+_WHOLE_DENT = 2.5 * UNIT
+_FRACTIONAL_DENT = 0.25 * UNIT
 
 
 def still_fits(level: Level, stored: StoredTree) -> bool:
@@ -25,101 +32,112 @@ def still_fits(level: Level, stored: StoredTree) -> bool:
 
 
 def _small_boxes(stored: StoredTree) -> Indices:
-    reached, outward = stored.tree.top_down, np.array([1, -1, -1, 1])
-    shortfall = (stored.tree.boxes()[reached] - stored.boxes[reached]) * outward
-    return np.compress((shortfall > _BOX_SLACK).any(axis=(1, 2)), reached)
+    """Return the nodes in use with a stored box that does not hold its child's segs."""
+    reached = stored.tree.top_down
+    needed = stored.tree.boxes()[reached]
+    shortfall = (needed - stored.boxes[reached]) * _OUTWARD
+
+    too_small = (shortfall > _BOX_SLACK).any(axis=(1, 2))  # either child, any edge
+    return np.compress(too_small, reached)
 
 
 def check_nodes(stored: StoredTree) -> list[Finding]:
-    tree, nodes = stored.tree, stored.tree.nodes
+    """Check each node's partition and boxes, and that the tree reaches everything once."""
+    tree = stored.tree
+    nodes = tree.nodes
 
-    def about(complaint: str, node: int) -> tuple[str, Position]:
-        return f"node {node} {complaint}", (nodes.x[node], nodes.y[node])
-
+    aimless = (nodes.dx == 0) & (nodes.dy == 0)
     reached = np.zeros(len(nodes.x), np.bool_)
     reached[tree.top_down] = True
-    children = tree.children()[reached].ravel() if len(reached) else np.array([~0])
-    visits = np.bincount(~children[children < 0], minlength=tree.subsector_count)
-    small = _small_boxes(stored)
-    aimless = (nodes.dx == 0) & (nodes.dy == 0)
+    visits = _subsector_visits(tree, reached)
+
+    def report(kind: Kind, which: Flags | Indices, complaint: str) -> list[Finding]:
+        def describe(node: int) -> Description:
+            return f"node {node} {complaint}", position(nodes.x[node], nodes.y[node])
+
+        return findings(kind, which, describe)
+
+    def describe_visits(subsector: int) -> Description:
+        return f"subsector {subsector} is reached {visits[subsector]} times, not once", None
+
     return [
-        *findings("fault", "node-direction", aimless, lambda n: about("has no direction", n)),
-        *findings("fault", "node-box", small, lambda n: about("has too small a box", n)),
-        *findings("warning", "node-unused", ~reached, lambda n: about("is never reached", n)),
-        *findings(
-            "fault",
-            "subsector-reach",
-            visits != 1,
-            lambda leaf: (f"subsector {leaf} is reached {visits[leaf]} times, not once", None),
-        ),
+        *report(kinds.NODE_DIRECTION, aimless, "has no direction"),
+        *report(kinds.NODE_BOX, _small_boxes(stored), "has too small a box"),
+        *report(kinds.NODE_UNUSED, ~reached, "is never reached"),
+        *findings(kinds.SUBSECTOR_REACH, visits != 1, describe_visits),
     ]
 
 
-def check_subsectors(level: Level, stored: StoredTree) -> list[Finding]:
-    tree, segs = stored.tree, stored.tree.segs
-    counts = np.diff(tree.starts)
-    first = np.minimum(tree.starts[:-1], tree.seg_count - 1)
+def _subsector_visits(tree: Tree, reached: Flags) -> Wide:
+    """Count how often each subsector is a child of one of the reached nodes."""
+    if len(reached):
+        children = tree.children()[reached].ravel()
+        subsectors = ~children[children < 0]
+    else:
+        subsectors = np.zeros(1, np.int32)  # without nodes, engines go straight to subsector 0
+    return np.bincount(subsectors, minlength=tree.subsector_count)
 
-    def about(complaint: str, leaf: int) -> tuple[str, Position]:
-        return f"subsector {leaf} {complaint}", (segs.x1[first[leaf]], segs.y1[first[leaf]])
+
+def check_subsectors(level: Level, stored: StoredTree) -> list[Finding]:
+    """Check that each subsector starts with a wall, is convex, and is in one sector."""
+    tree = stored.tree
+    segs = tree.segs
+
+    # An empty subsector may start past the last seg.
+    seg_counts = np.diff(tree.starts)
+    first_seg = np.minimum(tree.starts[:-1], tree.seg_count - 1)
+    miniseg_first = (segs.side[first_seg] == NONE) & (seg_counts > 0)
 
     dents = np.zeros(tree.subsector_count)
     _measure_dents(level.lines, segs, tree.starts, dents)
-    dented = dents > (2.5 if stored.format.whole_vertices else 0.25) * UNIT
-    headless = (segs.side[first] == NONE) & (counts > 0)
+    allowed = _WHOLE_DENT if stored.format.whole_vertices else _FRACTIONAL_DENT
+
+    def report(kind: Kind, which: Flags | Indices, complaint: str) -> list[Finding]:
+        def describe(subsector: int) -> Description:
+            return f"subsector {subsector} {complaint}", seg_position(segs, first_seg[subsector])
+
+        return findings(kind, which, describe)
+
     return [
-        *findings("fault", "subsector-empty", counts == 0, lambda s: about("has no segs", s)),
-        *findings("fault", "miniseg-first", headless, lambda s: about("starts with a miniseg", s)),
-        *findings("fault", "not-convex", dented, lambda s: about("is not convex", s)),
-        *findings(
-            "warning",
-            "mixed-subsector",
-            _mixed(level, tree),
-            lambda leaf: about("has walls of more than one sector", leaf),
-        ),
+        *report(kinds.SUBSECTOR_EMPTY, seg_counts == 0, "has no segs"),
+        *report(kinds.MINISEG_FIRST, miniseg_first, "starts with a miniseg"),
+        *report(kinds.NOT_CONVEX, dents > allowed, "is not convex"),
+        *report(kinds.MIXED_SUBSECTOR, _mixed(level, tree), "has walls of more than one sector"),
     ]
 
 
 def _mixed(level: Level, tree: Tree) -> Indices:
-    side, lines, owners = tree.segs.side, level.lines, tree.owners
-    claims = (side != NONE) & (lines.front != lines.back)[side >> 1]
-    differs = level.side_sectors[side] != subsector_sectors(level, tree)[owners]
-    return np.unique(owners[claims & differs])
+    """Return the subsectors with a wall that names another sector than their own."""
+    side = tree.segs.side
+
+    # A line with one sector on both sides is often a trick, and bounds no sector.
+    parts_sectors = level.lines.front != level.lines.back
+    is_boundary = (side != NONE) & parts_sectors[line_of(side)]
+
+    own_sector = subsector_sectors(level, tree)[tree.owners]
+    differs = level.side_sectors[side] != own_sector
+    return np.unique(tree.owners[is_boundary & differs])
 
 
 @kernel
 def _measure_dents(lines: Lines, segs: Segs, starts: Indices, dents: Floats) -> None:
     """Find how far any seg end lies behind a wall of its own subsector."""
     for subsector in range(len(dents)):
-        first, last = starts[subsector], starts[subsector + 1]
-        for seg in range(first, last):
+        first = starts[subsector]
+        stop = starts[subsector + 1]
+        stride = (stop - first) // _MAX_PAIRS + 1
+
+        for seg in range(first, stop):
             side = wide(segs.side[seg])
             if side == NONE:
                 continue
-            x, y, dx, dy = ray_of(lines, side >> 1)
-            wall = Ray(x, y, -dx, -dy) if side & 1 else Ray(x, y, dx, dy)
-            for other in range(first, last, (last - first) // _MAX_PAIRS + 1):
+
+            # Measure from the linedef, since rounding may have turned the seg.
+            x, y, dx, dy = ray_of(lines, line_of(side))
+            wall = Ray(x, y, -dx, -dy) if is_back(side) else Ray(x, y, dx, dy)
+            size = max(length(dx, dy), 1.0)
+
+            for other in range(first, stop, stride):
                 x1, y1, x2, y2 = ends_of(segs, other)
                 behind = -min(cross(wall, x1, y1), cross(wall, x2, y2))
-                dents[subsector] = max(dents[subsector], behind / max(length(dx, dy), 1.0))
-
-
-def check_angles(level: Level, stored: StoredTree) -> list[Finding]:
-    """Vanilla draws a wall from its seg's angle and offset, not from its vertices."""
-    if "angle" not in (stored.format.seg.names or ()):
-        return []
-    segs, rows = stored.tree.segs, stored.seg_records
-    lines, back = take(level.lines, segs.side >> 1), (segs.side & 1) == 1
-    turns = np.arctan2(lines.y2 - lines.y1, lines.x2 - lines.x1) / (2 * np.pi) + back / 2
-    error = np.abs((rows["angle"] / 65536 - turns + 0.5) % 1 - 0.5) * 2 * np.pi
-    size = np.hypot(segs.x2 - segs.x1.astype(np.int64), segs.y2 - segs.y1.astype(np.int64))
-    from_x, from_y = np.where(back, lines.x2, lines.x1), np.where(back, lines.y2, lines.y1)
-    offset = np.hypot(segs.x1 - from_x, segs.y1 - from_y) / UNIT
-    shifted = np.abs((rows["offset"] - offset + 32768) % 65536 - 32768) > 3
-    skewed = (error > 0.01) & (error * size > 3 * UNIT)
-    return findings(
-        "warning",
-        "seg-texture",
-        (skewed & ~level.lines_with(TURNED)[segs.side >> 1]) | shifted,
-        lambda seg: (f"seg {seg} has a wrong angle or offset", (segs.x1[seg], segs.y1[seg])),
-    )
+                dents[subsector] = max(dents[subsector], behind / size)

@@ -1,40 +1,82 @@
 """A dsda map's keys, against the table of that namespace."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.findings import MAX_OF_A_KIND, finding
 from nodeforge.core.text import line_and_column
+from nodeforge.doom.checks import kinds
 from nodeforge.doom.formats.udmf.keys import DSDA_KEYS
 from nodeforge.doom.formats.udmf.scanner import BLOCKS, scan
 from nodeforge.doom.formats.udmf.textmap import ACCEPTED, TYPE_NAMES, Textmap
 from nodeforge.reports import Finding
 
+_RADIX = 8  # there are no more kinds of block than this, and no more types of value
+
+
+class _Use(NamedTuple):
+    """One assignment to a key."""
+
+    block: int  # the kind of block, as an index into BLOCKS; 0 is outside any block
+    value_type: int
+    number: int  # of the block, among those of its kind
+    position: int  # of the key in the text
+
 
 def check_keys(text: Buffer) -> list[Finding]:
     """Report the first use of each key that is unknown, or that has the wrong type."""
     textmap = Textmap(text)
-    first_uses: dict[tuple[int, int, int], tuple[int, int]] = {}
-    for batch in scan(textmap.text, np.zeros(len(BLOCKS) + 1, np.int64)):
-        _, rows = np.unique(batch.key * 64 + batch.block * 8 + batch.kind, return_index=True)
-        for row in np.sort(rows).tolist():
-            use = int(batch.block[row]), int(batch.key[row]), int(batch.kind[row])
-            first_uses.setdefault(use, (int(batch.index_in[row]), int(batch.position[row])))
-    found: list[Finding] = []
-    for (block, _, kind), (index, position) in first_uses.items():
-        key = textmap.text_at(position).lower()
-        if block >= len(BLOCKS) or key == "comment" or key.startswith("user_"):
-            continue
-        default = DSDA_KEYS.get((BLOCKS[block], key))
-        if default is None:
-            code, complaint = "unknown-key", "is not a key of the dsda namespace"
-        elif kind not in ACCEPTED[type(default)]:
-            code, complaint = "key-type", f"should be {TYPE_NAMES[type(default)]}"
-        else:
-            continue
-        owner = f"{BLOCKS[block]} {index}, " if block else ""
-        where = line_and_column(textmap.text, position)
-        found.append(finding("warning", code, f"{owner}{where}: {key} {complaint}"))
+
+    found = []
+    for use in _first_uses(textmap):
+        problem = _check_use(textmap, use)
+        if problem:
+            found.append(problem)
         if len(found) == MAX_OF_A_KIND:
             break
     return found
+
+
+def _first_uses(textmap: Textmap) -> list[_Use]:
+    """List the first use of each key with each kind of block and type of value, in order."""
+    uses: dict[tuple[int, int, int], _Use] = {}
+    block_counts = np.zeros(len(BLOCKS) + 1, np.int64)
+
+    for batch in scan(textmap.text, block_counts):
+        # One number for all three lets numpy drop the repeats, which are nearly every row.
+        combined = (batch.key * _RADIX + batch.block) * _RADIX + batch.kind
+        _, first_rows = np.unique(combined, return_index=True)
+
+        for row in np.sort(first_rows).tolist():
+            use = _Use(
+                block=int(batch.block[row]),
+                value_type=int(batch.kind[row]),
+                number=int(batch.index_in[row]),
+                position=int(batch.position[row]),
+            )
+            uses.setdefault((use.block, int(batch.key[row]), use.value_type), use)
+    return list(uses.values())
+
+
+def _check_use(textmap: Textmap, use: _Use) -> Finding | None:
+    """Return what is wrong with one use of a key, if anything is."""
+    # UDMF allows blocks of unknown kinds, comments and users' own keys.
+    key = textmap.text_at(use.position).lower()
+    if use.block >= len(BLOCKS) or key == "comment" or key.startswith("user_"):
+        return None
+
+    default = DSDA_KEYS.get((BLOCKS[use.block], key))
+    if default is None:
+        kind = kinds.UNKNOWN_KEY
+        complaint = "is not a key of the dsda namespace"
+    elif use.value_type not in ACCEPTED[type(default)]:
+        kind = kinds.KEY_TYPE
+        complaint = f"should be {TYPE_NAMES[type(default)]}"
+    else:
+        return None
+
+    owner = f"{BLOCKS[use.block]} {use.number}, " if use.block else ""
+    where = line_and_column(textmap.text, use.position)
+    return finding(kind, f"{owner}{where}: {key} {complaint}")

@@ -1,4 +1,8 @@
-"""Looking for the viewpoints that come nearest vanilla's limits for one frame."""
+"""Looking for the viewpoints that come nearest vanilla's limits for one frame.
+
+For each view, the tree is walked as vanilla walks it: the near child first, and the far one only
+if some of its box can still be seen. frame.py counts what each wall on the way uses up.
+"""
 
 from typing import NamedTuple
 
@@ -7,17 +11,24 @@ import numpy as np
 from nodeforge.core.arrays import Floats, Indices, take, wide
 from nodeforge.core.findings import finding
 from nodeforge.core.jit import kernel, step
+from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.frame import (
+    CEILING,
+    DRAWSEGS,
+    FLOOR,
+    VISPLANES,
     WIDTH,
     Frame,
+    Span,
     View,
     clear,
-    draw_range,
+    draw_span,
     empty_frame,
     enter_sector,
     is_closed,
     on_screen,
 )
+from nodeforge.doom.checks.positions import position
 from nodeforge.doom.checks.probes import CLEAR, Probes
 from nodeforge.doom.formats.looks import Looks
 from nodeforge.doom.formats.read_nodes import StoredTree
@@ -27,13 +38,21 @@ from nodeforge.doom.model.tree import Boxes, Nodes, Segs, ends_of
 from nodeforge.doom.model.units import UNIT, place
 from nodeforge.reports import Finding
 
-_EYE = 41
-_HEADINGS = np.radians(np.arange(0, 360, 45))
+_EYE_HEIGHT = 41  # a player's, above the floor
+_TURN = 45  # degrees between headings: half the view's width, so that the views overlap
+_HEADINGS = np.radians(np.arange(0, 360, _TURN))
+
+_X, _Y, _Z, _DX, _DY = range(5)  # the columns of a table of views
+_FRONT, _BACK = range(2)  # a node's children
+_TOP, _BOTTOM, _LEFT, _RIGHT = range(4)  # the edges of a child's box
+_NODE, _CHILD = range(2)  # the columns of the stack of far children
 
 
-class _Scene(NamedTuple):
+class _RenderedMap(NamedTuple):
+    """All that the renderer reads of a map."""
+
     segs: Segs
-    starts: Indices
+    starts: Indices  # by subsector: its first seg
     nodes: Nodes
     boxes: Boxes
     side_sectors: Indices
@@ -43,111 +62,186 @@ class _Scene(NamedTuple):
 def check_views(
     level: Level, stored: StoredTree, looks: Looks, probes: Probes, count: int
 ) -> tuple[list[Finding], dict[str, float]]:
-    """Look eight ways from so many probe points, spread over those where a player fits."""
-    floor, ceiling = looks.heights[probes.sector].T
-    rows = np.flatnonzero((probes.clearance >= CLEAR) & (ceiling - floor > _EYE))
-    rows = rows[:: len(rows) // max(count, 1) + 1][:count]
-    if not len(rows):
+    """Look eight ways from up to `count` probe points. Return the findings and the figures."""
+    chosen = _choose_viewpoints(looks, probes, count)
+    if not len(chosen):
         return [], {}
-    points = take(probes.points, rows)
-    counts = count_frames(level, stored, looks, points, floor[rows])
+
+    points = take(probes.points, chosen)
+    floors = looks.heights[probes.sector[chosen], FLOOR]
+    counts = count_frames(level, stored, looks, points, floors)
+
     found = []
     figures: dict[str, float] = {}
-    for (name, limit), each in zip(FRAME_LIMITS.items(), counts.T, strict=True):
-        figures |= {f"{name}_peak": int(each.max()), f"{name}_mean": float(each.mean())}
-        if each.max() > limit:
-            point, heading = divmod(int(each.argmax()), len(_HEADINGS))
-            at = points.x[point], points.y[point]
-            where = f"from {place(*at)} facing {45 * heading}"
-            message = f"about {each.max()} {name} {where}, and vanilla has room for {limit}"
-            found.append(finding("warning", name, message, at))
+    for kind, column in ((kinds.VISPLANES, VISPLANES), (kinds.DRAWSEGS, DRAWSEGS)):
+        name = kind.code
+        used = counts[:, column]
+        peak = int(used.max())
+        figures[f"{name}_peak"] = peak
+        figures[f"{name}_mean"] = float(used.mean())
+
+        limit = FRAME_LIMITS[name]
+        if peak > limit:
+            point, heading = divmod(int(used.argmax()), len(_HEADINGS))
+            x = points.x[point]
+            y = points.y[point]
+            where = f"from {place(x, y)} facing {_TURN * heading}"
+            message = f"about {peak} {name} {where}, and vanilla has room for {limit}"
+            found.append(finding(kind, message, position(x, y)))
     return found, figures
+
+
+def _choose_viewpoints(looks: Looks, probes: Probes, count: int) -> Indices:
+    """Choose up to `count` probes, spread evenly over those where a player's eye fits."""
+    floor, ceiling = looks.heights[probes.sector].T
+    roomy = np.flatnonzero((probes.clearance >= CLEAR) & (ceiling - floor > _EYE_HEIGHT))
+
+    stride = len(roomy) // max(count, 1) + 1
+    return roomy[::stride][:count].astype(np.int32)
 
 
 def count_frames(
     level: Level, stored: StoredTree, looks: Looks, points: Points, floors: Indices
 ) -> Indices:
     """Return visplanes and drawsegs for each point and, within it, each heading from east."""
-    tree, eyes = stored.tree, np.column_stack([points.x / UNIT, points.y / UNIT, floors + _EYE])
+    eyes = np.column_stack([points.x / UNIT, points.y / UNIT, floors + _EYE_HEIGHT])
     headings = np.column_stack([np.cos(_HEADINGS), np.sin(_HEADINGS)])
-    views = np.hstack([eyes.repeat(len(headings), axis=0), np.tile(headings, (len(eyes), 1))])
-    scene = _Scene(tree.segs, tree.starts, tree.nodes, stored.boxes, level.side_sectors, looks)
+    eye_of_view = eyes.repeat(len(headings), axis=0)
+    heading_of_view = np.tile(headings, (len(eyes), 1))
+    views = np.hstack([eye_of_view, heading_of_view])
+
+    tree = stored.tree
+    world = _RenderedMap(
+        tree.segs, tree.starts, tree.nodes, stored.boxes, level.side_sectors, looks
+    )
+    stack = np.empty((len(tree.nodes.x) + 1, 2), np.int32)
     counts = np.empty((len(views), 2), np.int32)
-    _count_frames(scene, views, empty_frame(), np.empty(len(tree.nodes.x) + 1, np.int32), counts)
+    _count_frames(world, views, empty_frame(), stack, counts)
     return counts
 
 
 @step
-def _may_show(scene: _Scene, frame: Frame, view: View, slot: int) -> bool:
-    box = scene.boxes
-    top, bottom = wide(box[slot >> 1, slot & 1, 0]) * UNIT, wide(box[slot >> 1, slot & 1, 1]) * UNIT
-    left, right = wide(box[slot >> 1, slot & 1, 2]) * UNIT, wide(box[slot >> 1, slot & 1, 3]) * UNIT
+def _may_show(boxes: Boxes, frame: Frame, view: View, node: int, which: int) -> bool:
+    """Tell whether the box of a node's child holds the eye, or covers a column that is open."""
+    top = wide(boxes[node, which, _TOP]) * UNIT
+    bottom = wide(boxes[node, which, _BOTTOM]) * UNIT
+    left = wide(boxes[node, which, _LEFT]) * UNIT
+    right = wide(boxes[node, which, _RIGHT]) * UNIT
     if left <= view.x * UNIT <= right and bottom <= view.y * UNIT <= top:
         return True
+
+    # Anticlockwise, so that each edge faces outward.
     for x1, y1, x2, y2 in (
         (left, bottom, right, bottom),
         (right, bottom, right, top),
         (right, top, left, top),
         (left, top, left, bottom),
     ):
-        first, last, _, _ = on_screen(view, x1, y1, x2, y2)
-        for column in range(first, last):
+        span = on_screen(view, x1, y1, x2, y2)
+        for column in range(span.first, span.stop):
             if not frame.solid[column]:
                 return True
     return False
 
 
 @step
-def _draw_subsector(scene: _Scene, frame: Frame, view: View, subsector: int) -> None:
-    looks, first_seg = scene.looks, min(scene.starts[subsector], len(scene.segs.side) - 1)
-    front = wide(scene.side_sectors[scene.segs.side[first_seg]])
-    enter_sector(frame, view, looks, front)
-    for seg in range(scene.starts[subsector], scene.starts[subsector + 1]):
-        x1, y1, x2, y2 = ends_of(scene.segs, seg)
-        column, last, scale, per_column = on_screen(view, x1, y1, x2, y2)
-        side = scene.segs.side[seg]
-        back = wide(scene.side_sectors[side ^ 1])
-        closed = is_closed(looks, front, back)
-        alike = (
-            looks.planes[front, 0] == looks.planes[back, 0]
-            and looks.planes[front, 1] == looks.planes[back, 1]
-        )
-        if (
-            not closed
-            and alike
-            and looks.heights[front, 1] == looks.heights[back, 1]
-            and not looks.middle[side]
-        ):
-            continue
-        while column < min(last, WIDTH):
-            first = column
-            while column < last and not frame.solid[column]:
-                frame.solid[column], column = closed, column + 1
-            if column > first:
-                draw_range(frame, view, looks, front, back, (first, column, scale, per_column))
+def _is_invisible(looks: Looks, side: int, front: int, back: int) -> bool:
+    """Tell whether an open line has nothing to draw, as one that is only a trigger has."""
+    if looks.planes[front, FLOOR] != looks.planes[back, FLOOR]:
+        return False
+    if looks.planes[front, CEILING] != looks.planes[back, CEILING]:
+        return False
+    if looks.heights[front, CEILING] != looks.heights[back, CEILING]:
+        return False  # skies look alike at any height, but vanilla still compares these
+    return not looks.middle[side]
+
+
+@step
+def _draw_seg(world: _RenderedMap, frame: Frame, view: View, seg: int, front: int) -> None:
+    """Draw each run of a seg's columns that nearer walls have left open."""
+    side = world.segs.side[seg]
+    other_side = side ^ 1
+    back = wide(world.side_sectors[other_side])
+    closed = is_closed(world.looks, front, back)
+    if not closed and _is_invisible(world.looks, side, front, back):
+        return
+
+    x1, y1, x2, y2 = ends_of(world.segs, seg)
+    span = on_screen(view, x1, y1, x2, y2)
+
+    column = span.first
+    while column < min(span.stop, WIDTH):
+        first = column
+        while column < span.stop and not frame.solid[column]:
+            frame.solid[column] = closed
             column += 1
+
+        if column > first:
+            run = Span(first, column, span.scale, span.scale_step)
+            draw_span(frame, view, world.looks, front, back, run)
+        column += 1  # past the solid column that ended the run
+
+
+@step
+def _draw_subsector(world: _RenderedMap, frame: Frame, view: View, subsector: int) -> None:
+    """Draw a subsector's segs. Its sector is that of the first."""
+    # An empty subsector may start past the last seg.
+    first_seg = min(world.starts[subsector], len(world.segs.side) - 1)
+    sector = wide(world.side_sectors[world.segs.side[first_seg]])
+    enter_sector(frame, view, world.looks, sector)
+
+    for seg in range(world.starts[subsector], world.starts[subsector + 1]):
+        _draw_seg(world, frame, view, seg, sector)
+
+
+@step
+def _child(nodes: Nodes, node: int, which: int) -> int:
+    return wide(nodes.back[node] if which == _BACK else nodes.front[node])
+
+
+@step
+def _draw_frame(world: _RenderedMap, frame: Frame, view: View, stack: Indices) -> None:
+    """Draw the subsectors from near to far. The stack holds the far children still to try."""
+    nodes = world.nodes
+    child = len(nodes.x) - 1  # the root; in a map without nodes this is ~0, the one subsector
+    waiting = 0
+    visiting = True
+
+    while visiting:  # each node is passed once at most
+        # Go down the eye's side of each partition.
+        while child >= 0:
+            east = view.x * UNIT - nodes.x[child]
+            north = view.y * UNIT - nodes.y[child]
+            in_front = nodes.dy[child] * east > nodes.dx[child] * north
+
+            stack[waiting, _NODE] = child
+            stack[waiting, _CHILD] = _BACK if in_front else _FRONT
+            waiting += 1
+            child = _child(nodes, child, _FRONT if in_front else _BACK)
+
+        _draw_subsector(world, frame, view, ~child)
+
+        # Go back to the nearest far child that may still show.
+        visiting = False
+        while waiting and not visiting:
+            waiting -= 1
+            node = wide(stack[waiting, _NODE])
+            which = wide(stack[waiting, _CHILD])
+            visiting = _may_show(world.boxes, frame, view, node, which)
+            child = _child(nodes, node, which)
 
 
 @kernel
 def _count_frames(
-    scene: _Scene, views: Floats, frame: Frame, far_sides: Indices, counts: Indices
+    world: _RenderedMap, views: Floats, frame: Frame, stack: Indices, counts: Indices
 ) -> None:
-    nodes = scene.nodes
+    """Draw a frame for each view, and note what it used."""
     for row in range(len(views)):
-        view = View(views[row, 0], views[row, 1], views[row, 2], views[row, 3], views[row, 4])
+        view = View(
+            views[row, _X], views[row, _Y], views[row, _Z], views[row, _DX], views[row, _DY]
+        )
         clear(frame)
-        child, waiting, visiting = len(nodes.x) - 1, 0, True
-        while visiting:  # each node is passed once at most
-            while child >= 0:
-                u, v = view.x * UNIT - nodes.x[child], view.y * UNIT - nodes.y[child]
-                in_front = nodes.dy[child] * u > nodes.dx[child] * v
-                far_sides[waiting], waiting = 2 * child + in_front, waiting + 1
-                child = wide(nodes.front[child] if in_front else nodes.back[child])
-            _draw_subsector(scene, frame, view, ~child)
-            visiting = False
-            while waiting and not visiting:
-                waiting -= 1
-                slot = wide(far_sides[waiting])
-                visiting = _may_show(scene, frame, view, slot)
-                child = wide(nodes.back[slot >> 1] if slot & 1 else nodes.front[slot >> 1])
-        counts[row, 0], counts[row, 1] = frame.counts[0], frame.counts[1]
+        _draw_frame(world, frame, view, stack)
+
+        counts[row, VISPLANES] = frame.counts[VISPLANES]
+        counts[row, DRAWSEGS] = frame.counts[DRAWSEGS]

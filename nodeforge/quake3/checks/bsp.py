@@ -1,40 +1,44 @@
-"""All the checks of one .bsp."""
+"""All the checks of one .bsp. Each is made only if those before it found no fault."""
 
 from nodeforge.core.arrays import Buffer
-from nodeforge.core.findings import Severity
-from nodeforge.quake3.checks.probes import check_collision, check_visibility
-from nodeforge.quake3.checks.structure import unplayable, unsafe
-from nodeforge.quake3.formats.ibsp import (
-    Ibsp,
-    read_entities,
-    read_ibsp,
-    read_visibility,
-    visible_share,
-)
-from nodeforge.quake3.model.source import value_of
+from nodeforge.core.findings import faults_first
+from nodeforge.quake3.checks.collision import check_collision
+from nodeforge.quake3.checks.playable import unplayable
+from nodeforge.quake3.checks.structure import unsafe
+from nodeforge.quake3.checks.visibility import check_visibility
+from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp, read_visibility, visible_share
 from nodeforge.reports import MapCheck
+
+_COUNTED_LUMPS = ("nodes", "leaves", "brushes", "surfaces", "models")
 
 
 def check_bsp(name: str, data: Buffer, rays: int) -> MapCheck:
-    bsp, result = read_ibsp(data), MapCheck(name=name, map_format="quake3", nodes="ibsp46")
-    result.findings = unsafe(bsp) or unplayable(bsp)
+    """Check a .bsp, and return its findings and figures."""
+    bsp = read_ibsp(data)
+    result = MapCheck(name=name, map_format="quake3", nodes="ibsp46")
+
+    result.findings = unsafe(bsp)
+    if result.ok:
+        result.findings += unplayable(bsp)
+
+    # Only a file that loads can be tried with points and rays.
     if result.ok:
         result.engines = ["ioquake3"]
-        counted = ("nodes", "leaves", "brushes", "surfaces", "models")
-        result.figures = {lump: len(getattr(bsp, lump)) for lump in counted} | {
-            "clusters": int(bsp.leaves["cluster"].max()) + 1,
-            "areas": int(bsp.leaves["area"].max()) + 1,
-            "visible_share": visible_share(bsp),
-        }
+        result.figures = _figures(bsp)
         result.findings += check_collision(bsp)
-        if (rows := read_visibility(bsp)) is not None:
-            result.findings += check_visibility(bsp, rows, rays, _severity_of_hiding(bsp))
-    result.findings.sort(key=lambda finding: finding.severity != "fault")
+
+        rows = read_visibility(bsp)
+        if rows is not None:
+            result.findings += check_visibility(bsp, rows, rays)
+
+    result.findings = faults_first(result.findings)
     return result
 
 
-def _severity_of_hiding(bsp: Ibsp) -> Severity:
-    """An antiportal or a far plane asks for things in plain view to be hidden."""
-    world = read_entities(bsp)[0]
-    far = any(value_of(world, key) for key in ("_farplanedist", "fogclip", "distancecull"))
-    return "warning" if far or b"antiportal" in bsp.shaders["name"].tobytes().lower() else "fault"
+def _figures(bsp: Ibsp) -> dict[str, float]:
+    """Measure the size of a .bsp, and how much of it is visible at once."""
+    figures: dict[str, float] = {lump: len(getattr(bsp, lump)) for lump in _COUNTED_LUMPS}
+    figures["clusters"] = int(bsp.leaves["cluster"].max()) + 1
+    figures["areas"] = int(bsp.leaves["area"].max()) + 1
+    figures["visible_share"] = visible_share(bsp)
+    return figures

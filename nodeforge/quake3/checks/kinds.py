@@ -1,0 +1,84 @@
+"""Every kind of finding about a Quake 3 .bsp. docs/findings.md has the same rows."""
+
+from nodeforge.core.findings import Kind
+
+# Indices that cannot be followed
+MISSING_LUMP = Kind(
+    "missing-lump",
+    "fault",
+    "The file has no shaders, planes, nodes, leaves or models.",
+)
+BAD_INDEX = Kind(
+    "bad-index",
+    "fault",
+    "A record points at a record that does not exist.",
+)
+BAD_PLANE = Kind(
+    "bad-plane",
+    "fault",
+    "A plane's normal is far from unit length, or its distance is far outside the world.",
+)
+BAD_TREE = Kind(
+    "bad-tree",
+    "fault",
+    "A node is not reached exactly once from the root.",
+)
+
+# What the engine needs
+ENTITIES = Kind(
+    "entities",
+    "fault",
+    "The first entity is not a worldspawn, or an entity names a brush model that does not exist.",
+)
+LIMIT = Kind(
+    "limit",
+    "fault",
+    "The map has more models or areas than the engine allows.",
+)
+NO_CLUSTERS = Kind(
+    "no-clusters",
+    "fault",
+    "Every leaf is solid, so there is nowhere to stand.",
+)
+BAD_SURFACE = Kind(
+    "bad-surface",
+    "fault",
+    "A surface has an unknown type, is too large, or has a wrong index, patch grid or fog; or a "
+    "vertex is not a finite point.",
+)
+
+# Collision
+BRUSH_BOX = Kind(
+    "brush-box",
+    "fault",
+    "A brush's first six sides are not its bounding box, which the engine takes them for.",
+)
+BRUSH_UNLISTED = Kind(
+    "brush-unlisted",
+    "fault",
+    "A point inside a brush is in a leaf that does not list the brush, so nothing collides with "
+    "it there.",
+)
+
+# Visibility
+NO_VISIBILITY = Kind(
+    "no-visibility",
+    "warning",
+    "The map has no visibility data, so all of it is always drawn.",
+)
+VISIBILITY_SIZE = Kind(
+    "visibility-size",
+    "fault",
+    "The visibility data lacks a row for some clusters.",
+)
+VISIBILITY_HIDES = Kind(
+    "visibility-hides",
+    "fault",
+    "A cluster is hidden from itself or from one that can see it, so part of the map vanishes "
+    "from view.",
+)
+VISIBILITY_HIDES_ON_PURPOSE = Kind(
+    "visibility-hides",
+    "warning",
+    "A visible cluster is hidden in a map with an antiportal or a far plane, which ask for that.",
+)
