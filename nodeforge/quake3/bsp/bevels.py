@@ -20,7 +20,7 @@ from nodeforge.core.retry import FULL
 from nodeforge.quake3.bsp.brushes import Brushes
 from nodeforge.quake3.bsp.pieces import fill_tables
 from nodeforge.quake3.bsp.planes import PlaneSet, empty_planes, is_axial, same_normal
-from nodeforge.quake3.model.polygons import reach, span
+from nodeforge.quake3.model.polygons import height_range, span
 from nodeforge.quake3.model.vectors import (
     Plane,
     Planes,
@@ -109,7 +109,7 @@ def _bevel_edge(
 
         normal = unit(across)
         distance = dot(normal, start)
-        low, high = reach(corners, Plane(normal, distance))
+        low, high = height_range(corners, Plane(normal, distance))
         if min(high, -low) > _TOUCHING:
             continue  # the plane goes through the brush
 
@@ -149,7 +149,7 @@ def _list_sides(planes: Planes, brushes: Brushes, slanted: Flags, out: _Found) -
 
         # The box comes first, where the engine reads it.
         for axis in _AXES:
-            low, high = reach(corners, Plane(axis, 0.0))
+            low, high = height_range(corners, Plane(axis, 0.0))
             count = _add_side(out.planes, first, count, flipped(Plane(axis, low)))
             count = _add_side(out.planes, first, count, Plane(axis, high))
 

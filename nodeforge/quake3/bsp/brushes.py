@@ -14,7 +14,7 @@ from nodeforge.core.arrays import Flags, Floats, Indices, runs, starts_of, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.quake3.bsp.pieces import Pieces, add_piece, collect_pieces
 from nodeforge.quake3.model.flags import MAX_COORDINATE
-from nodeforge.quake3.model.polygons import Polygons, pick, trim
+from nodeforge.quake3.model.polygons import Polygons, clip_in_place, pick
 from nodeforge.quake3.model.vectors import (
     Plane,
     Planes,
@@ -79,7 +79,7 @@ def contain(
 
 
 def winding_buffer(clips: int) -> Floats:
-    """Return space for a base winding to be clipped so many times, with `trim`'s scratch."""
+    """Return space for a base winding to be clipped so many times, with `clip_in_place`'s scratch."""
     return np.empty((4 * clips + 64, 3))
 
 
@@ -114,7 +114,7 @@ def _make_faces(planes: Planes, starts: Indices, plane: Indices, work: Floats, o
                 clips = other < side or plane[other] != plane[side]
                 if corners and clips:
                     inward = flipped(plane_at(planes, plane[other]))
-                    corners = trim(work, corners, inward, _PLANE_ERROR)
+                    corners = clip_in_place(work, corners, inward, _PLANE_ERROR)
 
             if corners >= 3:
                 count = add_piece(out, count, work[:corners], side, brush)

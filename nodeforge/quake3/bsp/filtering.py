@@ -15,7 +15,7 @@ from nodeforge.core.jit import kernel, step
 from nodeforge.core.retry import FULL
 from nodeforge.quake3.bsp.boxes import box_reach, boxes, boxes_overlap
 from nodeforge.quake3.bsp.pieces import Pieces, add_piece, collect_pieces, fill_tables
-from nodeforge.quake3.model.polygons import Polygons, copy_points, front_part, reach, span
+from nodeforge.quake3.model.polygons import Polygons, copy_points, front_part, height_range, span
 from nodeforge.quake3.model.space import Nodes
 from nodeforge.quake3.model.vectors import Planes, dot, flipped, height, plane_at, point_at
 
@@ -123,7 +123,7 @@ def _descend_uncut(space: Space, winding: Floats, node: int, facing: int, slack:
     planes, nodes = space
     while node >= 0:  # a child is a later node, or a leaf
         plane = plane_at(planes, nodes.plane[node])
-        low, high = reach(winding, plane)
+        low, high = height_range(winding, plane)
         if low < -slack and high > slack:
             break
 
@@ -218,7 +218,7 @@ def _filter_bodies(
             plane = plane_at(planes, nodes.plane[node])
             low, high = box_reach(body_boxes[body], plane)
             if low < 0 < high and max(plane.normal) < 1:
-                low, high = reach(bodies.points[span(bodies, body)], plane)
+                low, high = height_range(bodies.points[span(bodies, body)], plane)
 
             # A flat body that lies on the plane goes down both sides.
             on_plane = low >= -_TOUCHING and high <= _TOUCHING

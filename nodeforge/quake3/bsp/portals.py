@@ -26,11 +26,11 @@ from nodeforge.quake3.bsp.planes import PlaneSet, opposite
 from nodeforge.quake3.model.polygons import (
     Polygons,
     centres,
+    clip_in_place,
     join,
     means,
     pick,
     reversed_where,
-    trim,
 )
 from nodeforge.quake3.model.space import Nodes, Portals
 from nodeforge.quake3.model.vectors import lengths, plane_at
@@ -169,11 +169,11 @@ def _sections(
 
         above = node
         while corners and parent[above] != NONE:  # a parent is an earlier node
-            corners = trim(work, corners, plane_at(planes, parent_plane[above]), _SLACK)
+            corners = clip_in_place(work, corners, plane_at(planes, parent_plane[above]), _SLACK)
             above = wide(parent[above])
 
         for bound in bounds:
-            corners = trim(work, corners, plane_at(planes, opposite(bound)), _SLACK)
+            corners = clip_in_place(work, corners, plane_at(planes, opposite(bound)), _SLACK)
 
         if corners >= 3:
             count = add_piece(out, count, work[:corners], node, NONE)

@@ -24,7 +24,7 @@ from nodeforge.quake3.bsp.pieces import POINTS_PER_ROW, fill_tables
 from nodeforge.quake3.bsp.planes import PlaneSet, first_of_pair, opposite
 from nodeforge.quake3.bsp.portals import PortalTree, make_portals
 from nodeforge.quake3.bsp.score import ON_PLANE, Candidates, Faces, best_plane, empty_candidates
-from nodeforge.quake3.model.polygons import Polygons, front_part, reach, span
+from nodeforge.quake3.model.polygons import Polygons, front_part, height_range, span
 from nodeforge.quake3.model.space import Nodes
 from nodeforge.quake3.model.vectors import Planes, dot, plane_at, point_at
 
@@ -231,7 +231,7 @@ def _split_faces(planes: Planes, work: _Work, first: int, end: int, plane: int) 
         # A face on the plane is used up, and so is one that all but lies on it.
         if work.faces.plane[face] == plane:
             continue
-        low, high = reach(winding, splitter)
+        low, high = height_range(winding, splitter)
         cosine = dot(splitter.normal, point_at(planes.normal, work.faces.plane[face]))
         if max(-low, high) <= ON_PLANE and abs(cosine) > _PARALLEL:
             continue

@@ -17,7 +17,7 @@ from nodeforge.core.jit import kernel, step
 from nodeforge.quake3.bsp.filtering import Space, filter_windings
 from nodeforge.quake3.bsp.pieces import Pieces, add_piece, collect_pieces
 from nodeforge.quake3.bsp.score import ON_PLANE
-from nodeforge.quake3.model.polygons import Polygons, copy_points, span, stretch
+from nodeforge.quake3.model.polygons import Polygons, copy_points, grow_hull, span
 from nodeforge.quake3.model.vectors import Vector, point_at
 
 _IN_HULL = 0.01  # a corner this near a hull adds nothing: less keeps the corners of mere rounding
@@ -29,7 +29,7 @@ def visible_hulls(space: Space, is_open: Flags, faces: Polygons, plane: Indices)
     seen = is_open[pieces.owner]
     starts = starts_of(np.bincount(pieces.source, minlength=len(plane)))
 
-    # A hull has no more corners than its pieces, and `stretch` needs twice that.
+    # A hull has no more corners than its pieces, and `grow_hull` needs twice that.
     corners_by_face = np.diff(pieces.polygons.starts[starts])
     work = np.empty((2 * int(corners_by_face.max(initial=0)) + 2, 3))
 
@@ -47,7 +47,7 @@ def _add_to_hull(hull: Floats, corners: int, normal: Vector, winding: Floats) ->
         return copy_points(winding, hull)
 
     for row in range(len(winding)):
-        stretched = stretch(hull, corners, normal, point_at(winding, row), _IN_HULL)
+        stretched = grow_hull(hull, corners, normal, point_at(winding, row), _IN_HULL)
         if stretched:
             corners = stretched
     return corners

@@ -17,7 +17,7 @@ import numpy as np
 
 from nodeforge.core.arrays import Buffer, Floats, Wide, runs
 from nodeforge.quake3.formats.tokens import CLOSE, OPEN, Tokens, tokenize, words
-from nodeforge.quake3.model.flags import MISTY, PARMS, SOLID
+from nodeforge.quake3.model.flags import FOG_PARMS, PARMS, SOLID
 
 _LONGEST_DIRECTIVE = 12  # tokens in q3map_tcGen vector ( x y z ) ( x y z )
 _NEARLY_ZERO = 1e-9
@@ -90,7 +90,7 @@ def _read_directives(tokens: Tokens, rows: Wide) -> Shader:
         elif word == "skyparms":
             shader.apply("sky")
         elif word == "fogparms":
-            shader.traits |= MISTY
+            shader.traits |= FOG_PARMS
         elif word == "qer_editorimage":
             shader.image = value
         elif word == "q3map_texturesize":

@@ -29,7 +29,7 @@ ORIGIN = 1 << 5  # marks the point that its entity is placed by
 AREAPORTAL = 1 << 6  # parts two areas, as in a door
 ANTIPORTAL = 1 << 7  # blocks sight but not movement
 GLOBAL_TEXTURE = 1 << 8  # its texture coordinates are not shifted towards zero
-MISTY = 1 << 9  # its script has `fogparms`, so its brushes are drawn as fog
+FOG_PARMS = 1 << 9  # its script has `fogparms`, so its brushes are drawn as fog
 
 # Limits.
 MAX_COORDINATE = 131072

@@ -87,7 +87,7 @@ def copy_points(source: Floats, target: Floats) -> int:
 
 
 @step
-def reach(points: Floats, plane: Plane) -> tuple[float, float]:
+def height_range(points: Floats, plane: Plane) -> tuple[float, float]:
     """Return the least and the greatest height above the plane."""
     low = np.inf
     high = -np.inf
@@ -131,12 +131,12 @@ def front_part(polygon: Floats, plane: Plane, slack: float, out: Floats) -> int:
 
 
 @step
-def trim(work: Floats, count: int, plane: Plane, slack: float) -> int:
+def clip_in_place(work: Floats, count: int, plane: Plane, slack: float) -> int:
     """Cut the polygon at the start of `work` down to its front part, and return its new count.
 
     The rest of `work` is scratch.
     """
-    low, high = reach(work[:count], plane)
+    low, high = height_range(work[:count], plane)
     if high <= slack:
         return 0
     if low >= -slack:
@@ -162,7 +162,7 @@ def _is_swallowed(hull: Floats, corner: int, normal: Vector, point: Vector) -> b
 
 
 @step
-def stretch(hull: Floats, count: int, normal: Vector, point: Vector, slack: float) -> int:
+def grow_hull(hull: Floats, count: int, normal: Vector, point: Vector, slack: float) -> int:
     """Stretch a polygon to hold a point, and return its count, or 0 if it held it already.
 
     `hull` must have room for twice its corners, and one more.

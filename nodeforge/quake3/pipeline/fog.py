@@ -8,7 +8,7 @@ from nodeforge.quake3.bsp.bevels import BrushSides
 from nodeforge.quake3.bsp.boxes import HIGH, LOW
 from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats.ibsp import Lump, lump
-from nodeforge.quake3.model.flags import MAX_FOGS, MISTY
+from nodeforge.quake3.model.flags import FOG_PARMS, MAX_FOGS
 from nodeforge.quake3.pipeline.entities import WORLD
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.structure import has_trait
@@ -25,7 +25,7 @@ def fog_lump(
 
     `shaders` are by brush, and `names` by shader.
     """
-    is_fog = has_trait(geometry.shaders.traits, MISTY)
+    is_fog = has_trait(geometry.shaders.traits, FOG_PARMS)
     fog_brushes = np.flatnonzero(is_fog[shaders] & (geometry.brush_models == WORLD))
     count = len(fog_brushes)
     if count > MAX_FOGS:

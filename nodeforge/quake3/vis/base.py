@@ -11,7 +11,7 @@ from nodeforge.core.arrays import NONE, Indices, Wide, wide
 from nodeforge.core.bits import empty_sets, has, include, include_if
 from nodeforge.core.jit import kernel
 from nodeforge.core.threads import Threads
-from nodeforge.quake3.model.polygons import reach, span
+from nodeforge.quake3.model.polygons import height_range, span
 from nodeforge.quake3.model.vectors import plane_at
 from nodeforge.quake3.vis.graph import GRAZING, PortalGraph
 
@@ -49,7 +49,7 @@ def _find_in_front(graph: PortalGraph, first_pair: int, last_pair: int, in_front
     for row in range(2 * first_pair, 2 * last_pair, 2):
         plane = plane_at(graph.planes, row)
         for portal in range(len(graph.into)):
-            low, high = reach(graph.polygons.points[span(graph.polygons, portal)], plane)
+            low, high = height_range(graph.polygons.points[span(graph.polygons, portal)], plane)
             include_if(in_front, row, portal, high > GRAZING)
             include_if(in_front, row + 1, portal, low < -GRAZING)
 

@@ -16,7 +16,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, unsigned, wide
 from nodeforge.core.bits import has, include
 from nodeforge.core.jit import kernel, step
-from nodeforge.quake3.model.polygons import copy_points, span, stretch, trim
+from nodeforge.quake3.model.polygons import clip_in_place, copy_points, grow_hull, span
 from nodeforge.quake3.model.vectors import Planes, flipped, plane_at, point_at, put_point
 from nodeforge.quake3.vis.graph import GRAZING, PortalGraph, exits
 from nodeforge.quake3.vis.separators import add_separators
@@ -63,7 +63,7 @@ def empty_flow_tables(graph: PortalGraph, might_see: Wide) -> FlowTables:
     most_corners = int(np.diff(graph.polygons.starts).max())
     most_planes = 2 * (most_corners + _MAX_CORNERS) + 2
 
-    # `trim` and `stretch` work in the rows past a polygon's own.
+    # `clip_in_place` and `grow_hull` work in the rows past a polygon's own.
     polygon_shape = (8 * most_planes, 3)
 
     return FlowTables(
@@ -140,12 +140,12 @@ def _find_separators(graph: PortalGraph, source: int, portal: int, tables: FlowT
 
     # Only the part of the source that is behind the portal can look through it.
     corners = _copy_portal(graph, source, tables.source)
-    corners = trim(tables.source, corners, flipped(portal_plane), 0.0)
+    corners = clip_in_place(tables.source, corners, flipped(portal_plane), 0.0)
     behind = tables.source[:corners]
 
     if tables.corners[portal] == _WHOLE:
         corners = _copy_portal(graph, portal, tables.hull)
-        corners = trim(tables.hull, corners, source_plane, 0.0)
+        corners = clip_in_place(tables.hull, corners, source_plane, 0.0)
         view = tables.hull[:corners]
     else:
         view = tables.views[portal, : tables.corners[portal]]
@@ -162,7 +162,7 @@ def _clip_portal(graph: PortalGraph, portal: int, separators: int, tables: FlowT
     """Put the part of a portal within the separators in `tables.piece`. Count its corners."""
     corners = _copy_portal(graph, portal, tables.piece)
     for row in range(separators):
-        corners = trim(tables.piece, corners, plane_at(tables.separators, row), GRAZING)
+        corners = clip_in_place(tables.piece, corners, plane_at(tables.separators, row), GRAZING)
         if not corners:
             break
     return corners
@@ -181,7 +181,7 @@ def _widen_view(graph: PortalGraph, portal: int, piece: Floats, tables: FlowTabl
         grown = False
         normal = point_at(graph.planes.normal, graph.plane[portal])
         for row in range(len(piece)):
-            new_count = stretch(tables.hull, count, normal, point_at(piece, row), GRAZING)
+            new_count = grow_hull(tables.hull, count, normal, point_at(piece, row), GRAZING)
             if new_count:
                 count = new_count
                 grown = True
