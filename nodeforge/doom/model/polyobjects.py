@@ -131,10 +131,9 @@ def _marked_lines(level: Level, anchor: int) -> Wide:
     up = np.abs(level.lines.y1[marked] - things.y[anchor])
     nearest = marked[np.argmin(across + up)]
     if actions.special[nearest] == _specials(level).start:
-        return np.array([nearest])
+        return np.array([nearest], np.int64)
 
-    own = marked[numbers[marked] == numbers[nearest]]
-    return own
+    return np.compress(numbers[marked] == numbers[nearest], marked)
 
 
 def _convex_room(level: Level, loops: Loops, x: int, y: int, own_lines: Wide) -> Points | None:
