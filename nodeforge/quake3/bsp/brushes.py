@@ -79,7 +79,7 @@ def contain(
 
 
 def winding_buffer(clips: int) -> Floats:
-    """Return space for a base winding to be clipped so many times, with `clip_in_place`'s scratch."""
+    """Return space for a base winding to be clipped so many times, scratch rows included."""
     return np.empty((4 * clips + 64, 3))
 
 
