@@ -5,7 +5,7 @@ mistake makes a monster blind to a player in plain view. A pair left visible by 
 only a sight test. So every rule here errs toward "visible".
 
 `find_visibility` does the geometry. It takes the map as convex cells, each given to a region,
-and says which regions a straight line can join. That is enough for a sound map. Real maps have
+and says which regions a straight line can join. That is enough for a flawless map. Real ones have
 rooms that leak, sectors with no outline of their own, things in the void, and portals. Each of
 these has a rule below, whose docstring says what would go wrong without it.
 
@@ -47,11 +47,11 @@ two differ so that the move leaves diagonal lines too.
 class Sight(NamedTuple):
     """Which sectors see which, and what that was worked out from."""
 
-    table: BitTable  # a row for each sector, of the sectors that it may see
+    table: BitTable  # a row for each sector; a set bit means visible, the reverse of REJECT
     cells: SightCells
     regions: Indices  # by cell: its group, or NONE in sealed void
     groups: Indices  # by sector: the lowest sector of its group
-    sure: Flags  # by sector: its row is the geometry's alone, with nothing added for safety
+    sure: Flags  # by sector: between two such sectors, no rule has added any sight
     notices: list[str]
 
 
@@ -71,6 +71,7 @@ def opaque_lines(level: Level) -> Flags:
     is_wall = (level.lines.back == NONE) | level.lines_with(OPAQUE)
 
     # The engine finds what blocks its sight through segs, and these lines get no front seg.
+    # The effect NO_SEGS includes NO_FRONT.
     lacks_seg = (level.lines.front == NONE) | level.lines_with(NO_FRONT) | ~level.has_length
 
     # A polyobject's walls do not stay where they are drawn.
@@ -89,9 +90,10 @@ def sector_sight(
     lines that block sight. `played` is the tree that the engine will load, which may be another.
     """
     # Cut the map into cells. If sight can leave the rooms, the cells must cover the void too.
+    # The void is then numbered like one more sector, and joins the group of any room that leaks.
     cells = cells_of(level, closed, opaque)
-    leaks = _cells_are_incomplete(level, cells)
-    if leaks:
+    needs_void = _cells_are_incomplete(level, cells)
+    if needs_void:
         cells = cells_with_void(level, opaque, void=level.sector_count)
 
     # Group the sectors that no line parts, as with a self-referencing or unclosed sector. Which
@@ -105,9 +107,10 @@ def sector_sight(
     regions = _regrouped(regions, groups)
 
     # The geometry. A region in doubt sees everything, and is seen by everything. The search
-    # adds to `in_doubt` any region that it cannot follow all sight from.
+    # adds to `in_doubt` any region where it has to give up, as at a bound on its steps. Cells made
+    # from the walls alone are fewer and larger, so it uses those where it can, for speed.
     in_doubt = _groups_with(_sectors_of_flat_cells(level, cells), groups)
-    walls = wall_cells(level, opaque, leaks)
+    walls = wall_cells(level, opaque, needs_void)
     table = find_visibility(cells.mesh, regions, walls, in_doubt, threads)
 
     # Add the sight that no straight line through the cells accounts for.
@@ -120,7 +123,8 @@ def sector_sight(
     _copy_rows_within_groups(table, groups, threads)
 
     # Tell the mapper which sectors the rules touched. Only the other rows are fit for judging
-    # whether an old REJECT hides too much. A portal may have added to any row.
+    # whether the REJECT that the map came with hides too much. One portal may have added to any
+    # row, so then none is fit.
     grouped = np.bincount(groups)[groups] > 1
     sees_all = in_doubt[groups]
     sure = ~(grouped | sees_all | in_void | at_portal.any())
@@ -197,10 +201,12 @@ def _group_things_in_leaks(
     """
     # Void that a room leaks into is part of the room's region. So a region leaks if one of its
     # cells has an edge that claims the void, which is numbered one past the last sector.
+    # `mesh.cell` and `claims` have a row for each edge.
     void = len(groups)
     cells_in_void = cells.mesh.cell[cells.claims == void]
     in_leaking_region = np.isin(things.region, regions[cells_in_void])
 
+    # This takes the things inside the room too, but their sector is in its group already.
     chosen = in_leaking_region & (things.region != NONE) & (things.sector != NONE)
     return _merge_groups(groups, things.sector[chosen], things.region[chosen])
 
@@ -249,7 +255,8 @@ def _copy_rows_within_groups(table: BitTable, groups: Indices, threads: Threads)
 
     table.rows[others] = table.rows[groups[others]]
 
-    # Mirroring fills their columns. That adds to the rows just copied, so copy those again.
+    # Making the table symmetric fills their columns. That adds to the rows just copied, so copy
+    # those again.
     table.make_symmetric(threads)
     table.rows[others] = table.rows[groups[others]]
 
@@ -269,7 +276,8 @@ def _notices(grouped: Flags, sees_all: Flags, at_portal: Flags, in_void: Flags) 
 
 
 def _merge_groups(groups: Indices, one: Indices, other: Indices) -> Indices:
-    """Return the groups after joining that of each sector in `one` to its partner's in `other`."""
+    """Return the groups after joining that of `one[i]` to that of `other[i]`, for every i."""
+    # A component goes by its lowest member, as a group does.
     sectors = np.arange(len(groups))
     return components(len(groups), np.append(sectors, one), np.append(groups, other))
 
@@ -291,7 +299,7 @@ def _groups_with(sectors: Flags, groups: Indices) -> Flags:
 
 def _flag_sectors(level: Level, numbers: Indices) -> Flags:
     """Return a flag for each sector, set if it is listed. NONE and the void are passed over."""
-    # Both of those index the one extra entry.
+    # NONE is -1 and the void is one past the last sector, so both index the one extra entry.
     flags = np.zeros(level.sector_count + 1, np.bool_)
     flags[numbers] = True
     return flags[:-1]

@@ -1,7 +1,8 @@
 """The stages of a compile, in order. `compile_map` is the place to start reading.
 
 Each stage returns what it made. Two things are shared, and both only grow: the table of planes,
-and the list of warnings, which the caller keeps even if a later stage fails.
+to which the trees and the bevels add, and the list of warnings, which the caller keeps even if a
+later stage fails.
 """
 
 from collections.abc import Sequence
@@ -31,8 +32,8 @@ from nodeforge.quake3.pipeline.surfaces import make_surfaces
 
 # A face that crosses a node's plane by no more than a tree's slack is not split, and the strip that
 # crossed is lost. That leaves a hole, which at a shallow angle is many times wider than the strip.
-# The first tree would leak through it, so it loses next to nothing. The second cannot leak, and
-# trades that exactness for fewer slivers.
+# A hole would make the first tree leak, so that tree's slack is tiny. The second takes its solid
+# leaves from the first and so cannot leak. Its larger slack spares it many very thin leaves.
 _FIRST_SLACK = 0.002
 _SECOND_SLACK = ON_PLANE
 
@@ -62,23 +63,26 @@ def compile_map(
     vis: str = "full",
     layout_only: bool = False,
 ) -> Compiled:
-    """Compile the text of a .map, with the shaders in the game's `folders`. No file is written."""
+    """Compile the text of a .map, with the shaders in the game's `folders`.
+
+    `vis` is "none", "fast" or "full". The files come back as bytes, for the caller to save.
+    """
     # 1. Read the map, and look up its shaders, which say what is solid, see-through or drawn.
     source = read_brush_map(text)
     with Game(folders) as game:
         warnings += game.warnings
         shaders = look_up_shaders(source.shaders, game, warnings)
-    warn_of_misc_models(source.entities, warnings)
+    warn_of_misc_models(source.entities, warnings)  # meshes from other files are not compiled
 
     # 2. A map gives a brush only as planes. Clip those into faces, and sort the brushes into
     # models: the world, and one for each door, lift or other entity that has brushes.
     geometry = shape_geometry(source, shaders, warnings)
     planes = geometry.planes
 
-    # 3. Choose the world's structural brushes. Only they shape the tree: detail is left out so
-    # that there are few leaves, and other models because they may move.
+    # 3. Take the world's brushes, and mark the structural ones. Only those shape the tree: detail
+    # is left out so that there are few leaves, and other models because they may move.
     structure = find_structure(geometry, warnings)
-    brushes = structure.brushes
+    brushes = structure.brushes  # all of the world's, detail too
 
     # 4. Split space along the block grid and every structural face, into convex leaves with
     # portals between them. This first tree serves to find the inside of the map.
@@ -96,8 +100,9 @@ def compile_map(
     hulls = visible_hulls(tree.space, is_open, brushes.faces, brushes.plane)
 
     # 7. Build the tree again from the visible structural faces alone, which takes fewer leaves.
-    # Without their hidden faces, brushes do not enclose the solid leaves, so the first tree is
-    # asked which leaves are empty. A map that leaks has no inside, and keeps its first tree.
+    # Without their hidden faces, brushes do not enclose the solid leaves, so a new leaf counts as
+    # empty if it was open in the first tree. The second flood drops any that no entity reaches.
+    # In a map that leaks, the backs of the walls are visible too, so it keeps its first tree.
     faces = visible_faces(structure, hulls)
     if leak is None and len(faces.plane):
         first_tree = tree
@@ -117,7 +122,10 @@ def compile_map(
     clusters = number_clusters(structure, world)
 
     # A leak ends the compile here. The layout is enough to draw the map and the leak's trail.
-    message = describe_leak(geometry.entities, int(entities[leak.origin])) if leak else ""
+    message = ""
+    if leak:
+        leaking_entity = int(entities[leak.origin])  # `leak.origin` is a row of `origins`
+        message = describe_leak(geometry.entities, leaking_entity)
     layout = Layout(world, clusters, area, leak, message)
     if leak or layout_only:
         return Compiled(layout, None, {})
@@ -126,8 +134,8 @@ def compile_map(
     # models, with T-junctions mended so that no cracks show, and the patches.
     surfaces = make_surfaces(geometry, world)
 
-    # 11. Make what the engine collides with: each brush's sides, and extra planes, the bevels,
-    # that keep a player's box from catching on the air beside a sharp corner.
+    # 11. Make what the engine collides with: the sides of every model's brushes, and extra planes,
+    # the bevels, that keep a player's box from catching on the air beside a sharp corner.
     sides = add_bevels(planes, geometry.brushes)
 
     # 12. Pack it all into lumps. Here each leaf gets the list of its brushes, detail too, and of
