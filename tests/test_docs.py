@@ -1,4 +1,5 @@
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -21,6 +22,13 @@ def test_the_examples_of_the_api_run(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "assert " in code
     exec(code)
+
+
+def test_the_example_of_a_kernel_runs(tmp_path):
+    code = re.search(r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.S)[1]
+    assert "assert " in code
+    (tmp_path / "example.py").write_text(code)
+    runpy.run_path(str(tmp_path / "example.py"))
 
 
 @pytest.mark.parametrize("option", CHOICES)
