@@ -4,15 +4,17 @@
 import argparse
 import compileall
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmark import suites
+from benchmark.inputs import toy_wad
 from benchmark.measure import Bench
 
 import nodeforge
 
 
-def main() -> None:
+def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=suites.SUITES)
     parser.add_argument("inputs", nargs="*", type=Path, help="in place of the suite's own")
@@ -22,17 +24,50 @@ def main() -> None:
         "--command", action="append", default=[], help="for corpus: with {in} and {out}"
     )
     parser.add_argument("--plot", type=Path, help="for corpus: a picture to write")
-    arguments = parser.parse_intermixed_args()
+    parser.add_argument(
+        "--toy", action="store_true", help="one round on tiny inputs, to see that the suite runs"
+    )
+    parser.add_argument(
+        "--release", type=Path, metavar="FOLDER", help="a checkout of another release to run too"
+    )
+    arguments = parser.parse_intermixed_args(words)
+
+    if arguments.release:
+        arguments.release = arguments.release.resolve()
+        # Otherwise Python would find the installed nodeforge, and time it against itself.
+        if not (arguments.release / "nodeforge" / "__init__.py").is_file():
+            parser.error(f"--release: {arguments.release} is not a checkout of nodeforge.")
+        if arguments.suite not in suites.WITH_RELEASE:
+            parser.error(f"--release works only with {', '.join(suites.WITH_RELEASE)}.")
+    return arguments
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    arguments = _parse(words)
+
     # pip does this on install; a checkout may lack it, and would then be parsed on every run.
     compileall.compile_dir(Path(nodeforge.__file__).parent, quiet=1)
+    if arguments.release:
+        compileall.compile_dir(arguments.release / "nodeforge", quiet=1)
+
     with tempfile.TemporaryDirectory(prefix="nodeforge-bench-") as folder:
+        if arguments.toy:
+            wad = toy_wad(Path(folder, "toy"))
+            wads = [wad]
+        else:
+            wad = arguments.freedoom / "freedoom2.wad"
+            wads = [arguments.freedoom / "freedoom1.wad", wad, arguments.freedoom / "freedm.wad"]
+
         bench = Bench(
-            Path(folder),
-            arguments.rounds,
-            arguments.freedoom,
-            arguments.inputs,
-            arguments.command,
-            arguments.plot,
+            folder=Path(folder),
+            rounds=1 if arguments.toy else arguments.rounds,
+            wad=wad,
+            wads=wads,
+            inputs=arguments.inputs,
+            commands=arguments.command,
+            plot=arguments.plot,
+            toy=arguments.toy,
+            release=arguments.release,
         )
         suites.SUITES[arguments.suite](bench)
 

@@ -1,4 +1,4 @@
-"""Large inputs made from Freedoom's maps."""
+"""Inputs for the suites: generated maps, and large files made from Freedoom's."""
 
 import functools
 import io
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+import nodeforge
 from nodeforge.containers.disk import write_file
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, read_wad, write_wad
@@ -15,10 +16,17 @@ from nodeforge.doom.model.lump import Lump, new_lump
 
 _WORDS_IN = {"VERTEXES": 2, "THINGS": 5}  # both start with x and y
 _SOURCES = ("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SECTORS")
+TOY_LINES = 200
 
 
-def freedoom_maps(folder: Path) -> list[MapLumps]:
-    wads = (folder / f"{name}.wad" for name in ("freedoom1", "freedoom2", "freedm"))
+def toy_wad(folder: Path) -> Path:
+    """Generate a WAD of one small map, which stands in for Freedoom at toy size."""
+    manifest = nodeforge.generate(folder, family="rooms", lines=TOY_LINES, build=False)
+    name: str = manifest["files"][0]["file"]
+    return folder / name
+
+
+def _maps_of(wads: Sequence[Path]) -> list[MapLumps]:
     return [each for wad in wads for each in find_maps(read_wad(wad.read_bytes()).lumps)]
 
 
@@ -35,8 +43,9 @@ def shifted(source: MapLumps, name: str, shift: int) -> list[Lump]:
     return lumps
 
 
-def thousand_maps(freedoom: Path, target: Path) -> Path:
-    maps = freedoom_maps(freedoom)
+def tenfold(wads: Sequence[Path], target: Path) -> Path:
+    """Write one WAD with ten shifted copies of every map. Freedoom's 100 make 1,000."""
+    maps = _maps_of(wads)
     lumps = [
         lump
         for number in range(10 * len(maps))
@@ -46,11 +55,9 @@ def thousand_maps(freedoom: Path, target: Path) -> Path:
     return target
 
 
-def sample_wads(freedoom: Path, more: Sequence[Path]) -> list[bytes]:
-    """Return a WAD for each map of Freedoom and of the other WADs."""
-    maps = freedoom_maps(freedoom) + [
-        m for p in more for m in find_maps(read_wad(p.read_bytes()).lumps)
-    ]
+def sample_wads(wads: Sequence[Path]) -> list[bytes]:
+    """Return a WAD for each map of these WADs."""
+    maps = _maps_of(wads)
     return [b"".join(write_wad(Wad(b"PWAD", list(each.lumps)))) for each in maps]
 
 

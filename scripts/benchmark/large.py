@@ -1,11 +1,13 @@
 """Comparisons on generated maps."""
 
 import functools
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import nodeforge
+from benchmark.inputs import TOY_LINES
 from benchmark.measure import (
     OURS,
     ZDBSP,
@@ -24,7 +26,10 @@ from nodeforge.doom.pipeline.wad import maps_in
 from nodeforge.doom.reject.safety import opaque_lines, sector_sight
 
 
-def _bare(bench: Bench, family: str, lines: int) -> tuple[Path, nodeforge.Level]:
+def bare_map(bench: Bench, family: str, lines: int) -> tuple[Path, nodeforge.Level]:
+    """Generate an unbuilt UDMF map. At toy size it is small, whatever `lines` says."""
+    if bench.toy:
+        lines = TOY_LINES
     folder = bench.folder / f"{family}-{lines}"
     manifest = nodeforge.generate(folder, family=family, lines=lines, format="udmf", build=False)
     path = folder / manifest["files"][0]["file"]
@@ -44,9 +49,10 @@ def _least_times(steps: Sequence[Callable[[], object]], rounds: int) -> list[flo
 
 def scale(bench: Bench) -> None:
     """The whole command on very large maps."""
+    sizes = [TOY_LINES] if bench.toy else [100_000, 1_000_000]
     for family in ("rooms", "caves"):
-        for lines in (100_000, 1_000_000):
-            path, _ = _bare(bench, family, lines)
+        for lines in sizes:
+            path, _ = bare_map(bench, family, lines)
             compare(path.name, bench.race(path, [f"{ZDBSP} -X", OURS]))
 
 
@@ -58,7 +64,7 @@ def cores(bench: Bench) -> None:
         (nodeforge.build_reject, "arena", 8000),
     ]
     for stage, family, lines in stages:
-        path, level = _bare(bench, family, lines)
+        path, level = bare_map(bench, family, lines)
         steps = [functools.partial(stage, level, jobs=jobs) for jobs in (1, 2)]
         one, two = _least_times(steps, bench.rounds)
         row: Row = {"stage": stage.__name__, "map": path.name}
@@ -69,8 +75,9 @@ def cores(bench: Bench) -> None:
 def sight(bench: Bench) -> None:
     """Full sight on one core, beside the tree of the same map."""
     rows: list[Row] = []
-    for family, lines in (("rooms", 400_000), ("arena", 2500), ("arena", 5000), ("arena", 10_000)):
-        path, level = _bare(bench, family, lines)
+    maps = [("rooms", 400_000), ("arena", 2500), ("arena", 5000), ("arena", 10_000)]
+    for family, lines in maps[:1] if bench.toy else maps:
+        path, level = bare_map(bench, family, lines)
         whole = Result(f"{OURS} --reject full", bench.folder / "out.wad")
         run_once(whole, path)
         trees = Trees(level, Threads())
@@ -96,8 +103,14 @@ def sight(bench: Bench) -> None:
 
 def corpus(bench: Bench) -> None:
     """Any builders over any folders of WADs, judged by `check`."""
+    paths = sorted(wad for folder in bench.inputs for wad in folder.resolve().rglob("*.wad"))
+    if bench.toy and not bench.inputs:
+        paths = [bench.wad]
+    if not paths:
+        sys.exit("This suite needs some folders of WADs as inputs.")
+
     rows: list[Row] = []
-    for path in sorted(wad for folder in bench.inputs for wad in folder.resolve().rglob("*.wad")):
+    for path in paths:
         lines = sum(
             level.line_count for m in maps_in(path.read_bytes()) if (level := read_level(m))
         )

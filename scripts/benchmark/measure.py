@@ -1,5 +1,6 @@
 """Running commands in turn, and printing how they compare."""
 
+import os
 import shlex
 import shutil
 import statistics
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import nodeforge
+from nodeforge.core.jit import cache_root
 
 # A child's peak memory starts from its parent's, so a small process does the launching.
 _LAUNCHER = """
@@ -33,6 +35,7 @@ class Result:
     times: list[float] = field(default_factory=list)
     megabytes: float = 0.0
     status: int = 0
+    release: Path | None = None  # the checkout to run, if it is not this one
 
     @property
     def seconds(self) -> float:
@@ -41,7 +44,8 @@ class Result:
     @property
     def label(self) -> str:
         hidden = ("{in}", "{out}", "-o")
-        return " ".join(word for word in self.command.split() if word not in hidden)
+        words = " ".join(word for word in self.command.split() if word not in hidden)
+        return f"{words} (release {self.release.name})" if self.release else words
 
 
 def program(name: str) -> str | None:
@@ -53,28 +57,50 @@ def program(name: str) -> str | None:
 class Bench:
     folder: Path
     rounds: int
-    freedoom: Path
+    wad: Path  # for the suites that build one WAD
+    wads: Sequence[Path]  # for those that make a large input out of many maps
     inputs: Sequence[Path]
     commands: Sequence[str] = ()
     plot: Path | None = None
+    toy: bool = False
+    release: Path | None = None
 
     def race(self, source: Path, commands: Sequence[str]) -> list[Result]:
         """Run the commands in turn, round after round, so that a slow minute slows them all.
 
-        nodeforge has one more run first, unmeasured, which fills its cache of compiled code.
+        Each nodeforge command is followed by the same command in the other release, if there is
+        one. Both have one more run first, unmeasured, which fills their caches of compiled code.
         """
-        present = [command for command in commands if program(shlex.split(command)[0])]
-        results = [
-            Result(command, self.folder / f"out{index}{source.suffix}")
-            for index, command in enumerate(present)
-        ]
+        results: list[Result] = []
+        for command in commands:
+            name = shlex.split(command)[0]
+            if not program(name):
+                continue
+
+            releases: list[Path | None] = [None]
+            if self.release and name.startswith("nodeforge"):
+                releases.append(self.release)
+            for release in releases:
+                output = self.folder / f"out{len(results)}{source.suffix}"
+                results.append(Result(command, output, release=release))
+
         for result in results:
-            if result.command.startswith("nodeforge"):
-                run_once(Result(result.command, result.output), source)
+            if result.command.startswith("nodeforge") and not self.toy:
+                run_once(Result(result.command, result.output, release=result.release), source)
+
         for _ in range(self.rounds):
             for result in results:
                 run_once(result, source)
         return results
+
+
+def _environment(release: Path | None) -> dict[str, str]:
+    """Return the variables under which the `nodeforge` command runs a release's own code."""
+    variables = dict(os.environ)
+    if release:
+        variables["PYTHONPATH"] = str(release)
+        variables["NODEFORGE_CACHE"] = str(cache_root().resolve() / "releases" / release.name)
+    return variables
 
 
 def run_once(result: Result, source: Path, fresh: bool = True) -> None:
@@ -85,7 +111,9 @@ def run_once(result: Result, source: Path, fresh: bool = True) -> None:
     name, *words = shlex.split(result.command)
     words = [w.replace("{in}", str(source)).replace("{out}", str(result.output)) for w in words]
     launch = [sys.executable, "-S", "-c", _LAUNCHER, program(name) or name, *words]
-    seconds, megabytes, status = subprocess.check_output(launch, cwd=result.output.parent).split()
+    variables = _environment(result.release)
+    printed = subprocess.check_output(launch, cwd=result.output.parent, env=variables)
+    seconds, megabytes, status = printed.split()
     result.times.append(float(seconds))
     result.megabytes = max(result.megabytes, float(megabytes))
     result.status = result.status or int(status)

@@ -9,6 +9,8 @@ from pathlib import Path
 import nodeforge
 from benchmark.measure import Bench, Result, Row, print_table, program, run_once
 
+_SAMPLE = Path(__file__).parents[2] / "data/quake3/maps/arena.map"
+
 
 def _prepare(bench: Bench, source: Path) -> tuple[Path, str]:
     """Return a copy of the map for q3map2 to write beside, and its command for that game."""
@@ -19,9 +21,11 @@ def _prepare(bench: Bench, source: Path) -> tuple[Path, str]:
 
 
 def _inputs(bench: Bench) -> list[Path]:
-    if not bench.inputs or not program("q3map2"):
-        sys.exit("This suite needs q3map2 on PATH, and some .map files as inputs.")
-    return [source.resolve() for source in bench.inputs]
+    return [source.resolve() for source in bench.inputs or [_SAMPLE]]
+
+
+def _title(stage: str) -> str:
+    return f"{stage}, beside q3map2" if program("q3map2") else f"{stage} (q3map2 is not on PATH)"
 
 
 def _run(result: Result, source: Path, fresh: bool = True) -> None:
@@ -41,9 +45,15 @@ def bsp_stage(bench: Bench) -> None:
             shutil.rmtree(bench.folder / "ours", ignore_errors=True)
             output = bench.folder / "ours" / "map.bsp"
             reports.append(nodeforge.compile_quake3(source, output, vis="none", jobs=1))
-            _run(theirs, copy)
-            run_once(idle, copy)
+            if program("q3map2"):
+                _run(theirs, copy)
+                run_once(idle, copy)
         ours, seconds = reports[0], statistics.median(each.seconds for each in reports[1:])
+        if not program("q3map2"):
+            row: Row = {"map": source.stem, "s": f"{seconds:.3f}" if ours.ok else "failed"}
+            rows.append(row | {"clusters": ours.clusters, "portals": ours.portals})
+            continue
+
         clusters, portals = map(int, copy.with_suffix(".prt").read_text().split()[1:3])
         rows.append(
             {
@@ -57,7 +67,11 @@ def bsp_stage(bench: Bench) -> None:
                 "portals": f"{ours.portals / portals - 1:+.1%}",
             }
         )
-    print_table("The BSP stage, beside q3map2", rows)
+    print_table(_title("The BSP stage"), rows)
+
+
+def _visible_share(bsp: Path) -> float:
+    return nodeforge.check(bsp, rays=0).files[0].maps[0].figures["visible_share"]
 
 
 def visibility(bench: Bench) -> None:
@@ -66,7 +80,8 @@ def visibility(bench: Bench) -> None:
     for source in _inputs(bench):
         copy, peer = _prepare(bench, source)
         stored, output = copy.with_suffix(".bsp"), bench.folder / "ours.bsp"
-        _run(Result(f"{peer} {{in}}", stored), copy)
+        if program("q3map2"):
+            _run(Result(f"{peer} {{in}}", stored), copy)
         _run(Result("nodeforge quake3 {in} -o {out}", output), source)
         row: Row = {"map": source.stem}
         for jobs in (1, 2):
@@ -74,12 +89,17 @@ def visibility(bench: Bench) -> None:
             theirs = Result(f"{peer} -threads {jobs} -vis -saveprt {{in}}", stored)
             for _ in range(bench.rounds):
                 _run(ours, source)
-                _run(theirs, stored, fresh=False)
-            row |= {f"s on {jobs}": ours.seconds, f"q3map2 s on {jobs}": theirs.seconds}
-            row |= {f"speed on {jobs}": f"{theirs.seconds / ours.seconds:.1f}x"}
-        shares = [
-            file.maps[0].figures["visible_share"]
-            for file in nodeforge.check([output, stored], rays=0).files
-        ]
-        rows.append(row | {"visible share": f"{shares[0] / shares[1] - 1:+.1%}"})
-    print_table("Full visibility, beside q3map2", rows)
+                if program("q3map2"):
+                    _run(theirs, stored, fresh=False)
+            row[f"s on {jobs}"] = ours.seconds
+            if program("q3map2"):
+                row[f"q3map2 s on {jobs}"] = theirs.seconds
+                row[f"speed on {jobs}"] = f"{theirs.seconds / ours.seconds:.1f}x"
+
+        share = _visible_share(output)
+        if program("q3map2"):
+            row["visible share"] = f"{share / _visible_share(stored) - 1:+.1%}"
+        else:
+            row["visible share"] = f"{share:.1%}"
+        rows.append(row)
+    print_table(_title("Full visibility"), rows)

@@ -19,9 +19,9 @@ from nodeforge.doom.pipeline.wad import maps_in
 _STAGES = {
     "read_level": "reading maps",
     "clash_warnings": "looking for crossing lines",
-    "add_nodes": "tree, rounding and node lumps",
-    "add_blockmap": "BLOCKMAP",
-    "add_reject": "REJECT",
+    "make_main_tree": "tree, rounding and node lumps",
+    "make_blockmap": "BLOCKMAP",
+    "make_reject": "REJECT",
     "write_file": "writing and flushing",
 }
 _LANES = 1024
@@ -29,7 +29,7 @@ _LANES = 1024
 
 def stages(bench: Bench) -> None:
     """Each stage's share of a default build on one core, and the scoring kernel's rate."""
-    source = bench.inputs[0] if bench.inputs else bench.freedoom / "freedoom2.wad"
+    source = bench.inputs[0] if bench.inputs else bench.wad
     nodeforge.build(source, bench.folder / "warm.wad", jobs=1)
     with cProfile.Profile() as profile:
         nodeforge.build(source, bench.folder / "out.wad", jobs=1)

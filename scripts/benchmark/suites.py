@@ -1,14 +1,14 @@
 """The comparisons that docs/performance.md reports."""
 
 import functools
-import math
 import shutil
 import statistics
+import sys
 import timeit
 from collections.abc import Callable
 
-from benchmark.inputs import made_up_archive, sample_wads, thousand_maps
-from benchmark.large import cores, corpus, scale, sight
+from benchmark.inputs import made_up_archive, sample_wads, tenfold
+from benchmark.large import bare_map, cores, corpus, scale, sight
 from benchmark.measure import (
     OURS,
     ZDBSP,
@@ -38,30 +38,34 @@ def one_wad(bench: Bench) -> None:
         "glbsp -normal -xr {in} -o {out}",
         "elfbsp {in} -o {out}",
     ]
-    for source in bench.inputs or [bench.freedoom / "freedoom2.wad"]:
+    for source in bench.inputs or [bench.wad]:
         compare(source.name, bench.race(source.resolve(), commands), viewpoints=1000)
 
 
 def thousand(bench: Bench) -> None:
     """Throughput, with start-up spread over many maps."""
-    source = thousand_maps(bench.freedoom, bench.folder / "thousand.wad")
+    source = tenfold(bench.wads, bench.folder / "thousand.wad")
     commands = [ZDBSP, f"{OURS} --reject zero --jobs 1", f"{OURS} --reject zero --jobs 2"]
     commands.append(f"{OURS} --reject zero --jobs 1 --effort fast")
-    compare("1,000 maps", bench.race(source, commands), judged=False)
+    compare("10 maps" if bench.toy else "1,000 maps", bench.race(source, commands), judged=False)
 
 
 def gl_nodes(bench: Bench) -> None:
     """The same with closed subsectors."""
-    source = thousand_maps(bench.freedoom, bench.folder / "thousand.wad")
+    source = tenfold(bench.wads, bench.folder / "thousand.wad")
     commands = [f"{ZDBSP} -x -X", f"{OURS} --reject zero --nodes xgln --jobs 1"]
-    compare("1,000 maps, XGLN", bench.race(source, commands), judged=False)
+    title = "10 maps, XGLN" if bench.toy else "1,000 maps, XGLN"
+    compare(title, bench.race(source, commands), judged=False)
 
 
 def textmap(bench: Bench) -> None:
     """From TEXTMAP's bytes to a validated level, in this process."""
     rows: list[Row] = []
-    for path in bench.inputs:
-        source = maps_in(path.read_bytes())[0]
+    for path in bench.inputs or [bare_map(bench, "rooms", 100_000)[0]]:
+        source = next((m for m in maps_in(path.read_bytes()) if m.format == "udmf"), None)
+        if source is None:
+            sys.exit(f"{path} has no UDMF map.")
+
         times = timeit.repeat(
             functools.partial(read_level, source), number=1, repeat=bench.rounds + 1
         )
@@ -72,7 +76,7 @@ def textmap(bench: Bench) -> None:
 
 def reject(bench: Bench) -> None:
     """Full sight. Ours is the time that it adds to a build; the peers do nothing else."""
-    for source in bench.inputs or [bench.freedoom / "freedoom2.wad"]:
+    for source in bench.inputs or [bench.wad]:
         ours = [
             f"{OURS} --jobs {jobs} --reject {kind}" for jobs in (1, 2) for kind in ("zero", "full")
         ]
@@ -85,28 +89,27 @@ def reject(bench: Bench) -> None:
             for line, name in zip(peers, ("zokumbsp", "vigilantbsp"), strict=True)
             if program(name)
         ]
-        zero, full, zero_2, full_2, *others = bench.race(source.resolve(), ours + present)
-        timed = [(each, each.seconds) for each in others]
-        fastest = min((seconds for _, seconds in timed), default=math.nan)
-        timed += [(full, full.seconds - zero.seconds), (full_2, full_2.seconds - zero_2.seconds)]
+        results = bench.race(source.resolve(), ours + present)
+        timed = [(each, each.seconds) for each in results if each.command in present]
+        fastest_peer = min((seconds for _, seconds in timed), default=None)
+
+        zeros = [each for each in results if each.command.endswith("--reject zero")]
+        fulls = [each for each in results if each.command.endswith("--reject full")]
+        for zero, full in zip(zeros, fulls, strict=True):
+            timed.append((full, full.seconds - zero.seconds))
+
         rows: list[Row] = []
         for each, seconds in timed:
-            pairs = quality(each.output)["visible_pairs"]
-            speed = f"{fastest / seconds:.1f}x"
-            rows.append(
-                {
-                    "command": each.label,
-                    "s": f"{seconds:.3f}",
-                    "speed": speed,
-                    "visible pairs": pairs,
-                }
-            )
+            row: Row = {"command": each.label, "s": f"{seconds:.3f}"}
+            if fastest_peer:
+                row["speed"] = f"{fastest_peer / seconds:.1f}x"
+            rows.append(row | {"visible pairs": quality(each.output)["visible_pairs"]})
         print_table(f"{source.name}, REJECT", rows)
 
 
 def default(bench: Bench) -> None:
     """Every lump, with no option given."""
-    for source in bench.inputs or [bench.freedoom / "freedoom2.wad"]:
+    for source in bench.inputs or [bench.wad]:
         compare(
             source.name,
             bench.race(source.resolve(), ["vigilantbsp {in} -o {out}", OURS]),
@@ -118,19 +121,21 @@ def archive(bench: Bench) -> None:
     """A folder of small zips and WADs, one in twenty damaged, beside a shell script."""
     script = bench.folder / "peer.sh"
     script.write_text(_UNZIP_ZDBSP_ZIP)
-    ours, maps = f"{OURS} --reject zero --jobs 2", sample_wads(bench.freedoom, bench.inputs)
-    source = made_up_archive(maps, bench.folder / "small", 2000)
+    ours = f"{OURS} --reject zero --jobs 2"
+    maps = sample_wads([*bench.wads, *bench.inputs])
+    count = 2 if bench.toy else 2000
+    source = made_up_archive(maps, bench.folder / "small", count)
     results = bench.race(source, [f"sh {script} {{in}} {{out}}", ours][not program("zdbsp") :])
     results[0].command = results[0].command.replace(
         f"sh {script}", "unzip, zdbsp -R, zip; xargs -P2"
     )
-    compare("2,000 files", results, judged=False)
+    compare(f"{count:,} files", results, judged=False)
     shutil.rmtree(source)
-    source = made_up_archive(maps, bench.folder / "large", 20_000)
+    source = made_up_archive(maps, bench.folder / "large", 10 * count)
     first, again = (Result(ours, bench.folder / "large-out") for _ in range(2))
     run_once(first, source)
     run_once(again, source, fresh=False)
-    compare("20,000 files, then the same command again", [first, again], judged=False)
+    compare(f"{10 * count:,} files, then the same command again", [first, again], judged=False)
 
 
 _UNZIP_ZDBSP_ZIP = r"""
@@ -147,7 +152,7 @@ exit 0
 
 def start_up(bench: Bench) -> None:
     """One WAD with no judging, so that many rounds are cheap."""
-    source = bench.freedoom / "freedoom2.wad"
+    source = bench.wad
     compare(source.name, bench.race(source, [ZDBSP, f"{OURS} --reject zero"]), judged=False)
 
 
@@ -168,3 +173,16 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "quake3": bsp_stage,
     "quake3-vis": visibility,
 }
+
+# The suites that race whole commands, and so can run another release beside this one.
+WITH_RELEASE = (
+    "wad",
+    "thousand",
+    "gl",
+    "reject",
+    "default",
+    "archive",
+    "corpus",
+    "scale",
+    "start-up",
+)

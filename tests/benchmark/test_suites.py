@@ -1,0 +1,108 @@
+"""Every suite of scripts/bench.py runs at toy size, and prints real figures."""
+
+import importlib
+import math
+import re
+from pathlib import Path
+
+import pytest
+
+from nodeforge.core.jit import cache_root
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+
+# For each table that a suite prints: how many rows are nodeforge's, and the columns that must be
+# above zero in them. Some times are left out, since at toy size they round to zero.
+TABLES = {
+    "wad": [(4, ["s", "MB", "segs", "subsectors", "depth", "visplanes peak"])],
+    "thousand": [(3, ["s", "MB"])],
+    "gl": [(1, ["s", "MB"])],
+    "textmap": [(1, ["MB", "MB/s"])],
+    "reject": [(2, ["visible pairs"])],
+    "default": [(1, ["s", "MB"])],
+    "archive": [(1, ["s", "MB"]), (2, ["s", "MB"])],
+    "corpus": [(1, ["s", "lines", "segs"])],
+    "scale": [(1, ["s", "segs"]), (1, ["s", "segs"])],
+    "sight": [(1, ["sectors", "peak MB", "visible pairs"])],
+    "cores": [(2, ["speed"])],
+    "stages": [(6, []), (1, ["billion pairs a second"])],
+    "start-up": [(1, ["s", "MB"])],
+    "quake3": [(1, ["s"])],
+    "quake3-vis": [(1, ["s on 1", "s on 2"])],
+}
+NAME_COLUMNS = {"command", "file", "map", "stage"}
+
+
+@pytest.fixture
+def bench(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    return importlib.import_module("bench")
+
+
+def tables_in(text):
+    """Return each printed table as a list of rows, keyed by column name."""
+    tables = []
+    for table in re.findall(r"(?m)(?:^\|.*\n)+", text):
+        lines = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()]
+        names, _rule, *rows = lines
+        tables.append([dict(zip(names, row, strict=True)) for row in rows])
+    return tables
+
+
+def number(cell):
+    return float(cell.replace(",", "").rstrip("x%"))
+
+
+def test_every_suite_is_listed_here(bench):
+    assert set(bench.suites.SUITES) == set(TABLES)
+
+
+@pytest.mark.parametrize("suite", TABLES)
+def test_a_suite_prints_real_figures(bench, suite, capsys):
+    bench.main([suite, "--toy"])
+
+    tables = tables_in(capsys.readouterr().out)
+    for rows, (count, positive) in zip(tables, TABLES[suite], strict=True):
+        ours = [row for row in rows if row.get("command", "nodeforge").startswith("nodeforge")]
+        assert len(ours) == count
+
+        for row in ours:
+            assert row.pop("exit", "") in ("", "0")
+            figures = {name: number(row[name]) for name in row.keys() - NAME_COLUMNS}
+            assert all(math.isfinite(figure) for figure in figures.values()), row
+            assert all(figures[name] > 0 for name in positive), row
+
+    if suite == "stages":
+        assert sum(number(row["share"]) for row in tables[0]) > 0
+
+
+def test_a_release_runs_its_own_code_with_its_own_cache(bench, tmp_path, capsys):
+    # This release only notes down its cache folder.
+    log = tmp_path / "log"
+    cli = tmp_path / "old/nodeforge/cli"
+    cli.mkdir(parents=True)
+    (cli.parent / "__init__.py").touch()
+    (cli / "__init__.py").touch()
+    (cli / "main.py").write_text(
+        "import os\n"
+        "def run():\n"
+        f"    with open({str(log)!r}, 'a') as log:\n"
+        "        print(os.environ['NODEFORGE_CACHE'], file=log)\n"
+    )
+
+    bench.main(["thousand", "--toy", "--release", str(tmp_path / "old")])
+
+    (rows,) = tables_in(capsys.readouterr().out)
+    labels = [row["command"] for row in rows if row["command"].startswith("nodeforge")]
+    assert labels[1::2] == [f"{label} (release old)" for label in labels[::2]]
+    assert log.read_text().splitlines() == 3 * [str(cache_root().resolve() / "releases/old")]
+
+
+@pytest.mark.parametrize(
+    ("suite", "folder", "message"),
+    [("thousand", SCRIPTS, "is not a checkout"), ("cores", SCRIPTS.parent, "works only with")],
+)
+def test_a_release_that_cannot_be_run_is_refused(bench, suite, folder, message, capsys):
+    with pytest.raises(SystemExit):
+        bench.main([suite, "--toy", "--release", str(folder)])
+    assert message in capsys.readouterr().err
