@@ -1,4 +1,8 @@
-"""From a level to its tree, at full precision and without minisegs."""
+"""From a level to its tree, at full precision and without minisegs.
+
+This module sets up the tables that grow.py works on. A large map is grown in two rounds: first
+the top of the tree, and then, in parallel, a subtree under each leaf of that top.
+"""
 
 import operator
 from functools import partial
@@ -6,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, take
+from nodeforge.core.arrays import NONE, Flags, take
+from nodeforge.core.retry import fill_growing
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.carriers import Carriers, find_carriers
 from nodeforge.doom.bsp.choose import Work
 from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
-from nodeforge.doom.bsp.grow import OUT_OF_ROOM, Growth, Pending, grow
-from nodeforge.doom.bsp.join import joined
+from nodeforge.doom.bsp.grow import GrownTree, Stack, grow
+from nodeforge.doom.bsp.join import join_parts
 from nodeforge.doom.bsp.look_ahead import empty_trials
 from nodeforge.doom.bsp.pieces import BACK, FRONT, Pieces, empty_pieces
 from nodeforge.doom.bsp.score import empty_candidates, empty_lanes
@@ -20,19 +25,38 @@ from nodeforge.doom.bsp.tiles import in_tile_order
 from nodeforge.doom.model.effects import NO_BACK, NO_FRONT
 from nodeforge.doom.model.level import Level, Lines
 from nodeforge.doom.model.tree import Tree, empty_nodes
-from nodeforge.errors import LimitError, MapError
+from nodeforge.doom.model.units import Fixed
+from nodeforge.errors import MapError
 
-_MAX_GROWTH, _MAX_EXTRA = 32, 4_000_000
-"""Only lines that cross each other wholesale make more segs than 32 a side plus 4 million."""
+_MAX_GROWTH = 32
+_MAX_EXTRA = 4_000_000
+"""Only lines that cross each other wholesale make more segs than 32 a piece plus 4 million."""
 
-_SORTED = 2048  # lines from which sorting them for the tiles pays
-_LARGE, _PARTS = 30_000, 24
-"""A map of this many lines is grown as about this many subtrees, whatever the number of jobs."""
+_ROWS_PER_PIECE = 3
+"""The first guess at the tables' size. More wastes memory; less makes more maps start again."""
+
+_SPARE_ROWS = 64
+"""Added to that guess, since a few cuts can multiply the pieces of a tiny map."""
+
+_SORT_FROM = 2048
+"""From this many pieces, sorting them into tiles saves more time than it takes."""
+
+_LARGE_MAP = 30_000
+"""From this many lines, growing subtrees in parallel repays the threads."""
+
+_PARTS = 24
+"""About how many subtrees a large map gets. More share out better, but lengthen the serial top.
+
+It does not depend on the number of jobs, so that the bytes do not either.
+"""
 
 
-class _Ground(NamedTuple):
+class _Inputs(NamedTuple):
+    """What a tree is grown from."""
+
     lines: Lines
     carriers: Carriers
+    pieces: Pieces
     guards: Pieces
 
 
@@ -43,33 +67,20 @@ def build_tree(
     threads: Threads | None = None,
 ) -> Tree:
     """Partition the level, cutting `guards` only where there is no other way."""
-    threads, large = threads or Threads(), level.line_count >= _LARGE
-    stages: list[Any] = [partial(find_carriers, level.lines), partial(_sorted_pieces, level)]
-    carriers, pieces = (threads if large else Threads()).each("", operator.call, stages)
-    ground = _Ground(level.lines, carriers, guards or empty_pieces(0))
-    if not large:
-        return joined([_grow(ground, pieces, tuning)], None, Threads())
-    top = _grow(ground, pieces, tuning._replace(set_aside=len(pieces.line) * 3 // (2 * _PARTS)))
+    is_large = level.line_count >= _LARGE_MAP
+    if threads is None or not is_large:
+        threads = Threads()
+    if guards is None:
+        guards = empty_pieces(0)
 
-    def grow_part(leaf: int) -> Growth:
-        part = take(top.pieces, slice(top.starts[leaf], top.starts[leaf + 1]))
-        return _grow(ground._replace(guards=_near(ground.guards, part)), part, tuning)
+    # Neither of these needs the other, so a large map does both at once.
+    tasks: list[Any] = [partial(find_carriers, level.lines), partial(_starting_pieces, level)]
+    carriers, pieces = threads.each("", operator.call, tasks)
+    inputs = _Inputs(level.lines, carriers, pieces, guards)
 
-    return joined(list(threads.each("tree", grow_part, range(len(top.starts) - 1))), top, threads)
-
-
-def _sorted_pieces(level: Level) -> Pieces:
-    pieces = pieces_of(level)
-    if not len(pieces.line):
-        raise MapError("no linedef has both a length and a side. Draw a sector in your editor.")
-    return in_tile_order(pieces) if len(pieces.line) >= _SORTED else pieces
-
-
-def _near(guards: Pieces, part: Pieces) -> Pieces:
-    for axis in range(2) if len(guards.line) else ():
-        own, other = np.stack(guards[axis:4:2]), np.stack(part[axis:4:2])
-        guards = take(guards, (own.max(axis=0) >= other.min()) & (own.min(axis=0) <= other.max()))
-    return guards
+    if is_large:
+        return _grow_in_parts(inputs, tuning, threads)
+    return join_parts([_grow(inputs, tuning)], None, threads)
 
 
 def pieces_of(level: Level) -> Pieces:
@@ -77,49 +88,132 @@ def pieces_of(level: Level) -> Pieces:
     lines = level.lines
     faces = FRONT * (lines.front != NONE) + BACK * (lines.back != NONE)
     if level.effects:
-        faces &= ~(FRONT * level.lines_with(NO_FRONT) + BACK * level.lines_with(NO_BACK))
-    columns = (*lines[:4], np.arange(level.line_count), faces)
+        unwanted = FRONT * level.lines_with(NO_FRONT) + BACK * level.lines_with(NO_BACK)
+        faces &= ~unwanted
+
+    columns = (lines.x1, lines.y1, lines.x2, lines.y2, np.arange(level.line_count), faces)
     pieces = Pieces(*[column.astype(np.int32) for column in columns])
-    wanted = (faces != 0) & level.has_length
-    return pieces if wanted.all() else take(pieces, wanted)
+
+    gets_segs = (faces != 0) & level.has_length
+    if gets_segs.all():
+        return pieces
+    return take(pieces, gets_segs)
 
 
-def _grow(ground: _Ground, pieces: Pieces, tuning: Tuning) -> Growth:
-    """Run the kernel, with more room each time that it runs out."""
-    lines, carriers, guards = ground
-    count, guard_count = len(pieces.line), len(guards.line)
-    trials = empty_trials(tuning.look_ahead) if tuning.look_ahead else None
-    room = (6 if trials else 3) * (count + guard_count) + 64
-    while room <= 2 * (_MAX_GROWTH * count + _MAX_EXTRA):
-        lanes = empty_lanes(min(count, tuning.max_lanes))
-        work = Work(
-            lines,
-            carriers,
-            tuning,
-            _with_room(pieces, room),
-            _with_room(guards, room if guard_count else 0),
-            empty_pieces(room),
-            empty_candidates(len(lines.x1)),
-            lanes,
-            empty_lanes(min(count, tuning.max_lanes)),
-            np.empty(len(lanes.a)),
-        )
-        out = Growth(empty_nodes(room), np.empty(room + 1, np.int32), empty_pieces(room))
-        leaves = grow(
-            work, count, guard_count, Pending(*np.empty((3, room + 2), np.int32)), out, trials
-        )
-        if leaves != OUT_OF_ROOM:
-            nodes, starts = take(out.nodes, slice(leaves - 1)), out.starts[: leaves + 1].copy()
-            return Growth(nodes, starts, take(out.pieces, slice(starts[-1])))
-        room *= 2
-    raise LimitError(
-        f"the lines cut each other into more than {room // 4} segs. "
+def _starting_pieces(level: Level) -> Pieces:
+    """Return the pieces of the root, in the order that is quickest to score."""
+    pieces = pieces_of(level)
+    if len(pieces.line) == 0:
+        raise MapError("no linedef has both a length and a side. Draw a sector in your editor.")
+
+    if len(pieces.line) >= _SORT_FROM:
+        return in_tile_order(pieces)
+    return pieces
+
+
+def _grow_in_parts(inputs: _Inputs, tuning: Tuning, threads: Threads) -> Tree:
+    """Grow the top of the tree, and then the subtrees under it in parallel."""
+    # Parts come out smaller than the bound, so it is half as much again as their mean size.
+    largest_part = len(inputs.pieces.line) * 3 // (2 * _PARTS)
+    top = _grow(inputs, tuning._replace(set_aside=largest_part))
+
+    def grow_part(leaf: int) -> GrownTree:
+        pieces = take(top.pieces, slice(top.starts[leaf], top.starts[leaf + 1]))
+        guards = _guards_near(inputs.guards, pieces)
+        return _grow(inputs._replace(pieces=pieces, guards=guards), tuning)
+
+    leaves = range(len(top.starts) - 1)
+    parts = list(threads.each("tree", grow_part, leaves))
+    return join_parts(parts, top, threads)
+
+
+def _guards_near(guards: Pieces, part: Pieces) -> Pieces:
+    """Return the guards whose bounding boxes meet that of a part's pieces."""
+    if len(guards.line) == 0:
+        return guards
+
+    meets_in_x = _meets_range(guards.x1, guards.x2, np.append(part.x1, part.x2))
+    meets_in_y = _meets_range(guards.y1, guards.y2, np.append(part.y1, part.y2))
+    return take(guards, meets_in_x & meets_in_y)
+
+
+def _meets_range(starts: Fixed, ends: Fixed, values: Fixed) -> Flags:
+    """Tell, for each stretch of one axis, whether it meets the range that `values` cover."""
+    reaches_lowest = np.maximum(starts, ends) >= values.min()
+    reaches_highest = np.minimum(starts, ends) <= values.max()
+    meets: Flags = reaches_lowest & reaches_highest
+    return meets
+
+
+def _grow(inputs: _Inputs, tuning: Tuning) -> GrownTree:
+    """Run the kernel, on larger tables each time that it fills them."""
+    piece_count = len(inputs.pieces.line)
+    guard_count = len(inputs.guards.line)
+
+    trials = None
+    rows_per_piece = _ROWS_PER_PIECE
+    if tuning.look_ahead:
+        trials = empty_trials(tuning.look_ahead)
+        rows_per_piece *= 2  # a trial is grown on a copy of the pieces
+
+    def make(capacity: int) -> GrownTree:
+        starts = np.empty(capacity + 1, np.int32)
+        return GrownTree(empty_nodes(capacity), starts, empty_pieces(capacity))
+
+    def fill(out: GrownTree) -> int:
+        capacity = len(out.pieces.line)
+        work = _make_work(inputs, tuning, capacity)
+        stack = Stack(*np.empty((len(Stack._fields), capacity + 2), np.int32))
+        return grow(work, piece_count, guard_count, stack, out, trials)
+
+    capacity = rows_per_piece * (piece_count + guard_count) + _SPARE_ROWS
+    # The kernel wants room to cut every piece once more, and so twice the rows that it fills.
+    limit = 2 * (_MAX_GROWTH * piece_count + _MAX_EXTRA)
+    out, leaf_count = fill_growing(
+        make, fill, capacity=capacity, limit=limit, too_large=_too_many_segs(capacity, limit)
+    )
+
+    nodes = take(out.nodes, slice(leaf_count - 1))
+    starts = out.starts[: leaf_count + 1].copy()
+    pieces = take(out.pieces, slice(starts[-1]))
+    return GrownTree(nodes, starts, pieces)
+
+
+def _too_many_segs(first_capacity: int, limit: int) -> str:
+    """Word the refusal of a map that fills even the largest tables."""
+    attempts = (limit // first_capacity).bit_length()
+    last_capacity = (first_capacity << attempts) // 2
+
+    # A table counts as full when as little as half of it is.
+    return (
+        f"the lines cut each other into more than {last_capacity // 2} segs. "
         "Look for lines that cross without a vertex."
     )
 
 
-def _with_room(pieces: Pieces, room: int) -> Pieces:
-    larger = empty_pieces(room)
+def _make_work(inputs: _Inputs, tuning: Tuning, capacity: int) -> Work:
+    """Allocate the search's tables, with the pieces and guards in their first rows."""
+    lane_count = min(len(inputs.pieces.line), tuning.max_lanes)
+    lanes = empty_lanes(lane_count)
+    guard_capacity = capacity if len(inputs.guards.line) else 0
+
+    return Work(
+        lines=inputs.lines,
+        carriers=inputs.carriers,
+        tuning=tuning,
+        pieces=_enlarged(inputs.pieces, capacity),
+        guards=_enlarged(inputs.guards, guard_capacity),
+        spare=empty_pieces(capacity),
+        candidates=empty_candidates(len(inputs.lines.x1)),
+        lanes=lanes,
+        tile_lanes=empty_lanes(lane_count),
+        costs=np.empty(len(lanes.a)),
+    )
+
+
+def _enlarged(pieces: Pieces, capacity: int) -> Pieces:
+    """Return a copy of the pieces, followed by free rows."""
+    larger = empty_pieces(capacity)
     for target, source in zip(larger, pieces, strict=True):
         target[: len(source)] = source
     return larger

@@ -1,4 +1,9 @@
-"""The infinite lines that linedefs lie on. Each is one candidate, however many share it."""
+"""Carriers: the infinite lines that linedefs lie on.
+
+Collinear linedefs would all make the same partition, so each carrier is scored only once. They
+are matched exactly, with integers: by their direction in lowest terms, and by the cross product
+of that direction with any point of the line.
+"""
 
 import math
 from typing import NamedTuple
@@ -17,18 +22,21 @@ class Carriers(NamedTuple):
     """One row per linedef."""
 
     id: Indices  # the first linedef on the same infinite line
-    flipped: Flags  # runs west, or due south: collinear lines agree if this does
+    flipped: Flags  # runs west, or due south: collinear lines run the same way if this agrees
     oblique: Flags  # neither axial nor at 45 degrees, so whole-unit splits may miss it
     normal_x: NDArray[np.float32]  # the unit vector toward the front
     normal_y: NDArray[np.float32]
 
 
 def find_carriers(lines: Lines) -> Carriers:
+    """Find which linedefs are collinear, and which way each faces."""
     count = len(lines.x1)
     carriers = Carriers(
-        np.empty(count, np.int32),
-        *np.zeros((2, count), np.bool_),
-        *np.zeros((2, count), np.float32),
+        id=np.empty(count, np.int32),
+        flipped=np.zeros(count, np.bool_),
+        oblique=np.zeros(count, np.bool_),
+        normal_x=np.zeros(count, np.float32),
+        normal_y=np.zeros(count, np.float32),
     )
     _fill_carriers(lines, empty_lookup(count), carriers)
     return carriers
@@ -36,17 +44,30 @@ def find_carriers(lines: Lines) -> Carriers:
 
 @kernel
 def _fill_carriers(lines: Lines, known: Lookup, carriers: Carriers) -> None:
+    """Fill each linedef's row. `known` remembers the first linedef on each carrier."""
     for line in range(len(lines.x1)):
         x, y, dx, dy = ray_of(lines, line)
-        carriers.id[line] = line
         if dx == 0 and dy == 0:
+            carriers.id[line] = line
             continue
+
         size = length(dx, dy)
-        carriers.normal_x[line], carriers.normal_y[line] = dy / size, -dx / size
-        carriers.oblique[line] = dx != 0 and dy != 0 and abs(dx) != abs(dy)
+        carriers.normal_x[line] = dy / size
+        carriers.normal_y[line] = -dx / size
+
+        oblique = dx != 0 and dy != 0 and abs(dx) != abs(dy)
+        carriers.oblique[line] = oblique
+
+        # Opposite directions must give one key.
         if dx < 0 or (dx == 0 and dy < 0):
             carriers.flipped[line] = True
-            dx, dy = -dx, -dy
-        divisor = math.gcd(dx, dy) if carriers.oblique[line] else max(dx, abs(dy))
-        dx, dy = dx // divisor, dy // divisor
-        carriers.id[line] = intern(known, point_key(dx, dy), dy * x - dx * y, line)
+            dx = -dx
+            dy = -dy
+
+        # Most lines are axial or diagonal, and their divisor needs no search.
+        divisor = math.gcd(dx, dy) if oblique else max(dx, abs(dy))
+        dx //= divisor
+        dy //= divisor
+
+        offset = dy * x - dx * y
+        carriers.id[line] = intern(known, point_key(dx, dy), offset, line)

@@ -1,37 +1,78 @@
-"""How hard to search for partitions, and what to count as good."""
+"""How hard to search for partitions, and what to count as a good one.
+
+A candidate partition with F segs in front of it and B behind costs F log2 F + B log2 B. That is
+about the total depth of the two subtrees, so it is lower for an even division and for few splits.
+The weights here add to that cost, in the same unit: one seg lying one level deeper.
+"""
 
 from typing import NamedTuple
 
 
 class Weights(NamedTuple):
-    """What is added to F log F + B log B, for F segs in front of a candidate and B behind."""
+    """What a candidate pays, besides F log2 F + B log2 B."""
 
-    split: float  # for each seg that is cut
-    imbalance: float  # for each seg by which the sides differ
-    on_line: float  # for each seg on the candidate, which F and B leave out
+    split: float  # for each seg that it cuts in two
+    imbalance: float  # for each seg by which its sides differ
+    on_line: float  # for each seg that lies on it, which F and B leave out
+
+
+SMALL_NODE = 16
+"""A node of up to this many pieces is small: its subtree is a few subsectors."""
+
+MEDIUM_NODE = 128
+"""A node of up to this many pieces is medium, and any other is large."""
+
+# The nine weights were found together, by a search on freedoom2.wad. They trade the number of
+# segs against the depth of the tree. Balance is bought high in the tree, where it costs least.
+_SMALL_WEIGHTS = Weights(
+    split=9.6,  # higher gives fewer segs, and a deeper tree
+    imbalance=0.0,  # so near the leaves, balance is not worth a split
+    on_line=-1.3,  # a reward: a line that carries several segs deals with them in one node
+)
+_MEDIUM_WEIGHTS = Weights(
+    split=8.1,  # higher gives fewer segs, and a deeper tree
+    imbalance=0.2,  # sides may differ by about 40 segs to save one split
+    on_line=3.4,  # those segs still go down the tree; lower favours long rows of walls
+)
+_LARGE_WEIGHTS = Weights(
+    split=30.0,  # high, to stand up to depth terms that grow with the size of the node
+    imbalance=0.8,  # as in a medium node, about 40 segs of difference are worth one split
+    on_line=4.6,  # more than in a medium node, as those segs have farther to go
+)
 
 
 class Tuning(NamedTuple):
-    max_lanes: int  # candidates scored at a node
-    small: Weights  # for nodes of up to SMALL pieces
-    medium: Weights
-    large: Weights
-    look_ahead: int = 0  # finish the subtree greedily for this many candidates, and compare
-    subsector_cost: float = 0.4  # in that comparison, where a seg costs 1
-    depth_cost: float = 0.1  # for each subsector and each node above it
-    max_leaf: int = 0  # halve a convex leaf with more segs than this; 0 for never
-    set_aside: int = 0  # make a leaf of any node with no more pieces than this, to grow later
+    """The settings of one search."""
 
+    # The most candidates scored at a node. More find better partitions, and take longer.
+    max_lanes: int
 
-SMALL, MEDIUM = 16, 128
+    small: Weights = _SMALL_WEIGHTS
+    medium: Weights = _MEDIUM_WEIGHTS
+    large: Weights = _LARGE_WEIGHTS
 
-# Found by a search on freedoom2.wad. Balance is bought high in the tree, where it costs least.
-_BALANCED = Weights(9.6, 0.0, -1.3), Weights(8.1, 0.2, 3.4), Weights(30.0, 0.8, 4.6)
+    # Grow a trial subtree under this many of the cheapest candidates, and keep the best.
+    # Each one more costs a whole subtree at every node. 0 takes the cheapest on trust.
+    look_ahead: int = 0
+
+    # What a trial pays for a subsector, where a seg costs 1. Higher accepts more segs to save one.
+    subsector_cost: float = 0.4
+
+    # What a trial pays for each node above each subsector. Higher gives a shallower, larger tree.
+    depth_cost: float = 0.1
+
+    # Halve a convex leaf that has more segs than this. 0 never does.
+    max_leaf: int = 0
+
+    # Make a leaf of any node with no more pieces than this, to be grown later as a subtree.
+    set_aside: int = 0
+
 
 EFFORTS = {
-    "fast": Tuning(32, *_BALANCED),
-    "normal": Tuning(1024, *_BALANCED),
-    "best": Tuning(1024, *_BALANCED, look_ahead=16),
+    "fast": Tuning(max_lanes=32),
+    "normal": Tuning(max_lanes=1024),
+    "best": Tuning(max_lanes=1024, look_ahead=16),
 }
+
 FEWEST_SEGS = EFFORTS["best"]._replace(look_ahead=4, subsector_cost=0.2, depth_cost=0.0)
-"""For a map that only just passes vanilla's limits."""
+"""For a map that only just passes vanilla's limits, where depth matters less than size."""

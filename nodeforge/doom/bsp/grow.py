@@ -1,83 +1,63 @@
-"""Growing the tree from the top, with an explicit stack."""
+"""Growing the BSP tree from the root down: pick a partition, split the pieces, push both halves.
+
+Kernels do not recurse, so the subtrees that are yet to be built wait on a stack. Their pieces
+(the parts of linedefs that become segs) lie end to end in one table, in the order of the stack:
+
+    before a split:  | waiting | waiting | top subtree |  free rows       |
+    after it:        | waiting | waiting | its back | its front |  free   |
+
+Only the top subtree is ever split, so the extra pieces that cuts make spill into free rows. The
+front is pushed last, and so is built first. Guards (stretches that a partition should not cut,
+such as the outline of a polyobject) go down the tree in the same way, in a table of their own.
+They steer the choice of partition, and never become segs.
+
+There are no minisegs here. close.py adds them afterward, for the formats that need them.
+"""
 
 from typing import NamedTuple
 
 from nodeforge.core.arrays import NONE, Indices, wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.doom.bsp.choose import GUARD_COST, Work, choose_line
-from nodeforge.doom.bsp.leaves import (
-    facing_ray,
-    halving_chord,
-    is_mixed,
-    lead_with_main_sector,
-    overlapping_row,
-    separating_chord,
-    swap_pieces,
-)
+from nodeforge.core.retry import FULL
+from nodeforge.doom.bsp.choose import Work, choose_line
+from nodeforge.doom.bsp.leaves import NO_PARTITION, is_partition, partition_convex
 from nodeforge.doom.bsp.look_ahead import Trials, best_line
-from nodeforge.doom.bsp.pieces import Pieces, Span, copy_pieces, divide
+from nodeforge.doom.bsp.node_sides import back_of, front_of, is_behind, node_of
+from nodeforge.doom.bsp.pieces import Pieces, Span, copy_pieces, divide, size_of, worst_end
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import ray_of
 from nodeforge.doom.model.tree import Nodes
 
-OUT_OF_ROOM = -1
+
+class Subtree(NamedTuple):
+    """A subtree that is yet to be built."""
+
+    pieces: Span  # its rows of `Work.pieces`
+    guards: Span  # its rows of `Work.guards`
+    parent_side: int  # the node that it hangs from, and which side: see node_sides.py
 
 
-class Pending(NamedTuple):
-    """Subtrees yet to be built. Each one's spans start where those of the one below end."""
+class Stack(NamedTuple):
+    """One row per waiting subtree, from row 1 up.
+
+    A subtree's spans start where those of the row below end. Row 0 holds the zeros for row 1.
+    """
 
     pieces_end: Indices
     guards_end: Indices
-    slot: Indices  # 2 x parent, plus 1 for its back; NONE for the root
+    parent_side: Indices
 
 
-class Growth(NamedTuple):
-    """The tree as it is found: the root first, and each leaf a run of pieces."""
+class GrownTree(NamedTuple):
+    """The tree in the order that it is found, the root first.
+
+    Each leaf is a subsector, unless `tuning.set_aside` left it to be grown later.
+    A node's child is the number of a node, or ~leaf, which is negative.
+    """
 
     nodes: Nodes
-    starts: Indices
+    starts: Indices  # leaf i holds the pieces from starts[i] up to starts[i + 1]
     pieces: Pieces
-
-
-@step
-def _push(pending: Pending, depth: int, pieces_end: int, guards_end: int, slot: int) -> None:
-    pending.pieces_end[depth], pending.guards_end[depth] = pieces_end, guards_end
-    pending.slot[depth] = slot
-
-
-@step
-def _attach(nodes: Nodes, slot: int, child: int) -> None:
-    if slot != NONE and slot & 1:
-        nodes.back[slot >> 1] = child
-    elif slot != NONE:
-        nodes.front[slot >> 1] = child
-
-
-@step
-def _plan(work: Work, span: Span, guards: Span, trials: Trials | None) -> tuple[Ray, bool]:
-    """Return the partition, which has no direction for a leaf, and whether it hides a seg.
-
-    Two segs on top of each other cannot share a closed outline, so one of them is moved to
-    the span's first row, to become a subsector of no area behind their line.
-    """
-    lines, pieces = work.lines, work.pieces
-    if span.last - span.first <= work.tuning.set_aside:
-        return Ray(0, 0, 0, 0), False
-    line = choose_line(work, span, guards, work.tuning.max_lanes)
-    if line != NONE:
-        if trials is not None:  # settled when compiling, so the other efforts do not wait for it
-            line = best_line(work, span, guards, line, trials, GUARD_COST / 2)
-        return ray_of(lines, line), False
-    mixed = is_mixed(lines, pieces, span)
-    if mixed:
-        lead_with_main_sector(lines, pieces, span)
-    row = overlapping_row(lines, work.carriers.id, pieces, span)
-    if row != NONE:
-        swap_pieces(pieces, span.first, row)
-        return facing_ray(lines, pieces, span.first), True
-    if 0 < work.tuning.max_leaf < span.last - span.first:
-        return halving_chord(pieces, span), False
-    return (separating_chord(lines, pieces, span) if mixed else Ray(0, 0, 0, 0)), False
 
 
 @kernel
@@ -85,39 +65,184 @@ def grow(
     work: Work,
     piece_count: int,
     guard_count: int,
-    pending: Pending,
-    out: Growth,
+    stack: Stack,
+    out: GrownTree,
     trials: Trials | None,
 ) -> int:
-    """Build the tree over the first pieces. Return the number of leaves, or OUT_OF_ROOM."""
-    nodes = leaves = 0
-    depth = 1
-    pending.pieces_end[0] = pending.guards_end[0] = out.starts[0] = 0
-    _push(pending, depth, piece_count, guard_count, NONE)
-    while depth:  # each pass uses up a node or a leaf, and `out` holds only so many
-        span = Span(wide(pending.pieces_end[depth - 1]), wide(pending.pieces_end[depth]))
-        guards = Span(wide(pending.guards_end[depth - 1]), wide(pending.guards_end[depth]))
-        slot, placed = wide(pending.slot[depth]), wide(out.starts[leaves])
-        full = max(nodes, placed + 2 * span.last - span.first) >= len(out.pieces.line)
-        if full or 2 * guards.last - guards.first > len(work.guards.line):
-            return OUT_OF_ROOM
-        partition, hides_first = _plan(work, span, guards, trials)
-        if partition.dx == 0 and partition.dy == 0:
-            out.starts[leaves + 1] = copy_pieces(work.pieces, span, out.pieces, placed)
-            _attach(out.nodes, slot, ~leaves)
-            leaves, depth = leaves + 1, depth - 1
+    """Build the tree into `out`, and return its number of leaves.
+
+    `work` holds the search's settings and tables. The map is its first `piece_count` pieces and
+    `guard_count` guards. If a table is too small, return FULL, and the caller starts again with
+    larger ones. `trials` is scratch space for looking ahead, or None at the efforts that do not.
+    """
+    node_count = 0
+    leaf_count = 0
+    out.starts[0] = 0
+
+    root = Subtree(Span(0, piece_count), Span(0, guard_count), NONE)
+    height = _start_stack(stack, root)
+
+    # Each pass adds a node or a leaf, and `out` holds only so many.
+    while height > 0:
+        subtree = _top_of(stack, height)
+        height -= 1
+        if not _has_room(work, subtree, out, node_count, leaf_count):
+            return FULL
+
+        # Pick. Where nothing needs dividing, the pieces are a subsector.
+        partition, has_overlap = _pick(work, subtree, trials)
+        if not is_partition(partition):
+            _add_leaf(out, leaf_count, work.pieces, subtree)
+            leaf_count += 1
             continue
-        back_end, front_end = span.first + 1, span.last
-        if not hides_first:
-            back_end, front_end = divide(work.lines, work.pieces, span, partition, work.spare)
-        back_guards, front_guards = guards.first, guards.last
-        if guards.last > guards.first:
-            back_guards, front_guards = divide(
-                work.lines, work.guards, guards, partition, work.spare
-            )
-        out.nodes.x[nodes], out.nodes.y[nodes], out.nodes.dx[nodes], out.nodes.dy[nodes] = partition
-        _attach(out.nodes, slot, nodes)
-        _push(pending, depth, back_end, back_guards, 2 * nodes + 1)
-        _push(pending, depth + 1, front_end, front_guards, 2 * nodes)
-        nodes, depth = nodes + 1, depth + 1
-    return leaves
+
+        # Split.
+        node = node_count
+        node_count += 1
+        _add_node(out.nodes, node, partition, subtree.parent_side)
+        back, front = _split(work, subtree, node, partition, has_overlap)
+
+        # Push, in the order that the halves lie in the tables.
+        height = _push(stack, height, back)
+        height = _push(stack, height, front)
+
+    return leaf_count
+
+
+@step
+def _pick(work: Work, subtree: Subtree, trials: Trials | None) -> tuple[Ray, bool]:
+    """Return the subtree's partition, or NO_PARTITION if the subtree is a leaf.
+
+    Also return whether the partition is there to part two segs that lie on top of each other.
+    If so, the one that must go has been moved to the subtree's first row.
+    """
+    # A large map is grown in two rounds. The first sets aside every subtree of up to this many
+    # pieces as a leaf, for the caller to grow in parallel. Otherwise the number is 0.
+    if size_of(subtree.pieces) <= work.tuning.set_aside:
+        return NO_PARTITION, False
+
+    line = choose_line(work, subtree.pieces, subtree.guards, work.tuning.max_lanes)
+    if line == NONE:
+        # No linedef divides the pieces, so they are convex. They may still be unfit for one
+        # subsector: they may overlap, face different sectors, or be too many for a console.
+        return partition_convex(work, subtree.pieces)
+
+    # numba makes a version of the kernel without this branch for `trials=None`, so the
+    # look-ahead is compiled only for those who use it.
+    if trials is not None:
+        line = best_line(work, subtree.pieces, subtree.guards, line, trials)
+
+    return ray_of(work.lines, line), False
+
+
+@step
+def _split(
+    work: Work, subtree: Subtree, node: int, partition: Ray, has_overlap: bool
+) -> tuple[Subtree, Subtree]:
+    """Sort the subtree's pieces and guards to the sides of a node. Return the back and the front.
+
+    Whatever crosses the partition is cut in two.
+    """
+    if has_overlap:
+        # Two segs on top of each other cannot share a closed outline, and no line passes between
+        # them. So the first row is simply declared to be behind their line. It faces out of that
+        # half, so its subsector has no area.
+        second_row = subtree.pieces.first + 1
+        back_pieces = Span(subtree.pieces.first, second_row)
+        front_pieces = Span(second_row, subtree.pieces.end)
+    else:
+        back_pieces, front_pieces = divide(
+            work.lines, work.pieces, subtree.pieces, partition, work.spare
+        )
+
+    if size_of(subtree.guards) > 0:
+        back_guards, front_guards = divide(
+            work.lines, work.guards, subtree.guards, partition, work.spare
+        )
+    else:
+        back_guards = front_guards = subtree.guards
+
+    back = Subtree(back_pieces, back_guards, back_of(node))
+    front = Subtree(front_pieces, front_guards, front_of(node))
+    return back, front
+
+
+# Writing the tree
+
+
+@step
+def _add_node(nodes: Nodes, node: int, partition: Ray, parent_side: int) -> None:
+    """Write a node. Its children are filled in later, as each is built."""
+    nodes.x[node] = partition.x
+    nodes.y[node] = partition.y
+    nodes.dx[node] = partition.dx
+    nodes.dy[node] = partition.dy
+    _attach(nodes, parent_side, node)
+
+
+@step
+def _add_leaf(out: GrownTree, leaf: int, pieces: Pieces, subtree: Subtree) -> None:
+    """Write a leaf. Its pieces are copied out, since their rows are about to be used again."""
+    first = wide(out.starts[leaf])
+    out.starts[leaf + 1] = copy_pieces(pieces, subtree.pieces, out.pieces, first)
+    _attach(out.nodes, subtree.parent_side, ~leaf)
+
+
+@step
+def _attach(nodes: Nodes, parent_side: int, child: int) -> None:
+    """Tell a parent which node or leaf is on one of its sides. The root has no parent."""
+    if parent_side == NONE:
+        return
+
+    parent = node_of(parent_side)
+    if is_behind(parent_side):
+        nodes.back[parent] = child
+    else:
+        nodes.front[parent] = child
+
+
+# The stack and its capacity
+
+
+@step
+def _start_stack(stack: Stack, root: Subtree) -> int:
+    """Put the root on an empty stack, and return the stack's height."""
+    stack.pieces_end[0] = 0
+    stack.guards_end[0] = 0
+    return _push(stack, 0, root)
+
+
+@step
+def _push(stack: Stack, height: int, subtree: Subtree) -> int:
+    """Put a subtree on the stack, and return the new height."""
+    top = height + 1
+    stack.pieces_end[top] = subtree.pieces.end
+    stack.guards_end[top] = subtree.guards.end
+    stack.parent_side[top] = subtree.parent_side
+    return top
+
+
+@step
+def _top_of(stack: Stack, height: int) -> Subtree:
+    pieces = Span(wide(stack.pieces_end[height - 1]), wide(stack.pieces_end[height]))
+    guards = Span(wide(stack.guards_end[height - 1]), wide(stack.guards_end[height]))
+    return Subtree(pieces, guards, wide(stack.parent_side[height]))
+
+
+@step
+def _has_room(
+    work: Work, subtree: Subtree, out: GrownTree, node_count: int, leaf_count: int
+) -> bool:
+    """Tell whether the tables can take one more pass, even if it cuts every piece and guard.
+
+    The tables of pieces, nodes and leaves share one capacity. The stack needs no test of its
+    own, as it grows by only one row for each node.
+    """
+    capacity = len(out.pieces.line)
+
+    # `worst_end` is a row of `work.pieces`, so it counts the waiting subtrees too. All of those
+    # end up in `out`, so one sum covers both tables. Every leaf has a piece, so leaves fit too.
+    pieces_in_leaves = wide(out.starts[leaf_count])
+    pieces_fit = pieces_in_leaves + worst_end(subtree.pieces) < capacity
+    guards_fit = worst_end(subtree.guards) <= len(work.guards.line)
+    return node_count < capacity and pieces_fit and guards_fit

@@ -1,60 +1,101 @@
-"""Making one tree of the parts that were grown."""
+"""Making one tree of the parts that were grown.
+
+Trees are grown root first, but engines want the root last. So each part's nodes are reversed,
+and the top of the tree, if there is one, comes after them all:
+
+    | part 0, reversed | part 1, reversed | ... | top, reversed |
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from nodeforge.core.arrays import Indices, starts_of
-from nodeforge.core.jit import kernel
+from nodeforge.core.jit import kernel, step
 from nodeforge.core.threads import Threads
-from nodeforge.doom.bsp.grow import Growth
+from nodeforge.doom.bsp.grow import GrownTree
 from nodeforge.doom.bsp.pieces import seg_ends, side_number
 from nodeforge.doom.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, put_seg
 
 
-def joined(parts: Sequence[Growth], top: Growth | None, threads: Threads) -> Tree:
+class _Firsts(NamedTuple):
+    """Where one part begins in the tables of the whole tree."""
+
+    seg: int
+    leaf: int
+    node: int
+
+
+def join_parts(parts: Sequence[GrownTree], top: GrownTree | None, threads: Threads) -> Tree:
     """Number the parts one after another, and hang them from the leaves of `top`."""
     sizes = [(len(part.pieces.line), len(part.starts) - 1, len(part.nodes.x)) for part in parts]
-    segs, leaves, nodes = (starts_of(column) for column in np.array(sizes).T)
-    starts = np.zeros(leaves[-1] + 1, np.int32)
-    tree = Tree(empty_segs(segs[-1]), starts, empty_nodes(leaves[-1] - 1))
+    seg_counts, leaf_counts, node_counts = np.array(sizes).T
+    seg_starts = starts_of(seg_counts)
+    leaf_starts = starts_of(leaf_counts)
+    node_starts = starts_of(node_counts)
+
+    leaf_count = leaf_starts[-1]
+    starts = np.zeros(leaf_count + 1, np.int32)
+    tree = Tree(empty_segs(seg_starts[-1]), starts, empty_nodes(leaf_count - 1))
 
     def place(part: int) -> None:
-        base = int(segs[part]), int(leaves[part]), int(nodes[part])
-        _place(parts[part], base, tree.segs, tree.starts, tree.nodes)
+        firsts = _Firsts(int(seg_starts[part]), int(leaf_starts[part]), int(node_starts[part]))
+        _place(parts[part], firsts, tree.segs, tree.starts, tree.nodes)
 
     threads.run("", place, range(len(parts)))
-    if top:
-        _hang(top.nodes, np.where(np.diff(nodes), nodes[1:] - 1, ~leaves[:-1]), tree.nodes)
+
+    if top is not None:
+        # A part's root is its last node. A part without nodes is a single leaf.
+        last_nodes = node_starts[1:] - 1
+        first_leaves = leaf_starts[:-1]
+        roots = np.where(node_counts > 0, last_nodes, ~first_leaves)
+        _place_top(top.nodes, roots, tree.nodes)
+
     return tree
 
 
-def _hang(top: Nodes, roots: Indices, nodes: Nodes) -> None:
+def _place_top(top: Nodes, part_roots: Indices, nodes: Nodes) -> None:
     """Write the top's nodes last, in reverse, with each of its leaves replaced by a part's root."""
     root = len(nodes.x) - 1
-    front, back = (
-        np.where(child < 0, roots[~np.minimum(child, -1)], root - child)
-        for child in (top.front, top.back)
-    )
-    for name, column in top._replace(front=front, back=back)._asdict().items():
-        getattr(nodes, name)[root + 1 - len(column) :] = column[::-1]
+
+    def renumbered(children: Indices) -> Indices:
+        is_leaf = children < 0
+        numbers = root - children
+        numbers[is_leaf] = part_roots[~children[is_leaf]]
+        return numbers
+
+    top = top._replace(front=renumbered(top.front), back=renumbered(top.back))
+    first = len(nodes.x) - len(top.x)
+    for target, source in zip(nodes, top, strict=True):
+        target[first:] = source[::-1]  # type: ignore[index]
 
 
 @kernel
-def _place(
-    part: Growth, base: tuple[int, int, int], segs: Segs, starts: Indices, nodes: Nodes
-) -> None:
-    """Turn pieces into segs, and reverse the nodes, since engines want the root last."""
-    first_seg, first_leaf, first_node = base
+def _place(part: GrownTree, firsts: _Firsts, segs: Segs, starts: Indices, nodes: Nodes) -> None:
+    """Copy a part into the whole tree, turning its pieces into segs and reversing its nodes."""
     for row in range(len(part.pieces.line)):
-        put_seg(segs, first_seg + row, seg_ends(part.pieces, row), side_number(part.pieces, row))
+        put_seg(segs, firsts.seg + row, seg_ends(part.pieces, row), side_number(part.pieces, row))
+
     for leaf in range(1, len(part.starts)):
-        starts[first_leaf + leaf] = first_seg + part.starts[leaf]
-    found, root = part.nodes, first_node + len(part.nodes.x) - 1
-    for source in range(len(found.x)):
+        starts[firsts.leaf + leaf] = firsts.seg + part.starts[leaf]
+
+    grown = part.nodes
+    root = firsts.node + len(grown.x) - 1
+    for source in range(len(grown.x)):
         node = root - source
-        nodes.x[node], nodes.y[node] = found.x[source], found.y[source]
-        nodes.dx[node], nodes.dy[node] = found.dx[source], found.dy[source]
-        front, back = found.front[source], found.back[source]
-        nodes.front[node] = front - first_leaf if front < 0 else root - front
-        nodes.back[node] = back - first_leaf if back < 0 else root - back
+        nodes.x[node] = grown.x[source]
+        nodes.y[node] = grown.y[source]
+        nodes.dx[node] = grown.dx[source]
+        nodes.dy[node] = grown.dy[source]
+        nodes.front[node] = _placed_child(grown.front[source], firsts.leaf, root)
+        nodes.back[node] = _placed_child(grown.back[source], firsts.leaf, root)
+
+
+@step
+def _placed_child(child: int, first_leaf: int, root: int) -> int:
+    """Return the number in the whole tree of a child within a part."""
+    if child < 0:
+        leaf = ~child
+        return ~(first_leaf + leaf)
+    return root - child

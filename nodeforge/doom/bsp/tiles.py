@@ -1,7 +1,15 @@
-"""Scoring a large node a tile of nearby segs at a time. The counts are exactly the same.
+"""Scoring a large node a tile of nearby pieces at a time. The counts are exactly the same.
+
+Most candidates miss a tile's bounding box, and so have all of its segs on one side. Only those
+that pass through the box need look at each piece:
+
+       /   +-------|--+
+      /    |  tile |  |
+     /     +-------|--+
+    misses         passes through
 
 Rounding never reverses an order, so a box's extreme corner bounds every point in it even in
-float32. Only the candidates that pass through a tile's box need look at its segs.
+float32.
 """
 
 import numpy as np
@@ -9,54 +17,33 @@ import numpy as np
 from nodeforge.core.arrays import take, unsigned, wide
 from nodeforge.core.jit import step
 from nodeforge.doom.bsp.carriers import Carriers
-from nodeforge.doom.bsp.pieces import BOTH, Pieces, Span, rows_of
+from nodeforge.doom.bsp.pieces import Pieces, Point, Span, rows_of, segs_in
 from nodeforge.doom.bsp.score import NEAR, Lanes, clear_counts, count_sides
+from nodeforge.doom.model.units import FRACTION_BITS
 
 TILE = 96
+"""Pieces in a tile. Fewer make boxes that more candidates miss, but more boxes to test."""
+
 _GRID_BITS = 8
+"""Pieces are sorted on a grid of 256 by 256. That is the finest with a quick 16-bit key."""
 
 
 def in_tile_order(pieces: Pieces) -> Pieces:
     """Sort along a Z curve. Dividing keeps the order, so neighbours stay neighbours."""
-    cells = np.arange(1 << _GRID_BITS)
-    spread = sum((cells >> bit & 1) << 2 * bit for bit in range(_GRID_BITS))
+    # A Z curve's key takes its bits from x and y by turns. This table spaces out a number's bits.
+    numbers = np.arange(1 << _GRID_BITS)
+    spaced = np.zeros_like(numbers)
+    for bit in range(_GRID_BITS):
+        spaced |= ((numbers >> bit) & 1) << (2 * bit)
+
     key = np.zeros(len(pieces.line), np.uint16)
-    for axis, column in enumerate((pieces.x1 >> 16, pieces.y1 >> 16)):
-        cell = ((column - column.min()) << _GRID_BITS) // (np.ptp(column) + 1)
-        key |= np.take(np.uint16(spread << axis), cell)
+    for axis, coordinates in enumerate((pieces.x1, pieces.y1)):
+        units = coordinates >> FRACTION_BITS
+        extent = np.ptp(units) + 1
+        square = ((units - units.min()) << _GRID_BITS) // extent
+        key |= np.take((spaced << axis).astype(np.uint16), square)
+
     return take(pieces, np.argsort(key, kind="stable"))
-
-
-@step
-def _settle_tile(
-    pieces: Pieces, tile: Span, origin: tuple[int, int], lanes: Lanes, count: int, near: Lanes
-) -> int:
-    """Count the tile for the lanes that miss its box. Copy the rest to `near`; return how many."""
-    west = east = pieces.x1[tile.first]
-    south = north = pieces.y1[tile.first]
-    segs = 0
-    for row in rows_of(tile):
-        x1, y1, x2, y2 = pieces.x1[row], pieces.y1[row], pieces.x2[row], pieces.y2[row]
-        west, east = min(west, x1, x2), max(east, x1, x2)
-        south, north = min(south, y1, y2), max(north, y1, y2)
-        segs += 1 + (pieces.faces[row] == BOTH)
-    u1, u2 = np.float32(west - origin[0]), np.float32(east - origin[0])
-    v1, v2 = np.float32(south - origin[1]), np.float32(north - origin[1])
-    for lane in range(count):
-        a, b, c = lanes.a[lane], lanes.b[lane], lanes.c[lane]
-        in_front = min(a * u1, a * u2) + min(b * v1, b * v2) + c > NEAR
-        behind = max(a * u1, a * u2) + max(b * v1, b * v2) + c < -NEAR
-        lanes.front[lane] += segs if in_front else 0
-        lanes.back[lane] += segs if behind else 0
-        near.split[lane] = not (in_front | behind)
-    found = 0
-    for lane in range(count):
-        near.candidate[unsigned(found)] = lane
-        found += wide(near.split[lane])
-    for index in range(found):
-        lane = unsigned(near.candidate[index])
-        near.a[index], near.b[index], near.c[index] = lanes.a[lane], lanes.b[lane], lanes.c[lane]
-    return found
 
 
 @step
@@ -64,18 +51,81 @@ def count_by_tiles(
     carriers: Carriers,
     pieces: Pieces,
     span: Span,
-    origin: tuple[int, int],
+    origin: Point,
     lanes: Lanes,
     count: int,
-    near: Lanes,
+    through: Lanes,
 ) -> None:
-    for first in range(span.first, span.last, TILE):
-        tile = Span(first, min(first + TILE, span.last))
-        found = _settle_tile(pieces, tile, origin, lanes, count, near)
-        clear_counts(near, found)
-        count_sides(carriers, pieces, tile, origin, near, found)
-        for index in range(found):
-            lane = unsigned(near.candidate[index])
-            lanes.front[lane] += near.front[index]
-            lanes.back[lane] += near.back[index]
-            lanes.split[lane] += near.split[index]
+    """Add the span's segs to the counts of the first `count` lanes, as `count_sides` does.
+
+    `through` is scratch space, for the lanes that pass through one tile.
+    """
+    for first in range(span.first, span.end, TILE):
+        tile = Span(first, min(first + TILE, span.end))
+        _count_by_box(pieces, tile, origin, lanes, count, through)
+
+        through_count = _pack_flagged(lanes, count, through)
+        clear_counts(through, through_count)
+        count_sides(carriers, pieces, tile, origin, through, through_count)
+
+        for index in range(through_count):
+            lane = unsigned(through.candidate[index])
+            lanes.front[lane] += through.front[index]
+            lanes.back[lane] += through.back[index]
+            lanes.split[lane] += through.split[index]
+
+
+@step
+def _count_by_box(
+    pieces: Pieces, tile: Span, origin: Point, lanes: Lanes, count: int, through: Lanes
+) -> None:
+    """Count the tile for the lanes that miss its box, and flag the others in `through.split`."""
+    west = east = pieces.x1[tile.first]
+    south = north = pieces.y1[tile.first]
+    segs = 0
+    for row in rows_of(tile):
+        west = min(west, pieces.x1[row], pieces.x2[row])
+        east = max(east, pieces.x1[row], pieces.x2[row])
+        south = min(south, pieces.y1[row], pieces.y2[row])
+        north = max(north, pieces.y1[row], pieces.y2[row])
+        segs += segs_in(pieces, row)
+
+    origin_x, origin_y = origin
+    x1 = np.float32(west - origin_x)
+    x2 = np.float32(east - origin_x)
+    y1 = np.float32(south - origin_y)
+    y2 = np.float32(north - origin_y)
+
+    for lane in range(count):
+        a = lanes.a[lane]
+        b = lanes.b[lane]
+        c = lanes.c[lane]
+        rearmost = min(a * x1, a * x2) + min(b * y1, b * y2) + c
+        foremost = max(a * x1, a * x2) + max(b * y1, b * y2) + c
+        in_front = rearmost > NEAR
+        behind = foremost < -NEAR
+
+        lanes.front[lane] += segs if in_front else 0
+        lanes.back[lane] += segs if behind else 0
+        through.split[lane] = not (in_front | behind)
+
+
+@step
+def _pack_flagged(lanes: Lanes, count: int, through: Lanes) -> int:
+    """Copy the flagged lanes to the start of `through`, and return how many there are.
+
+    `through.candidate` gets the lane that each came from.
+    """
+    # The processor cannot predict a flag, so write every lane and keep the flagged ones.
+    packed = 0
+    for lane in range(count):
+        through.candidate[unsigned(packed)] = lane
+        packed += wide(through.split[lane])
+
+    for index in range(packed):
+        source = unsigned(through.candidate[index])
+        through.a[index] = lanes.a[source]
+        through.b[index] = lanes.b[source]
+        through.c[index] = lanes.c[source]
+
+    return packed
