@@ -11,18 +11,19 @@ from tests.support.sketch import Sketch
 from tests.support.wads import built, checked, faults, rebuild, rebuild_all, unpack
 
 
+# The bounds have no slack. A mean depth is the sum of all depths over the number of subsectors.
 @pytest.mark.parametrize(
     ("effort", "segs", "subsectors", "depth", "off_line"),
     [
-        ("fast", 135_580, 45_594, 13.0, 2329),
-        ("normal", 125_700, 41_500, 12.3, 700),
-        ("best", 124_000, 40_000, 11.6, 1334),
+        ("fast", 127_365, 42_628, 528_714 / 42_628, 795),
+        ("normal", 125_592, 41_473, 509_651 / 41_473, 666),
+        ("best", 123_944, 39_984, 463_274 / 39_984, 672),
     ],
 )
 def test_freedoom2_keeps_its_tree_quality(effort, segs, subsectors, depth, off_line):
     results = check_all(rebuild_all(freedoom_lumps(), jobs=2, effort=effort, reject="zero")[0])
     total = {name: sum(r.figures[name] for r in results) for name in results[0].figures}
-    depths = sum(r.figures["mean_depth"] * r.figures["subsectors"] for r in results)
+    depths = sum(round(r.figures["mean_depth"] * r.figures["subsectors"]) for r in results)
     assert total["segs"] <= segs and total["subsectors"] <= subsectors
     assert depths / total["subsectors"] <= depth and total["off_line"] <= off_line
     assert total["misplaced"] == 0 and faults_in(results) == []
