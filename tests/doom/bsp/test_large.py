@@ -30,7 +30,9 @@ def test_tiles_give_exactly_the_counts_of_the_plain_kernel(scale):
     pieces = in_tile_order(pieces_of(level))
     score_both_ways(level.lines, find_carriers(level.lines), pieces, plain, tiled, near)
     assert plain.split.any()
-    assert np.array_equal(*(np.array(lanes[4:])[:, : level.line_count] for lanes in (plain, tiled)))
+    used = slice(level.line_count)
+    for column in ("front", "back", "split"):
+        assert np.array_equal(getattr(plain, column)[used], getattr(tiled, column)[used])
 
 
 def test_a_map_grown_in_parts_is_sound_and_the_same_for_any_jobs(tmp_path):

@@ -6,6 +6,7 @@ from nodeforge.doom.bsp.build import pieces_of
 from nodeforge.doom.bsp.carriers import find_carriers
 from nodeforge.doom.bsp.pieces import Span
 from nodeforge.doom.bsp.score import (
+    PLAIN_SPLIT,
     count_sides,
     empty_candidates,
     empty_lanes,
@@ -30,7 +31,8 @@ def scores(sketch):
     level = sketch.level()
     found, lanes = empty_candidates(level.line_count), empty_lanes(level.line_count)
     count = score_all(level.lines, find_carriers(level.lines), pieces_of(level), found, lanes)
-    columns = np.column_stack([c[:count] for c in (lanes.front, lanes.back, *found[1:3])]).tolist()
+    counts = (lanes.front, lanes.back, found.on_front, found.on_back)
+    columns = np.column_stack([column[:count] for column in counts]).tolist()
     return dict(zip(found.line[:count].tolist(), columns, strict=True)), lanes.split[:count]
 
 
@@ -64,7 +66,7 @@ def test_only_the_inner_walls_of_an_l_split_another_wall():
         |   c---d
         f-------e
     """)
-    assert (scores(room)[1] // 16).tolist() == [0, 1, 1, 0, 0, 0]
+    assert (scores(room)[1] // PLAIN_SPLIT).tolist() == [0, 1, 1, 0, 0, 0]
 
 
 def test_collinear_lines_are_one_candidate():
