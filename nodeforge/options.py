@@ -67,7 +67,11 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class Preferences(Options):
-    """An editor's options, which must do for any map: a named format is only where to start."""
+    """An editor's options, which must do for any map.
+
+    A named format is only where to start. And the map has just been edited, so its old lumps
+    are no authority on how it should play.
+    """
 
     udmf_nodes: str = "xgln"
 

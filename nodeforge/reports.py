@@ -1,7 +1,7 @@
 """What `build`, `compile_quake3` and `check` tell their callers."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 SCHEMA_VERSION = 1
 """The version of every JSON document that nodeforge prints or stores."""
@@ -32,6 +32,9 @@ class MapReport:
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    before: dict[str, Any] = field(default_factory=dict)  # the figures of the old lumps
+    after: dict[str, Any] = field(default_factory=dict)  # and of those that the map has now
+    changes: list[str] = field(default_factory=list)  # how it plays differently; warnings too
 
 
 @dataclass(kw_only=True)

@@ -55,7 +55,7 @@ _DOOM = MapFormat(
     linedef=_layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
     # The lower texture's name is read as one number, which is quicker to compare.
     sidedef=_layout(30, lower=("<u8", 12), middle=("S1", 20), sector=_u16(28)),
-    sector=_layout(26, **_HEIGHTS, tag=_u16(24)),
+    sector=_layout(26, **_HEIGHTS, special=_u16(22), tag=_u16(24)),
     thing=_layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
 )
 _HEXEN = _DOOM._replace(
@@ -71,8 +71,12 @@ _HEXEN = _DOOM._replace(
     ),
     thing=_layout(20, x=_i16(2), y=_i16(4), angle=_i16(8), type=_u16(10)),
 )
-_PSX = _DOOM._replace(vertex=node_records.FIXED_VERTEX.dtype, sector=_layout(28, **_HEIGHTS))
-_PSX_FINAL = _PSX._replace(sidedef=_NUMBERED_SIDEDEF, sector=_layout(16, **_HEIGHTS))
+_PSX = _DOOM._replace(
+    vertex=node_records.FIXED_VERTEX.dtype, sector=_layout(28, **_HEIGHTS, special=_u16(22))
+)
+_PSX_FINAL = _PSX._replace(
+    sidedef=_NUMBERED_SIDEDEF, sector=_layout(16, **_HEIGHTS, special=_u16(10))
+)
 _DOOM64 = MapFormat(
     vertex=node_records.FIXED_VERTEX.dtype,
     linedef=_layout(
@@ -135,7 +139,7 @@ def read_binary_level(source: MapLumps) -> Level | None:
     return Level(
         vertices=vertices,
         lines=lines,
-        sectors=_read_sectors(sectors),
+        sectors=_read_sectors(sectors, source.format),
         sidedef_count=len(sidedefs),
         actions=actions,
         things=_read_things(things),
@@ -191,13 +195,16 @@ def _partial_records(source: MapLumps, layout: MapFormat) -> list[str]:
     return warnings
 
 
-def _read_sectors(sectors: Records) -> Sectors:
+def _read_sectors(sectors: Records, map_format: str) -> Sectors:
+    special = _column(sectors, "special")
     return Sectors(
+        floor=sectors["floor"].astype(np.float64),
+        ceiling=sectors["ceiling"].astype(np.float64),
+        special=special,
         shut=sectors["floor"] >= sectors["ceiling"],
         tag=_column(sectors, "tag"),
         portal=np.zeros(len(sectors), np.bool_),
-        # Only Doom 64's layout names a sector's special.
-        blind=_column(sectors, "special") == DOOM64_BLIND_SECTOR,
+        blind=(special == DOOM64_BLIND_SECTOR) & (map_format == "doom64"),
     )
 
 

@@ -48,6 +48,9 @@ class Actions(NamedTuple):
 
 
 class Sectors(NamedTuple):
+    floor: Floats  # heights, in map units
+    ceiling: Floats
+    special: Indices
     shut: Flags  # the ceiling is down on the floor, as a closed door's is
     tag: Indices
     portal: Flags  # a UDMF key puts a portal on it or on one of its lines
@@ -119,12 +122,21 @@ class Level:
         # Such a level has no specials, tags or things.
         zeros = np.zeros(len(ends), np.int32)
         never = np.zeros(count, np.bool_)
+        sectors_alike = Sectors(
+            floor=np.zeros(count),
+            ceiling=np.full(count, 128.0),
+            special=np.zeros(count, np.int32),
+            shut=never,
+            tag=np.zeros(count, np.int32),
+            portal=never,
+            blind=never,
+        )
         no_places = np.zeros(0, np.int64)
         no_numbers = np.zeros(0, np.int32)
         return cls(
             vertices=points,
             lines=join_lines(points, ends[:, 0], ends[:, 1], sides[:, 0], sides[:, 1]),
-            sectors=Sectors(shut=never, tag=np.zeros(count, np.int32), portal=never, blind=never),
+            sectors=sectors_alike,
             sidedef_count=int((sides != NONE).sum()),
             actions=Actions(special=zeros, tag=zeros, arg0=zeros, arg1=zeros),
             things=Things(x=no_places, y=no_places, angle=no_numbers, type=no_numbers),

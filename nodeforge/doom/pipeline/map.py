@@ -195,6 +195,7 @@ def _report(original: Original, built: _Built, notes: Notes) -> MapReport:
         visible_pairs=built.reject.visible_pairs,
         warnings=list(notes.warnings),
         notices=list(notes.notices),
+        changes=list(notes.changes),
     )
 
     tree = built.nodes.tree

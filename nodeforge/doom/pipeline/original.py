@@ -6,6 +6,7 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
 from nodeforge.doom.checks.structure import still_fits
 from nodeforge.doom.formats.binary import MAP_FORMATS, read_points, vertex_size
+from nodeforge.doom.formats.blockmap import StoredBlockmap, read_blockmap
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
@@ -30,6 +31,11 @@ class Original:
         if layout is None:
             raise LumpError("the map has no nodes.")
         return read_tree(self.source, self.level, layout)
+
+    @cached
+    def stored_blockmap(self) -> StoredBlockmap:
+        """Read the BLOCKMAP that the map came with, or raise LumpError."""
+        return read_blockmap(self.source.data("BLOCKMAP"), self.level.line_count)
 
     @cached
     def unedited(self) -> bool:

@@ -28,7 +28,7 @@ _KEYS = {
     "vertex": ("x", "y"),
     "linedef": ("v1", "v2", "sidefront", "sideback", "special", "id", "arg0", "arg1", "portal"),
     "sidedef": ("sector",),
-    "sector": ("id", "heightfloor", "heightceiling", "portalfloor", "portalceiling"),
+    "sector": ("id", "special", "heightfloor", "heightceiling", "portalfloor", "portalceiling"),
     "thing": ("x", "y", "angle", "type"),
 }
 
@@ -103,8 +103,13 @@ def read_udmf_level(source: MapLumps) -> Level | None:
 
 
 def _read_sectors(columns: _Columns, lines: Lines) -> Sectors:
-    shut = columns.lenient("sector", "heightfloor") >= columns.lenient("sector", "heightceiling")
+    floor = columns.lenient("sector", "heightfloor")
+    ceiling = columns.lenient("sector", "heightceiling")
+    shut = floor >= ceiling
     return Sectors(
+        floor=floor,
+        ceiling=ceiling,
+        special=columns.lenient_integers("sector", "special"),
         shut=shut,
         tag=columns.lenient_integers("sector", "id"),
         portal=_has_portal(columns, lines),
