@@ -84,8 +84,23 @@ def _measure(lines: Lines, segs: Segs, fit: Fit) -> None:
         fit.imbalance[side] += run * from_middle / size
 
 
-def uncovered_sides(level: Level, fit: Fit) -> Flags:
-    """Flag the sides that their segs do not cover exactly once."""
+def invisible_lines(level: Level) -> Flags:
+    """Flag the two-sided lines with one sector on both sides, or two sectors that are alike."""
+    lines = level.lines
+    invisible: Flags = (lines.front != NONE) & (lines.back != NONE)
+    front = lines.front[invisible]
+    back = lines.back[invisible]
+
+    alike = [column[front] == column[back] for column in level.sectors]
+    invisible[invisible] = np.all(alike, axis=0)
+    return invisible
+
+
+def uncovered_sides(level: Level, fit: Fit, middle: Flags | None = None) -> Flags:
+    """Flag the sides that their segs do not cover exactly once.
+
+    `middle` flags the sides with a middle texture, which need segs even on an invisible line.
+    """
     lines = level.lines
     sizes = np.hypot(lines.x2 - lines.x1, lines.y2 - lines.y1).repeat(2)
     wrong = (np.abs(fit.covered - sizes) > _SHORT) | (np.abs(fit.imbalance) > _SHORT)
@@ -96,13 +111,19 @@ def uncovered_sides(level: Level, fit: Fit) -> Flags:
         omitted = np.column_stack([meant.lines_with(NO_FRONT), meant.lines_with(NO_BACK)])
         wrong &= ~(omitted.ravel() & (fit.covered == 0))
 
+    # Old builders leave the segs off a line that has nothing to draw.
+    bare = wrong & (fit.covered == 0) & (fit.imbalance == 0)
+    if middle is not None:
+        bare &= ~middle
+    wrong &= ~(bare & invisible_lines(level).repeat(2))
+
     exists = level.side_sectors[:-1] != NONE  # the last entry stands for minisegs
     flags: Flags = wrong & exists
     return flags
 
 
 def segs_fit(level: Level, tree: Tree) -> bool:
-    """Tell whether every seg lies on its linedef, and every side is covered."""
+    """Tell whether every seg lies on its linedef, and every side that needs segs is covered."""
     fit = measure_fit(level, tree)
     if max(fit.start_off.max(), fit.end_off.max()) > _ASTRAY:
         return False
@@ -118,8 +139,11 @@ def seg_findings(kind: Kind, segs: Segs, which: Flags, complaint: str) -> list[F
     return findings(kind, which, describe)
 
 
-def check_segs(level: Level, tree: Tree, fit: Fit) -> list[Finding]:
-    """Find the segs that are on no side or off their linedef, and the sides left uncovered."""
+def check_segs(level: Level, tree: Tree, fit: Fit, middle: Flags | None = None) -> list[Finding]:
+    """Find the segs that are on no side or off their linedef, and the sides left uncovered.
+
+    `middle` flags the sides with a middle texture, where the map's format lets us read them.
+    """
     lines = level.lines
     segs = tree.segs
 
@@ -143,7 +167,7 @@ def check_segs(level: Level, tree: Tree, fit: Fit) -> list[Finding]:
     return [
         *report(kinds.SEG_SIDE, sideless, "is on a missing side of"),
         *report(kinds.SEG_ASTRAY, astray, "does not lie on"),
-        *findings(kinds.SEG_COVERAGE, uncovered_sides(level, fit), describe_side),
+        *findings(kinds.SEG_COVERAGE, uncovered_sides(level, fit, middle), describe_side),
     ]
 
 
