@@ -13,6 +13,17 @@ LUMP_ORDER = Kind(
     "fault",
     "One of a binary map's ten lumps is missing or out of order. Engines find them by position.",
 )
+LUMP_NAME = Kind(
+    "lump-name",
+    "fault",
+    "One of a binary map's ten lumps is in its place under a wrong name. "
+    "Engines that check names refuse the map.",
+)
+GL_GROUP = Kind(
+    "gl-group",
+    "fault",
+    "A map's GL marker or one of its GL lumps is missing, doubled or out of order.",
+)
 EMPTY_MAP = Kind(
     "empty-map",
     "warning",

@@ -20,6 +20,7 @@ from nodeforge.doom.checks.structure import check_nodes, check_subsectors
 from nodeforge.doom.checks.udmf import check_keys
 from nodeforge.doom.checks.views import check_views
 from nodeforge.doom.formats.blockmap import blockmap_format_of, read_blockmap
+from nodeforge.doom.formats.disorder import disorder_of
 from nodeforge.doom.formats.leafs import read_leafs
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.looks import read_looks
@@ -30,7 +31,6 @@ from nodeforge.doom.model import locate
 from nodeforge.doom.model.effects import NO_BLOCKS, NO_SEGS, OPAQUE
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import VANILLA, level_counts, reject_size
-from nodeforge.doom.model.lump import TEN_LUMPS
 from nodeforge.doom.model.reject import count_visible
 from nodeforge.errors import LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
@@ -38,6 +38,9 @@ from nodeforge.reports import Finding, MapCheck
 
 # No engine loads a map with one of these findings.
 _UNLOADABLE = {kinds.LUMP_ORDER.code, kinds.CONSOLE.code}
+
+# These engines refuse a lump that is in its place under a wrong name.
+_CHECK_NAMES = {"Eternity", "GZDoom"}
 
 # With one of these, only an engine that builds the lumps for itself does.
 _DAMAGED = {kinds.BAD_NODES.code, kinds.FALSE_MAGIC.code, kinds.BAD_BLOCKMAP.code}
@@ -132,9 +135,19 @@ class _Inspection:
         if level.namespace == "dsda":
             yield from check_keys(self.source.data("TEXTMAP"))
 
-        first_lumps = tuple(self.source.own)[: len(TEN_LUMPS)]
-        if self.is_binary and first_lumps != TEN_LUMPS:
-            yield finding(kinds.LUMP_ORDER, "the map's ten lumps are missing or out of order")
+        yield from self._check_lump_order()
+
+    def _check_lump_order(self) -> Iterator[Finding]:
+        """Check that engines find the map's lumps, by position and by name."""
+        disorder = disorder_of(self.source)
+        if disorder.misplaced:
+            message = disorder.strangers or "the map's lumps are missing or out of order"
+            yield finding(kinds.LUMP_ORDER, message)
+        if disorder.misnamed:
+            yield finding(kinds.LUMP_NAME, disorder.misnamed)
+        if disorder.gl:
+            causes = filter(None, (disorder.gl, disorder.strangers))
+            yield finding(kinds.GL_GROUP, "; ".join(causes))
 
     def _check_tree(self, layout: NodeFormat, is_main: bool) -> Iterator[Finding]:
         """Check the main tree, or the GL tree beside it."""
@@ -279,4 +292,7 @@ class _Inspection:
             namespace=self.level.namespace,
             damaged=bool(codes & _DAMAGED),
         )
-        return engines_that_load(facts)
+        engines = engines_that_load(facts)
+        if kinds.LUMP_NAME.code in codes:
+            return [engine for engine in engines if engine not in _CHECK_NAMES]
+        return engines

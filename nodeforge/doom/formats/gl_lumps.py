@@ -1,13 +1,13 @@
 """The marker of a map's GL lumps, and groups of them that stand apart from their map."""
 
-import re
 import zlib
 from collections.abc import Sequence
 
-from nodeforge.doom.formats.maps import MapLumps, assemble, end_of_gl, find_maps
+from nodeforge.doom.formats.gl_runs import could_mark, end_of_gl, marked_map
+from nodeforge.doom.formats.lump_names import GL_PREFIX
+from nodeforge.doom.formats.maps import MapLumps, assemble, find_maps
 from nodeforge.doom.model.lump import Lump, new_lump
 
-_PREFIX = "GL_"
 _LONGEST_NAME = 5  # what is left of a lump name's eight characters after the prefix
 
 
@@ -19,16 +19,7 @@ def _gl_marker(source: MapLumps) -> Lump:
 
     if len(source.name) > _LONGEST_NAME:
         return new_lump("GL_LEVEL", f"LEVEL={source.name}\n{text}".encode("latin-1"))
-    return new_lump(_PREFIX + source.name, text.encode())
-
-
-def _marked_map(marker: Lump) -> str:
-    """Return the name of the map that a GL marker stands for."""
-    if marker.name == "GL_LEVEL":
-        level = re.match(rb"LEVEL=([^\r\n]*)", marker.data)
-        if level:
-            return level[1].decode("latin-1").upper()
-    return marker.name.removeprefix(_PREFIX)
+    return new_lump(GL_PREFIX + source.name, text.encode())
 
 
 def with_gl_marked(built: MapLumps, apart: bool) -> tuple[MapLumps, list[Lump]]:
@@ -48,50 +39,61 @@ def with_gl_marked(built: MapLumps, apart: bool) -> tuple[MapLumps, list[Lump]]:
 
 def gl_groups(lumps: Sequence[Lump]) -> dict[str, range]:
     """Return where each map's GL marker and lumps are, by the map's name."""
-    # A marker is the lump just before a GL_VERT.
-    markers = [index for index, following in enumerate(lumps[1:]) if following.name == "GL_VERT"]
+    return dict(_groups(lumps))
 
-    groups = {}
-    for marker in markers:
-        end = end_of_gl(lumps, marker)
-        if end > marker:
-            groups[_marked_map(lumps[marker])] = range(marker, end)
+
+def _groups(lumps: Sequence[Lump]) -> list[tuple[str, range]]:
+    """List the GL groups, each with the name of the map that its marker stands for."""
+    groups = []
+    end = 0
+    for index, lump in enumerate(lumps):
+        if index >= end and could_mark(lump):
+            name = marked_map(lump)
+            end = end_of_gl(lumps, index, name)
+            if end > index + 1:
+                groups.append((name, range(index, end)))
     return groups
 
 
 def with_gl_attached(lumps: list[Lump]) -> list[Lump]:
-    """Move GL lumps from elsewhere in the list to just after their map, if that has none."""
-    group_after = _stray_groups(lumps)
-    if not group_after:
+    """Move GL lumps from elsewhere in the list to just after their map."""
+    moving_after = _stray_groups(lumps)
+    if not moving_after:
         return lumps
 
-    moved = {index for group in group_after.values() for index in group}
+    moved = {index for members in moving_after.values() for index in members}
     reordered = []
     for index, lump in enumerate(lumps):
-        if index in moved:
-            continue
-        reordered.append(lump)
-        if index in group_after:
-            reordered.extend(lumps[member] for member in group_after[index])
+        if index not in moved:
+            reordered.append(lump)
+        reordered.extend(lumps[member] for member in moving_after.get(index, ()))
     return reordered
 
 
-def _stray_groups(lumps: Sequence[Lump]) -> dict[int, range]:
-    """Find the GL groups that stand away from their maps, keyed by the map's last lump."""
-    groups = gl_groups(lumps)
+def _stray_groups(lumps: Sequence[Lump]) -> dict[int, list[int]]:
+    """Find the GL lumps that stand away from their maps, keyed by the map's last lump."""
+    groups = _groups(lumps)
     if not groups:
         return {}
 
-    # A group that directly follows a map belongs to that map, whatever its marker says.
     maps = find_maps(lumps)
-    ends_of_attached = {source.end for source in maps if source.gl}
-
-    group_after = {}
+    holder_of = {index: source for source in maps for index in range(source.first, source.end)}
+    served = {source.first for source in maps if source.gl}
+    namesakes: dict[str, list[MapLumps]] = {}
     for source in maps:
-        if source.gl:
+        namesakes.setdefault(source.name, []).append(source)
+
+    moving_after: dict[int, list[int]] = {}
+    for name, group in groups:
+        owners = namesakes.get(name, [])
+        lacking = [source for source in owners if source.first not in served]
+
+        # A group that follows a map is that map's, unless it names another that has none.
+        holder = holder_of.get(group.start)
+        if not owners or (holder and (holder.name == name or not lacking)):
             continue
-        # Of several maps with one name, only the first that lacks GL lumps gets the group.
-        group = groups.pop(source.name, None)
-        if group and group.stop not in ends_of_attached:
-            group_after[source.end - 1] = group
-    return group_after
+
+        owner = lacking[0] if lacking else owners[-1]
+        served.add(owner.first)
+        moving_after.setdefault(owner.end - 1, []).extend(group)
+    return moving_after

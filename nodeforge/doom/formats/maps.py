@@ -1,15 +1,16 @@
 """Finding the maps among a WAD's lumps, and putting built lumps in their places."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from nodeforge.core.arrays import Buffer
+from nodeforge.doom.formats.gl_runs import end_of_gl, sorted_out
+from nodeforge.doom.formats.lump_names import BINARY_LUMPS, GL_LUMPS, renamed
+from nodeforge.doom.formats.map_runs import Run, binary_run
 from nodeforge.doom.model.lump import TEN_LUMPS, Lump, new_lump
 from nodeforge.errors import MapError
 
-GL_LUMPS = ("GL_VERT", "GL_SEGS", "GL_SSECT", "GL_NODES", "GL_PVS")
 _BYTES_COMPARED_AT_ONCE = 1 << 20  # more would copy more at a time, and less would loop longer
-_BINARY_LUMPS = frozenset((*TEN_LUMPS, "BEHAVIOR", "SCRIPTS", "LEAFS", "LIGHTS", "MACROS"))
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,11 @@ class MapLumps:
     own: dict[str, Lump]
     gl_marker: Lump | None
     gl: dict[str, Lump]
-    lumps: Sequence[Lump]  # all of the above, as they came
+    lumps: Sequence[Lump]  # the whole run as it came, strangers included
     alias: str = ""  # the name that engines know it by, if that is not the marker's
+    strangers: Sequence[Lump] = ()  # lumps in the run that are not the map's, duplicates too
+    misnamed: Mapping[str, str] = field(default_factory=dict)  # wrong names, by the right ones
+    gl_damage: str = ""  # what is wrong with the GL group, if anything
 
     @property
     def name(self) -> str:
@@ -63,40 +67,58 @@ class MapLumps:
 def find_maps(lumps: Sequence[Lump]) -> list[MapLumps]:
     """Find each marker of any name that map lumps follow."""
     maps = []
-    marker = 0
-    while marker < len(lumps) - 1:
-        own_end = _end_of_map(lumps, marker)
-        if own_end == marker + 1:  # no map lumps follow, so it is not a marker
-            marker += 1
+    free = 0  # the first lump that no map has taken
+    for index in range(1, len(lumps)):
+        if index <= free:
             continue
 
-        gl_end = end_of_gl(lumps, own_end)
-        source = MapLumps(
-            first=marker,
-            marker=lumps[marker],
-            own=_by_name(lumps[marker + 1 : own_end]),
-            gl_marker=lumps[own_end] if gl_end > own_end else None,
-            gl=_by_name(lumps[own_end + 1 : gl_end]),
-            lumps=lumps[marker:gl_end],
-        )
-        maps.append(source)
-        marker = gl_end
+        if lumps[index].name == "TEXTMAP":
+            maps.append(_udmf_map(lumps, index))
+        elif run := binary_run(lumps, index, free):
+            maps.append(_binary_map(lumps, run))
+        else:
+            continue
+        free = maps[-1].end
     return maps
+
+
+def _udmf_map(lumps: Sequence[Lump], textmap: int) -> MapLumps:
+    end = _end_of_udmf_map(lumps, textmap)
+    return _with_gl(lumps, textmap - 1, end, _by_name(lumps[textmap:end]), [])
+
+
+def _binary_map(lumps: Sequence[Lump], run: Run) -> MapLumps:
+    in_file_order = sorted(run.places, key=run.places.__getitem__)
+    found = {name: lumps[run.places[name]] for name in in_file_order}
+    own = {name: renamed(lump, name) for name, lump in found.items()}
+    misnamed = {name: lump.name for name, lump in found.items() if lump.name != name}
+
+    taken = set(run.places.values())
+    others = [lumps[index] for index in range(run.marker + 1, run.end) if index not in taken]
+    return replace(_with_gl(lumps, run.marker, run.end, own, others), misnamed=misnamed)
+
+
+def _with_gl(
+    lumps: Sequence[Lump], marker: int, own_end: int, own: dict[str, Lump], others: list[Lump]
+) -> MapLumps:
+    """Make a map of its own lumps, the `others` among them, and the GL lumps that follow."""
+    name = lumps[marker].name
+    end = end_of_gl(lumps, own_end, name)
+    group = sorted_out([*others, *lumps[own_end:end]], name)
+    return MapLumps(
+        first=marker,
+        marker=lumps[marker],
+        own=own,
+        gl_marker=group.marker,
+        gl=group.lumps,
+        lumps=lumps[marker:end],
+        strangers=group.strangers,
+        gl_damage=group.damage,
+    )
 
 
 def _by_name(lumps: Sequence[Lump]) -> dict[str, Lump]:
     return {lump.name: lump for lump in lumps}
-
-
-def _end_of_map(lumps: Sequence[Lump], marker: int) -> int:
-    """Return the index after the map's own lumps, or after the marker if no map follows it."""
-    first = marker + 1
-    if lumps[first].name == "TEXTMAP":
-        return _end_of_udmf_map(lumps, first)
-
-    names = _distinct_run(lumps, first, _BINARY_LUMPS)
-    is_map = len(names) > 1 and ("THINGS" in names or "LINEDEFS" in names)
-    return first + len(names) if is_map else first
 
 
 def _end_of_udmf_map(lumps: Sequence[Lump], textmap: int) -> int:
@@ -107,25 +129,6 @@ def _end_of_udmf_map(lumps: Sequence[Lump], textmap: int) -> int:
         if lumps[index].name == "TEXTMAP":  # the next map's
             break
     return textmap + 1
-
-
-def end_of_gl(lumps: Sequence[Lump], marker: int) -> int:
-    """Return the index after a GL marker's lumps, or `marker` if no GL group starts there."""
-    if marker >= len(lumps) or not lumps[marker].name.startswith("GL_"):
-        return marker
-
-    count = len(_distinct_run(lumps, marker + 1, frozenset(GL_LUMPS)))
-    return marker + 1 + count if count else marker
-
-
-def _distinct_run(lumps: Sequence[Lump], first: int, names: frozenset[str]) -> set[str]:
-    """Collect lump names from `first` on, until one is not in `names` or comes a second time."""
-    seen: set[str] = set()
-    for lump in lumps[first : first + len(names)]:
-        if lump.name not in names or lump.name in seen:
-            break
-        seen.add(lump.name)
-    return seen
 
 
 def with_built(source: MapLumps, built: Mapping[str, Buffer | None]) -> MapLumps:
@@ -154,8 +157,7 @@ def _in_udmf_order(
     source: MapLumps, present: Mapping[str, Lump], built: Collection[str]
 ) -> list[Lump]:
     """List a UDMF map's own lumps in their old order, with new ones just before ENDMAP."""
-    gl_count = len(source.gl) + bool(source.gl_marker)
-    old_lumps = source.lumps[1 : len(source.lumps) - gl_count]
+    old_lumps = source.lumps[1 : _end_of_udmf_map(source.lumps, 1)]
 
     # Go by the list, and not by name: a UDMF map may hold several lumps of one name.
     kept = []
@@ -168,10 +170,10 @@ def _in_udmf_order(
 
 
 def _in_binary_order(source: MapLumps, present: Mapping[str, Lump]) -> list[Lump]:
-    """List a binary map's own lumps: the usual ten, then any others in their old order."""
+    """List a binary map's own lumps: the usual ten, then those of its format."""
     # Engines find these by position, so all ten must be there and in order.
     ten = [present.get(name) or new_lump(name) for name in TEN_LUMPS]
-    others = [present[name] for name in source.own if name not in TEN_LUMPS]
+    others = [present[name] for name in BINARY_LUMPS[len(TEN_LUMPS) :] if name in present]
     return ten + others
 
 
@@ -190,11 +192,17 @@ def _same_bytes(one: Buffer, other: Buffer) -> bool:
 def assemble(
     source: MapLumps, own: Sequence[Lump], gl_marker: Lump | None, gl: Sequence[Lump]
 ) -> MapLumps:
-    """Return the map with these lumps after its marker, in place of those that it had."""
+    """Return the map with these lumps after its marker, in place of those that it had.
+
+    Its strangers go last.
+    """
     lumps = [source.marker, *own]
     if gl_marker:
         lumps.append(gl_marker)
     lumps.extend(gl)
+
+    # Duplicates go first: after another stranger, they would look like a map with that marker.
+    lumps.extend(sorted(source.strangers, key=lambda lump: lump.name not in BINARY_LUMPS))
 
     return MapLumps(
         first=source.first,
@@ -204,4 +212,5 @@ def assemble(
         gl=_by_name(gl),
         lumps=lumps,
         alias=source.alias,
+        strangers=source.strangers,
     )

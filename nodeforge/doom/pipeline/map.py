@@ -24,6 +24,7 @@ from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.effects import unapplied_effects
 from nodeforge.doom.pipeline.gl_nodes import make_gl_tree
 from nodeforge.doom.pipeline.limits import hold_to_limits, tree_counts
+from nodeforge.doom.pipeline.lump_order import needs_ordering, ordering_notes
 from nodeforge.doom.pipeline.nodes import make_main_tree
 from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice, warning
 from nodeforge.doom.pipeline.original import NewLumps, Original
@@ -116,8 +117,8 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
         notes += warning(*trees.polyobject_warnings())
     notes += plan.notes + built.notes
 
-    # Write. A repair that found nothing to mend does not even put the lumps in order.
-    if options.repair and not built.lumps:
+    # Write. A repair that found nothing to mend leaves the map as it is.
+    if options.repair and not built.lumps and not needs_ordering(source):
         report = _report(original, built, notes)
         report.status = "unchanged"
         return Outcome(source, report)
@@ -142,6 +143,7 @@ def _written(original: Original, options: Options, built: _Built, notes: Notes) 
     """Put the new lumps in the map, and hold it to its engines' limits."""
     source = original.source
     lumps = built.lumps
+    notes += ordering_notes(source, options.repair)
     notes += unapplied_effects(original, options, built.main.format)
 
     result = with_built(source, lumps)

@@ -64,13 +64,24 @@ def maps_in(data: Buffer, gwa: Buffer | None = None) -> list[MapLumps]:
     nested = [inner.lumps for _, inner in _nested_wads(lumps)]
 
     if gwa:
-        # The spacer keeps the last map from taking the first of the .gwa's groups for its own.
-        lumps = [*lumps, new_lump("-"), *read_wad(gwa).lumps]
+        lumps = _with_gwa(with_gl_attached(lumps), read_wad(gwa).lumps)
 
     maps = []
     for directory in (lumps, *nested):
         maps += find_maps(with_gl_attached(directory))
     return maps
+
+
+def _with_gwa(lumps: list[Lump], gwa: list[Lump]) -> list[Lump]:
+    """Append a .gwa's groups for the maps that have no GL lumps of their own."""
+    lacking = {source.name for source in find_maps(lumps) if not source.gl}
+
+    # The spacer keeps the last map from taking the first of the .gwa's groups for its own.
+    joined = [*lumps, new_lump("-")]
+    for name, group in gl_groups(gwa).items():
+        if name in lacking:
+            joined += gwa[group.start : group.stop]
+    return joined
 
 
 def named_by(context: Context, maps: list[MapLumps]) -> list[MapLumps]:

@@ -1,0 +1,37 @@
+"""Saying what is amiss with the names and the order of a map's lumps."""
+
+from typing import NamedTuple
+
+from nodeforge.doom.formats.lump_names import PLACED_LUMPS
+from nodeforge.doom.formats.maps import MapLumps
+from nodeforge.doom.model.lump import TEN_LUMPS
+
+
+class Disorder(NamedTuple):
+    """Each text is empty if nothing of its kind is amiss."""
+
+    misplaced: bool  # engines that go by position do not find the map's lumps
+    strangers: str
+    misnamed: str
+    gl: str
+
+
+def disorder_of(source: MapLumps) -> Disorder:
+    """Describe how a map's lumps differ from what engines expect."""
+    strangers = ""
+    if source.strangers:
+        names = ", ".join(lump.name for lump in source.strangers)
+        verb = "stands" if len(source.strangers) == 1 else "stand"
+        strangers = f"{names} {verb} among the map's lumps"
+
+    misnamed = ", ".join(f"{right} is named {wrong}" for right, wrong in source.misnamed.items())
+    return Disorder(_is_misplaced(source), strangers, misnamed, source.gl_damage)
+
+
+def _is_misplaced(source: MapLumps) -> bool:
+    if source.format == "udmf":
+        return False
+
+    right_order = [name for name in PLACED_LUMPS if name in TEN_LUMPS or name in source.own]
+    expected = [source.misnamed.get(name, name) for name in right_order]
+    return [lump.name for lump in source.lumps[1 : 1 + len(expected)]] != expected
