@@ -34,9 +34,19 @@ CHOICES = {
     "blockmap": ("auto", "keep", "empty", "regular", "xbm1"),
     "blockmap_style": ("exact", "smallest", "id", "boom", "mbf"),
     "reject": ("auto", "keep", "empty", "zero", "full"),
+    "reject_padding": ("zero", "ff", "prboom", "none"),
     "effort": ("fast", "normal", "best"),
     "polyobjects": ("auto", "hexen", "zdoom", "none"),
 }
+
+
+class _Default(str):
+    """An option's default, where it matters whether the user named that very value."""
+
+
+def is_named(value: str) -> bool:
+    """Tell whether the user gave an option this value, and did not leave it at its `_Default`."""
+    return not isinstance(value, _Default)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,13 +66,19 @@ class Options:
     repair: bool = False
     effects: bool = False
     floors: bool = False
-    blockmap_style: str = "exact"
+    blockmap_style: str = _Default("exact")
     polyobjects: str = "auto"
+    reject_padding: str = _Default("zero")
 
     def __post_init__(self) -> None:
         _require_known_values(self)
         _require_target_loads_formats(self)
         _require_options_agree(self)
+
+    def __str__(self) -> str:
+        """Describe all that decides the output, which resume compares from run to run."""
+        unnamed = [name for name in CHOICES if not is_named(getattr(self, name))]
+        return f"{self!r}, with {unnamed} not named"
 
 
 @dataclass(frozen=True, kw_only=True)

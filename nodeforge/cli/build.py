@@ -8,7 +8,7 @@ import re
 from nodeforge.cli.arguments import add_common_arguments, add_maps_argument
 from nodeforge.cli.console import FAILED, progress_bar
 from nodeforge.cli.summary import Printer
-from nodeforge.options import CHOICES, Options
+from nodeforge.options import CHOICES, Options, is_named
 
 HELP = "rebuild the maps in WADs, archives and folders"
 EXAMPLES = """\
@@ -29,12 +29,17 @@ _CHOICE_HELP = {
     "gl": "Add GL nodes in this format. With auto, they are built only if the map has some.",
     "blockmap_style": (
         "Choose which builder's block lists to reproduce. "
-        "With exact, a line is listed in every block that it touches."
+        "With exact, a line is listed in every block that it touches. "
+        "The default is exact, or boom with --repair."
     ),
     "effort": "Choose how hard to search for a small, shallow tree.",
     "polyobjects": "Choose which thing numbers mark polyobjects.",
     "blockmap": "Choose the BLOCKMAP. With auto, it is regular, or empty if that would overflow.",
     "reject": "Choose the REJECT. With auto, it is computed unless the old one is hand-made.",
+    "reject_padding": (
+        "Choose what --repair or --reject keep adds to a short REJECT. "
+        "With prboom, vanilla demos stay in sync."
+    ),
 }
 _SWITCH_HELP = {
     "gwa": "Put the GL lumps in a .gwa file beside the output.",
@@ -68,7 +73,7 @@ def _add_map_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             "--" + name.replace("_", "-"),
             choices=choices,
-            type=str.lower,
+            type=_lower_case,
             default=getattr(Options, name),
             help=_CHOICE_HELP[name],
         )
@@ -108,6 +113,11 @@ def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ADDRESS",
         help="Send the work to this Dask scheduler. Its workers must see the same files.",
     )
+
+
+def _lower_case(value: str) -> str:
+    """Forgive capitals. argparse passes the default through here too, and it must stay one."""
+    return value.lower() if is_named(value) else value
 
 
 def _parse_size(text: str) -> int:

@@ -11,6 +11,7 @@ from nodeforge.doom.checks.clashes import clash_findings, find_clashes
 from nodeforge.doom.checks.consoles import past_console
 from nodeforge.doom.checks.engines import MapFacts, engines_that_load
 from nodeforge.doom.checks.grid import grid_of
+from nodeforge.doom.checks.loading import DAMAGED, UNLOADABLE, tree_refusals
 from nodeforge.doom.checks.outlines import check_outlines
 from nodeforge.doom.checks.probes import check_probes, probes_of
 from nodeforge.doom.checks.reject import check_reject
@@ -25,7 +26,7 @@ from nodeforge.doom.formats.leafs import read_leafs
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.looks import read_looks
 from nodeforge.doom.formats.maps import MapLumps
-from nodeforge.doom.formats.node_formats import MAGICS, NodeFormat, main_format, second_format
+from nodeforge.doom.formats.node_formats import NodeFormat, main_format, second_format
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
 from nodeforge.doom.model import locate
 from nodeforge.doom.model.effects import NO_BLOCKS, NO_SEGS, OPAQUE
@@ -36,14 +37,8 @@ from nodeforge.errors import LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
 
-# No engine loads a map with one of these findings.
-_UNLOADABLE = {kinds.LUMP_ORDER.code, kinds.CONSOLE.code}
-
 # These engines refuse a lump that is in its place under a wrong name.
 _CHECK_NAMES = {"Eternity", "GZDoom"}
-
-# With one of these, only an engine that builds the lumps for itself does.
-_DAMAGED = {kinds.BAD_NODES.code, kinds.FALSE_MAGIC.code, kinds.BAD_BLOCKMAP.code}
 
 
 def check_map(
@@ -158,10 +153,7 @@ class _Inspection:
             yield finding(kinds.BAD_NODES, str(error))
             return
 
-        is_regular = layout.name == "regular"
-        first_bytes = bytes(self.source.data("NODES")[:4])
-        if is_regular and first_bytes in MAGICS:
-            yield finding(kinds.FALSE_MAGIC, "ports will take these nodes for extended ones")
+        yield from tree_refusals(self.source, level, stored)
 
         tree = stored.tree
         fit = measure_fit(level, tree)
@@ -180,7 +172,7 @@ class _Inspection:
         yield from found
 
         # Vanilla reads no other format.
-        if is_regular:
+        if layout.name == "regular":
             looks = read_looks(self.source)
             found, figures = check_views(level, stored, looks, self.probes, self.viewpoints)
             self.result.figures |= figures
@@ -280,7 +272,7 @@ class _Inspection:
     def _engines(self, main: NodeFormat | None) -> list[str]:
         """Name the engines that load the map. Every other check must have been made."""
         codes = {each.code for each in self.result.findings}
-        if codes & _UNLOADABLE:
+        if codes & UNLOADABLE:
             return []
 
         blockmap = self.source.data("BLOCKMAP")
@@ -290,7 +282,7 @@ class _Inspection:
             blockmap=blockmap_format_of(blockmap) if blockmap else "",
             counts=self.counts,
             namespace=self.level.namespace,
-            damaged=bool(codes & _DAMAGED),
+            damaged=bool(codes & DAMAGED),
         )
         engines = engines_that_load(facts)
         if kinds.LUMP_NAME.code in codes:

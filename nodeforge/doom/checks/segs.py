@@ -140,7 +140,7 @@ def seg_findings(kind: Kind, segs: Segs, which: Flags, complaint: str) -> list[F
 
 
 def check_segs(level: Level, tree: Tree, fit: Fit, middle: Flags | None = None) -> list[Finding]:
-    """Find the segs that are on no side or off their linedef, and the sides left uncovered.
+    """Find the segs that are off their linedef, and the sides left uncovered.
 
     `middle` flags the sides with a middle texture, where the map's format lets us read them.
     """
@@ -162,10 +162,8 @@ def check_segs(level: Level, tree: Tree, fit: Fit, middle: Flags | None = None) 
         message = f"the segs on the {name} of linedef {line} do not cover it exactly once"
         return message, position(x, y)
 
-    sideless = (segs.side != NONE) & (level.side_sectors[segs.side] == NONE)
     astray = np.maximum(fit.start_off, fit.end_off) > _ASTRAY
     return [
-        *report(kinds.SEG_SIDE, sideless, "is on a missing side of"),
         *report(kinds.SEG_ASTRAY, astray, "does not lie on"),
         *findings(kinds.SEG_COVERAGE, uncovered_sides(level, fit, middle), describe_side),
     ]

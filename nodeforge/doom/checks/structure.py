@@ -99,7 +99,6 @@ def check_subsectors(level: Level, stored: StoredTree) -> list[Finding]:
         return findings(kind, which, describe)
 
     return [
-        *report(kinds.SUBSECTOR_EMPTY, seg_counts == 0, "has no segs"),
         *report(kinds.MINISEG_FIRST, miniseg_first, "starts with a miniseg"),
         *report(kinds.NOT_CONVEX, dents > allowed, "is not convex"),
         *report(kinds.MIXED_SUBSECTOR, _mixed(level, tree), "has walls of more than one sector"),

@@ -82,7 +82,11 @@ def read_tree(source: MapLumps, level: Level, layout: NodeFormat) -> StoredTree:
     if not len(tables.subsectors) or not len(tables.segs):
         raise LumpError(f"the {layout.label} nodes have no segs or no subsectors.")
 
+    _require_enough_nodes(tables, layout)
+
     order, starts = _seg_order(tables)
+    if order is not None and layout.home == "map":
+        _require_sound_spare_segs(tables.segs, order, level, layout)
     seg_records = tables.segs if order is None else tables.segs[order]
 
     v1 = _vertex_numbers(seg_records["v1"], tables, layout)
@@ -152,6 +156,9 @@ def _read_stream(source: MapLumps, level: Level, layout: NodeFormat) -> _Tables:
             f"the {layout.label} nodes expect {base} vertices, but the map has "
             f"{len(level.vertices.x)}."
         )
+    if base + len(added) < level.used_vertex_count:
+        # Engines drop the map's vertices from `base` on, and put the stream's own there.
+        raise LumpError(f"the {layout.label} nodes leave out vertices that linedefs use.")
     if subsectors["count"].sum(dtype=np.int64) != len(segs):
         raise LumpError(f"the {layout.label} subsectors do not add up to the {len(segs)} segs.")
 
@@ -169,16 +176,41 @@ def _counted_table(body: Buffer, position: int, record: Layout) -> tuple[Records
 
 
 def _inflate(packed: Buffer, most: int, layout: NodeFormat) -> bytes:
+    inflater = zlib.decompressobj()
     try:
-        return zlib.decompressobj().decompress(packed, most)
+        body = inflater.decompress(packed, most)
     except zlib.error:
         raise LumpError(f"the {layout.label} nodes do not decompress.") from None
+
+    # DSDA-Doom refuses a stream that lacks even the checksum at its end.
+    if not inflater.eof and len(body) < most:
+        raise LumpError(f"the {layout.label} nodes end too soon.")
+    return body
 
 
 def _refuse(bad: Flags, record: str, complaint: str) -> None:
     """Raise LumpError about the first bad record, if there is one."""
     if bad.any():
         raise LumpError(f"{record} {np.flatnonzero(bad)[0]} {complaint}.")
+
+
+def _require_enough_nodes(tables: _Tables, layout: NodeFormat) -> None:
+    """Refuse nodes that are cut short. The root is stored last, so it is the first to be lost."""
+    needed = len(tables.subsectors) - 1
+    if len(tables.nodes) < needed:
+        raise LumpError(
+            f"the {layout.label} nodes are cut short: the subsectors need {needed}, "
+            f"and there are {len(tables.nodes)}."
+        )
+
+
+def _require_sound_spare_segs(segs: Records, order: Wide, level: Level, layout: NodeFormat) -> None:
+    """Refuse a seg that is in no subsector and has no sidedef. Engines load those too."""
+    is_spare = np.ones(len(segs), np.bool_)
+    is_spare[order] = False
+
+    has_no_sidedef = level.side_sectors[_sides(segs, level, layout)] == NONE
+    _refuse(is_spare & has_no_sidedef, "seg", "is on a missing side of its linedef")
 
 
 def _seg_order(tables: _Tables) -> tuple[Wide | None, Indices]:

@@ -31,7 +31,7 @@ from nodeforge.doom.pipeline.original import NewLumps, Original
 from nodeforge.doom.pipeline.plan import plan_rebuild
 from nodeforge.doom.pipeline.preferences import settled
 from nodeforge.doom.pipeline.reject import RejectLump, make_reject
-from nodeforge.doom.pipeline.repair import plan_repair
+from nodeforge.doom.pipeline.repair import plan_repair, plan_tables
 from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.errors import cause_of, is_transient
@@ -99,7 +99,7 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     if isinstance(options, Preferences):
         options = settled(options, source, level)
     if options.repair:
-        plan = plan_repair(original, options, context.demos)
+        plan = plan_repair(original, options)
     else:
         plan = plan_rebuild(original, options, bool(context.rules_for(source.name)))
 
@@ -108,7 +108,11 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     main = make_main_tree(original, plan.tree_options, trees)
     trees = main.search or trees
     gl = make_gl_tree(original, plan.tree_options, trees, main)
-    blockmap = make_blockmap(original, plan.blockmap, options, original.vertex_count_with(gl.lumps))
+
+    if options.repair:
+        plan = plan_tables(original, plan, main, context.demos)
+    vertex_count = original.vertex_count_with(gl.lumps)
+    blockmap = make_blockmap(original, plan.blockmap, plan.table_options, vertex_count)
     kept_tree = None if main.search else main.tree
     reject = make_reject(original, plan.reject, trees, kept_tree, context)
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
+from nodeforge.doom.checks.loading import read_loadable_tree
 from nodeforge.doom.checks.structure import still_fits
 from nodeforge.doom.formats.binary import MAP_FORMATS, read_points, vertex_size
 from nodeforge.doom.formats.blockmap import StoredBlockmap, read_blockmap
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import main_format
-from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
+from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.level import Level
 from nodeforge.errors import LumpError
 
@@ -26,11 +27,11 @@ class Original:
 
     @cached
     def stored_tree(self) -> StoredTree:
-        """Read the main tree that the map came with, or raise LumpError."""
+        """Read the main tree that the map came with. Raise LumpError if engines refuse it."""
         layout = main_format(self.source)
         if layout is None:
             raise LumpError("the map has no nodes.")
-        return read_tree(self.source, self.level, layout)
+        return read_loadable_tree(self.source, self.level, layout)
 
     @cached
     def stored_blockmap(self) -> StoredBlockmap:

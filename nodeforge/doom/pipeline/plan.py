@@ -2,22 +2,25 @@
 
 from typing import NamedTuple
 
-from nodeforge.doom.pipeline.notes import NO_NOTES, Notes
+from nodeforge.doom.model.limits import MAX_TABLE, reject_size
+from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
 from nodeforge.doom.pipeline.original import Original
-from nodeforge.options import Options
+from nodeforge.doom.pipeline.padding import PADDING_NAMES
+from nodeforge.options import Options, is_named
 
 
 class Plan(NamedTuple):
     """The options of each stage. They are the user's, except under `--repair`.
 
-    `blockmap` and `reject` are values of the options with those names, or one of three more:
-    "absent" for a lump that the map may go without, "leave" for one that stays unexamined, and
-    "pad" for a REJECT that is only made longer.
+    `blockmap` and `reject` are values of the options with those names, or "absent" for a lump that
+    the map may go without, or "leave" for one that stays unexamined. `reject` may also be "pad-"
+    and a padding's name, for a table that is only made longer.
     """
 
     tree_options: Options
     blockmap: str
     reject: str
+    table_options: Options  # for BLOCKMAP and REJECT
     notes: Notes = NO_NOTES
 
 
@@ -31,4 +34,26 @@ def plan_rebuild(original: Original, options: Options, has_rmb_rules: bool) -> P
     if reject == "auto" and original.goes_without("REJECT") and not has_rmb_rules:
         reject = "absent"
 
-    return Plan(options, blockmap, reject)
+    notes = NO_NOTES
+    if reject == "keep" and is_named(options.reject_padding) and _can_be_padded(original):
+        reject, notes = plan_padding(options)
+
+    return Plan(options, blockmap, reject, options, notes)
+
+
+def _can_be_padded(original: Original) -> bool:
+    """Tell whether the map has a REJECT that is short, and whose full size a WAD can hold."""
+    if "REJECT" not in original.source.own:
+        return False
+    size = reject_size(original.level.sector_count)
+    return len(original.source.data("REJECT")) < size <= MAX_TABLE
+
+
+def plan_padding(options: Options) -> tuple[str, Notes]:
+    """Return the plan's choice for a short REJECT, and what to tell the user."""
+    padding = options.reject_padding
+    if padding == "none":
+        return "leave", notice("REJECT is short, and is left so.")
+
+    padded = notice(f"REJECT was short, and is padded with {PADDING_NAMES[padding]}.")
+    return f"pad-{padding}", padded

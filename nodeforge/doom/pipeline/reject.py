@@ -17,6 +17,7 @@ from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
 from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
+from nodeforge.doom.pipeline.padding import padded_reject
 from nodeforge.doom.pipeline.rmb import shaped_sight
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.doom.reject.lumps import count_hidden, into_reject
@@ -45,8 +46,9 @@ def make_reject(
         raise cannot_keep("reject", "REJECT is missing or too short.")
     if choice in ("keep", "leave"):
         return RejectLump({}, "kept")
-    if choice == "pad":
-        return RejectLump({"REJECT": bytes(old).ljust(size, b"\0")}, "padded")
+    if choice.startswith("pad-"):
+        padded = padded_reject(old, original.level, choice.removeprefix("pad-"))
+        return RejectLump({"REJECT": padded}, "padded")
     if choice == "empty":
         return RejectLump({"REJECT": b""}, "empty")
 

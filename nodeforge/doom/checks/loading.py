@@ -1,0 +1,96 @@
+"""What stops an engine from loading a map. `check` reports it, and `--repair` mends it.
+
+The readers in `formats` refuse a lump whose indices lead astray. This module adds the trees that
+can be read, but at which an engine stops with an error all the same.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from nodeforge.core.arrays import NONE, Flags
+from nodeforge.core.findings import Description, Kind, finding, findings
+from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.positions import seg_position
+from nodeforge.doom.formats.maps import MapLumps
+from nodeforge.doom.formats.node_formats import MAGIC_SIZE, MAGICS, NodeFormat
+from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
+from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.sides import line_of
+from nodeforge.doom.model.tree import Tree
+from nodeforge.errors import LumpError
+from nodeforge.reports import Finding
+
+UNLOADABLE = {kinds.UNREADABLE.code, kinds.LUMP_ORDER.code, kinds.CONSOLE.code}
+"""No engine loads a map with one of these findings."""
+
+DAMAGED = {
+    kinds.NO_NODES.code,
+    kinds.BAD_NODES.code,
+    kinds.FALSE_MAGIC.code,
+    kinds.SEG_SIDE.code,
+    kinds.SUBSECTOR_EMPTY.code,
+    kinds.BAD_BLOCKMAP.code,
+}
+"""With one of these, only an engine that builds the lumps for itself is sure to."""
+
+
+def stops_loading(found: Iterable[Finding]) -> list[Finding]:
+    """Pick out the findings that stop an engine from loading the map."""
+    return [each for each in found if each.code in UNLOADABLE | DAMAGED]
+
+
+def read_loadable_tree(source: MapLumps, level: Level, layout: NodeFormat) -> StoredTree:
+    """Read the tree in this format, and raise LumpError if an engine would refuse it."""
+    stored = read_tree(source, level, layout)
+    refusals = tree_refusals(source, level, stored)
+    if refusals:
+        raise LumpError(f"{refusals[0].message}.")
+    return stored
+
+
+def tree_refusals(source: MapLumps, level: Level, stored: StoredTree) -> list[Finding]:
+    """Find what engines refuse in a tree that can be read."""
+    return [
+        *_false_magic(source, stored.format),
+        *_segs_without_sidedef(level, stored.tree),
+        *_subsectors_without_sector(stored.tree),
+    ]
+
+
+def _false_magic(source: MapLumps, layout: NodeFormat) -> list[Finding]:
+    first_bytes = bytes(source.data("NODES")[:MAGIC_SIZE])
+    if layout.name == "regular" and first_bytes in MAGICS:
+        return [finding(kinds.FALSE_MAGIC, "ports will take these nodes for extended ones")]
+    return []
+
+
+def _segs_without_sidedef(level: Level, tree: Tree) -> list[Finding]:
+    segs = tree.segs
+
+    def describe(seg: int) -> Description:
+        line = line_of(segs.side[seg])
+        return f"seg {seg} is on a missing side of linedef {line}", seg_position(segs, seg)
+
+    sideless = (segs.side != NONE) & (level.side_sectors[segs.side] == NONE)
+    return findings(kinds.SEG_SIDE, sideless, describe)
+
+
+def _subsectors_without_sector(tree: Tree) -> list[Finding]:
+    """Find the subsectors with no wall, from which an engine would take their sector."""
+    is_empty = np.diff(tree.starts) == 0
+    has_wall = np.zeros(tree.subsector_count, np.bool_)
+    has_wall[tree.owners[tree.segs.side != NONE]] = True
+
+    def report(kind: Kind, which: Flags, complaint: str) -> list[Finding]:
+        def describe(subsector: int) -> Description:
+            # An empty subsector may start past the last seg.
+            seg = min(tree.starts[subsector], tree.seg_count - 1)
+            return f"subsector {subsector} {complaint}", seg_position(tree.segs, seg)
+
+        return findings(kind, which, describe)
+
+    return [
+        *report(kinds.SUBSECTOR_EMPTY, is_empty, "has no segs"),
+        *report(kinds.BAD_NODES, ~has_wall & ~is_empty, "has only minisegs, and so no sector"),
+    ]
