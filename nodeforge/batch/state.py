@@ -172,7 +172,8 @@ class State:
 
     def _settings_digest(self, task: Task) -> str:
         """Return a digest of the builder, the options and the task's RMB file."""
-        digest = _builder_digest(self.options)
+        # An RMB file counts by its content, not by its path.
+        digest = _builder_digest(str(replace(self.options, rmb=None)))
         rmb = rmb_path(task, self.options)
         if rmb:
             digest += file_digest(rmb)[:_DIGEST_LENGTH]
@@ -209,13 +210,12 @@ def _load_report(stored: dict[str, Any], old_source: str, task: Task) -> FileRep
 
 
 @functools.cache
-def _builder_digest(options: Options) -> str:
+def _builder_digest(options: str) -> str:
     """Return a digest of the options and of nodeforge itself.
 
     It covers the source as well as the version, so that no change to the builder goes unseen.
     """
-    # An RMB file counts by its content, not by its path.
-    digest = hashlib.sha256(f"{VERSION} {replace(options, rmb=None)}".encode())
+    digest = hashlib.sha256(f"{VERSION} {options}".encode())
 
     package = Path(__file__).parents[1]
     for source in sorted(package.rglob("*.py")):
