@@ -37,7 +37,8 @@ DAMAGED = {
 
 def stops_loading(found: Iterable[Finding]) -> list[Finding]:
     """Pick out the findings that stop an engine from loading the map."""
-    return [each for each in found if each.code in UNLOADABLE | DAMAGED]
+    codes = UNLOADABLE | DAMAGED | {kinds.LUMP_NAME.code}  # some engines go by names
+    return [each for each in found if each.code in codes]
 
 
 def read_loadable_tree(source: MapLumps, level: Level, layout: NodeFormat) -> StoredTree:
