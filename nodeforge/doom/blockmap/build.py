@@ -9,6 +9,7 @@ from nodeforge.doom.blockmap.styles import styled_grid, styled_touches
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.effects import NO_BLOCKS
 from nodeforge.doom.model.level import Level, Points
+from nodeforge.doom.model.limits import SAFE_EXTENT, extent_counts
 
 
 def build_blockmap(level: Level, style: str = "exact", vertices: Points | None = None) -> Blockmap:
@@ -41,8 +42,14 @@ def _exact_blockmap(level: Level, westward: int = 0, southward: int = 0) -> Bloc
 
 def _smallest_blockmap(level: Level) -> Blockmap:
     """Try many origins, and return the first blockmap with the fewest words."""
+    # A shift adds to the map's extent, and must not take it to where collisions fail.
+    extents = extent_counts(level)
+    most_westward = max(SAFE_EXTENT - extents["width"], 0)
+    most_southward = max(SAFE_EXTENT - extents["height"], 0)
+    shifts = [(x, y) for x, y in ORIGIN_SHIFTS if x <= most_westward and y <= most_southward]
+
     # These are generators, so that the losers are not all in memory at once.
-    exact = (_exact_blockmap(level, westward, southward) for westward, southward in ORIGIN_SHIFTS)
+    exact = (_exact_blockmap(level, westward, southward) for westward, southward in shifts)
     merged = (merge_subsets(blockmap) for blockmap in exact)
     return min(merged, key=lambda blockmap: blockmap.words)
 

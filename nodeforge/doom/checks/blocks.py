@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Indices
+from nodeforge.core.arrays import NONE, Flags, Indices
 from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
@@ -20,6 +20,12 @@ from nodeforge.doom.model.geometry import side
 from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.units import UNIT
 from nodeforge.reports import Finding
+
+_GRAZE = 4 * UNIT
+"""How deep a line may cut into a block that another builder's rounding left it out of.
+
+id's builder errs by 2 units, and Boom's by 1. More would excuse lines that were moved.
+"""
 
 
 class _Blocks(NamedTuple):
@@ -38,12 +44,13 @@ class _Gaps(NamedTuple):
     """One row per linedef: how many blocks miss it, and the last of them."""
 
     blocks: Indices
+    unexcused: Indices  # those of the blocks that rounding does not explain
     column: Indices
     row: Indices
 
 
-def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int]:
-    """Find the linedefs that blocks miss. Return the findings and the number of missing entries."""
+def _gaps_in(level: Level, blockmap: Blockmap) -> _Gaps:
+    """Find the blocks that miss each linedef."""
     west, south = blockmap.origin
     blocks = _Blocks(
         x=west * UNIT,
@@ -58,12 +65,52 @@ def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int
     _find_gaps(level.lines, blocks, gaps)
 
     # The author asked for these lines to be left out.
-    gaps.blocks[level.lines_with(NO_BLOCKS)] = 0
+    left_out = level.lines_with(NO_BLOCKS)
+    gaps.blocks[left_out] = 0
+    gaps.unexcused[left_out] = 0
+    return gaps
+
+
+def is_stale(level: Level, blockmap: Blockmap, leading_zeros: bool) -> bool:
+    """Tell whether a blockmap misses lines that no builder would have left out to save room."""
+    missed = (_gaps_in(level, blockmap).unexcused > 0) & ~_harmless_lines(level)
+
+    # Vanilla reads the 0 that starts each list as linedef 0, so some builders omit that line.
+    if leading_zeros:
+        missed[0] = False
+    return bool(missed.any())
+
+
+def _harmless_lines(level: Level) -> Flags:
+    """Flag the lines with no special and no step, and the walls of sectors that never open."""
+    sectors = level.sectors
+    if not level.sector_count:
+        return np.zeros(level.line_count, np.bool_)
+
+    front = level.lines.front
+    back = level.lines.back
+    is_two_sided = (front != NONE) & (back != NONE)
+    same_floor = sectors.floor[front] == sectors.floor[back]
+    same_ceiling = sectors.ceiling[front] == sectors.ceiling[back]
+
+    # A door without a tag is opened by a special on one of its own lines.
+    stays_shut = sectors.shut & (sectors.tag == 0)
+    stays_shut[back[is_two_sided & (level.actions.special != 0)]] = False
+
+    is_inert = np.where(is_two_sided, same_floor & same_ceiling, stays_shut[front])
+    harmless: Flags = is_inert & (level.actions.special == 0)
+    return harmless
+
+
+def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int]:
+    """Find the linedefs that blocks miss. Return the findings and the number of missing entries."""
+    gaps = _gaps_in(level, blockmap)
+    west, south = blockmap.origin
 
     def describe(line: int) -> Description:
         column = int(gaps.column[line])
         row = int(gaps.row[line])
-        middle = position(blocks.x + (column + 0.5) * BLOCK, blocks.y + (row + 0.5) * BLOCK)
+        middle = position(west * UNIT + (column + 0.5) * BLOCK, south * UNIT + (row + 0.5) * BLOCK)
 
         message = f"linedef {line} is missing from block ({column}, {row})"
         if gaps.blocks[line] > 1:
@@ -75,9 +122,9 @@ def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int
 
 
 @step
-def _overlaps_block(start: int, run: int, low: int) -> bool:
+def _overlaps_block(start: int, run: int, low: int, size: int) -> bool:
     """Tell whether a line overlaps, along one axis, the block that begins at `low`."""
-    high = low + BLOCK
+    high = low + size
     if run == 0:
         return low <= start < high  # a block owns its west and south edges
 
@@ -86,17 +133,19 @@ def _overlaps_block(start: int, run: int, low: int) -> bool:
 
 
 @step
-def _passes_through(lines: Lines, line: int, west: int, south: int) -> bool:
-    """Tell whether more than one point of the line is in the block."""
+def _passes_through(lines: Lines, line: int, west: int, south: int, size: int) -> bool:
+    """Tell whether more than one point of the line is in a block, or in a smaller square."""
     ray = ray_of(lines, line)
-    if not _overlaps_block(ray.x, ray.dx, west) or not _overlaps_block(ray.y, ray.dy, south):
+    if not _overlaps_block(ray.x, ray.dx, west, size):
+        return False
+    if not _overlaps_block(ray.y, ray.dy, south, size):
         return False
     if ray.dx == 0 or ray.dy == 0:
         return ray.dx != ray.dy  # both are 0 in a line that is a single point
 
     # A slanted line goes through the block if it parts two opposite corners.
-    east = west + BLOCK
-    north = south + BLOCK
+    east = west + size
+    north = south + size
     if side(ray, west, north) * side(ray, east, south) < 0:
         return True
     return side(ray, west, south) * side(ray, east, north) < 0
@@ -115,6 +164,21 @@ def _is_listed(blocks: _Blocks, column: int, row: int, line: int) -> bool:
     return False
 
 
+@step
+def _is_rounding(lines: Lines, blocks: _Blocks, column: int, row: int, line: int) -> bool:
+    """Tell whether the line only grazes a block that misses it, and a neighbour lists it."""
+    west = blocks.x + column * BLOCK + _GRAZE
+    south = blocks.y + row * BLOCK + _GRAZE
+    if _passes_through(lines, line, west, south, BLOCK - 2 * _GRAZE):
+        return False
+
+    for near_row in range(row - 1, row + 2):
+        for near_column in range(column - 1, column + 2):
+            if _is_listed(blocks, near_column, near_row, line):
+                return True
+    return False
+
+
 @kernel
 def _find_gaps(lines: Lines, blocks: _Blocks, gaps: _Gaps) -> None:
     """Count, for each line, the blocks that it passes through without being listed."""
@@ -130,8 +194,10 @@ def _find_gaps(lines: Lines, blocks: _Blocks, gaps: _Gaps) -> None:
 
             for column in range(first_column, last_column + 1):
                 west = blocks.x + column * BLOCK
-                inside = _passes_through(lines, line, west, south)
+                inside = _passes_through(lines, line, west, south, BLOCK)
                 if inside and not _is_listed(blocks, column, row, line):
                     gaps.blocks[line] += 1
                     gaps.column[line] = column
                     gaps.row[line] = row
+                    if not _is_rounding(lines, blocks, column, row, line):
+                        gaps.unexcused[line] += 1

@@ -50,6 +50,18 @@ CROSSING_LINES = Kind(
     "warning",
     "Two linedefs cross where there is no vertex.",
 )
+SPECK = Kind(
+    "speck",
+    "warning",
+    "A vertex is less than 1/4096 of a unit from a linedef that it is not on, so points around "
+    "may get the wrong sector.",
+)
+TOO_WIDE = Kind(
+    "too-wide",
+    "warning",
+    "The map reaches so far east or north of BLOCKMAP's origin that collisions fail there in "
+    "vanilla and some ports.",
+)
 DELIBERATE = Kind(
     "deliberate",
     "warning",

@@ -10,6 +10,7 @@ from nodeforge.doom.checks.blocks import check_blockmap
 from nodeforge.doom.checks.clashes import clash_findings, find_clashes
 from nodeforge.doom.checks.consoles import past_console
 from nodeforge.doom.checks.engines import MapFacts, engines_that_load
+from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.loading import DAMAGED, UNLOADABLE, tree_refusals
 from nodeforge.doom.checks.outlines import check_outlines
@@ -17,6 +18,7 @@ from nodeforge.doom.checks.probes import check_probes, probes_of
 from nodeforge.doom.checks.reject import check_reject
 from nodeforge.doom.checks.sectors import open_ends, unclosed_findings, unsound_sectors
 from nodeforge.doom.checks.segs import check_segs, count_off_line, measure_fit
+from nodeforge.doom.checks.specks import speck_findings
 from nodeforge.doom.checks.structure import check_nodes, check_subsectors
 from nodeforge.doom.checks.udmf import check_keys
 from nodeforge.doom.checks.views import check_views
@@ -31,7 +33,7 @@ from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
 from nodeforge.doom.model import locate
 from nodeforge.doom.model.effects import NO_BLOCKS, NO_SEGS, OPAQUE
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.limits import VANILLA, level_counts, reject_size
+from nodeforge.doom.model.limits import EXTENTS, VANILLA, extent_counts, level_counts, reject_size
 from nodeforge.doom.model.reject import count_visible
 from nodeforge.errors import LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
@@ -75,7 +77,7 @@ class _Inspection:
         self.is_binary = source.format != "udmf"
 
         # What vanilla limits. The main tree and BLOCKMAP add their counts as they are read.
-        self.counts = level_counts(level)
+        self.counts = level_counts(level) | extent_counts(level)
 
         # What the lines alone say, to judge the built lumps by.
         self.grid = grid_of(level)
@@ -103,10 +105,15 @@ class _Inspection:
             result.findings.append(finding(kinds.NO_NODES, "the map has no nodes"))
 
         result.findings += self._check_blockmap()
+        result.findings += [finding(kinds.TOO_WIDE, text) for text in extent_warnings(self.counts)]
         result.findings += self._check_reject(rays)
 
         if self.is_binary:
-            result.headroom = {name: VANILLA[name] - count for name, count in self.counts.items()}
+            result.headroom = {
+                name: VANILLA[name] - count
+                for name, count in self.counts.items()
+                if name not in EXTENTS
+            }
         result.engines = self._engines(main)
 
     def _check_map_itself(self) -> Iterator[Finding]:
@@ -114,6 +121,7 @@ class _Inspection:
         level = self.level
         yield from unclosed_findings(level, self.open_ends)
         yield from clash_findings(self.clashes)
+        yield from speck_findings(level)
         for warning in level.warnings:
             yield finding(kinds.BAD_RECORD, warning)
 
@@ -248,6 +256,7 @@ class _Inspection:
             yield finding(kinds.BLOCKMAP_ZERO, message)
 
         self.counts["blockmap offset"] = stored.last_offset
+        self.counts |= extent_counts(self.level, stored.blockmap.origin)
         self.result.figures["blockmap_bytes"] = len(data)
         self.result.figures["blockmap_missing"] = missing
 

@@ -3,6 +3,15 @@
 from collections.abc import Mapping
 
 from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.units import FRACTION_BITS
+
+MAX_EXTENT = 32767
+"""How far from BLOCKMAP's origin collisions work: 256 blocks. Farther, a subtraction overflows."""
+
+SAFE_EXTENT = MAX_EXTENT - 30
+"""A player tries up to 30 units at a step, so beyond this one step can pass a wall and overflow."""
+
+EXTENTS = ("width", "height")
 
 VANILLA = {
     # The DOS engine reads every index, and BLOCKMAP's offsets, as signed 16 bits.
@@ -13,6 +22,8 @@ VANILLA = {
     "segs": 32768,
     "subsectors": 32767,
     "blockmap offset": 32767,
+    "width": MAX_EXTENT,
+    "height": MAX_EXTENT,
 }
 
 NEAR_MISS = 1.15
@@ -36,6 +47,15 @@ def level_counts(level: Level) -> dict[str, int]:
         "sidedefs": level.sidedef_count,
         "sectors": level.sector_count,
     }
+
+
+def extent_counts(level: Level, origin: tuple[int, int] | None = None) -> dict[str, int]:
+    """Return the map's width and height in units, from BLOCKMAP's origin if that is farther out."""
+    west, south, east, north = (edge >> FRACTION_BITS for edge in level.bounds)
+    if origin is not None:
+        west = min(west, origin[0])
+        south = min(south, origin[1])
+    return {"width": east - west, "height": north - south}
 
 
 def past_vanilla(counts: Mapping[str, int]) -> list[str]:

@@ -1,4 +1,9 @@
-"""Which BLOCKMAP a map gets."""
+"""Which BLOCKMAP a map gets.
+
+A new lump must not lose an engine or a limit that the old one met. If it would, the smallest
+blockmap is tried. Failing that, `auto` keeps the old lump, and a format or style that the user
+named is built with a warning.
+"""
 
 from typing import NamedTuple
 
@@ -7,10 +12,11 @@ from nodeforge.doom.blockmap.build import build_blockmap
 from nodeforge.doom.formats.blockmap import read_blockmap, write_blockmap
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.limits import NEAR_MISS, VANILLA
-from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice, warning
+from nodeforge.doom.pipeline.blockmap_losses import Shape, loss
+from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, change, notice, warning
 from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
 from nodeforge.errors import LimitError, LumpError, MapError
-from nodeforge.options import Options
+from nodeforge.options import Options, Preferences
 
 _VANILLA_OFFSET = VANILLA["blockmap offset"]
 
@@ -22,6 +28,18 @@ class BlockmapLump(NamedTuple):
     kind: str  # for the report: a format, "empty", "kept", or "" if the map has none
     last_offset: int | None = None  # where its last list starts, in words
     notes: Notes = NO_NOTES
+    origin: tuple[int, int] | None = None  # of its grid, in whole units
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.kind, self.last_offset, self.origin)
+
+
+_EMPTY = BlockmapLump({"BLOCKMAP": b""}, "empty")
+_OVERFLOW = warning(
+    "BLOCKMAP would overflow, so it is left empty. Ports build their own; "
+    "vanilla cannot play this map."
+)
 
 
 def make_blockmap(
@@ -34,22 +52,46 @@ def make_blockmap(
         return BlockmapLump({}, "kept")
     if choice == "keep":
         return _kept(original, options)
-    if choice == "empty":
-        return BlockmapLump({"BLOCKMAP": b""}, "empty")
-    if choice != "auto":
-        return _built(original, choice, options, vertex_count)
 
     try:
-        return _built(original, "regular", options, vertex_count)
+        new = _as_chosen(original, choice, options, vertex_count)
     except LimitError:
-        if options.target != "any" or original.source.is_console:
+        # The old lump shows that the map can have one after all.
+        rescued = _no_worse(original, choice, options, _EMPTY, was_built=False)
+        if rescued is not None:
+            return rescued
+        if choice != "auto" or options.target != "any" or original.source.is_console:
             raise
+        return _EMPTY._replace(notes=_OVERFLOW)
 
-    overflow = warning(
-        "BLOCKMAP would overflow, so it is left empty. Ports build their own; "
-        "vanilla cannot play this map."
-    )
-    return BlockmapLump({"BLOCKMAP": b""}, "empty", notes=overflow)
+    return _no_worse(original, choice, options, new, was_built=True) or new
+
+
+def _no_worse(
+    original: Original, choice: str, options: Options, new: BlockmapLump, was_built: bool
+) -> BlockmapLump | None:
+    """Return what to write if the new lump would lose what the old one met, and else None."""
+    if isinstance(options, Preferences):
+        return None
+    lost = loss(original, new.shape)
+    if not lost:
+        return None
+
+    if choice in ("auto", "regular") and options.blockmap_style == "exact":
+        smallest = _smallest_that_fits(original)
+        if smallest is not None and not loss(original, smallest.shape):
+            return smallest
+
+    is_named = choice != "auto" or options.blockmap_style != "exact"
+    if is_named and was_built:
+        text = f"the new BLOCKMAP loses {lost}, which the old one had. Use --blockmap keep."
+        return new._replace(notes=new.notes + change(text))
+    if choice != "auto":
+        return None
+
+    kept = _kept(original, options)
+    why = notice(f"BLOCKMAP is kept, because a new one would lose {lost}.")
+    return kept._replace(notes=kept.notes + why)
 
 
 def _kept(original: Original, options: Options) -> BlockmapLump:
@@ -63,10 +105,19 @@ def _kept(original: Original, options: Options) -> BlockmapLump:
         stored = read_blockmap(data, original.level.line_count)
     except LumpError as error:
         raise cannot_keep("blockmap", error if data else "the map has no BLOCKMAP.") from None
-    return BlockmapLump({}, "kept", stored.last_offset, _offset_notes(stored.last_offset))
+
+    notes = _offset_notes(stored.last_offset)
+    return BlockmapLump({}, "kept", stored.last_offset, notes, stored.blockmap.origin)
 
 
-def _built(original: Original, name: str, options: Options, vertex_count: int) -> BlockmapLump:
+def _as_chosen(
+    original: Original, choice: str, options: Options, vertex_count: int
+) -> BlockmapLump:
+    """Build the lump from the lines alone. Raise LimitError if its format cannot hold it."""
+    if choice == "empty":
+        return _EMPTY
+
+    name = "regular" if choice == "auto" else choice
     source = original.source
     level = original.level
     if name != "regular" and source.is_console:
@@ -76,18 +127,34 @@ def _built(original: Original, name: str, options: Options, vertex_count: int) -
     vertices = take(level.vertices, slice(vertex_count))
     blockmap = build_blockmap(level, options.blockmap_style, vertices)
 
-    notes = NO_NOTES
     may_choose = options.blockmap == "auto" and options.blockmap_style == "exact"
     if may_choose and _just_misses_vanilla(blockmap):
-        smallest = build_blockmap(level, "smallest")
-        if smallest.last_offset <= _VANILLA_OFFSET:
-            blockmap = smallest
-            notes += notice("a longer search brought BLOCKMAP within vanilla's limit.")
+        smallest = _smallest_that_fits(original)
+        if smallest is not None and smallest.shape.has_signed_offsets:
+            return smallest
 
-    if name == "regular" and source.format != "udmf":
-        notes += _offset_notes(blockmap.last_offset)
-    data = write_blockmap(blockmap, name, level.line_count)
-    return BlockmapLump({"BLOCKMAP": data}, name, blockmap.last_offset, notes)
+    return _written(original, blockmap, name)
+
+
+def _smallest_that_fits(original: Original) -> BlockmapLump | None:
+    """Search for the smallest blockmap. Return None if even that overflows a regular lump."""
+    try:
+        lump = _written(original, build_blockmap(original.level, "smallest"), "regular")
+    except LimitError:
+        return None
+
+    limit = "vanilla's limit" if lump.shape.has_signed_offsets else "16 bits"
+    found = notice(f"a longer search brought BLOCKMAP within {limit}.")
+    return lump._replace(notes=lump.notes + found)
+
+
+def _written(original: Original, blockmap: Blockmap, name: str) -> BlockmapLump:
+    data = write_blockmap(blockmap, name, original.level.line_count)
+
+    notes = NO_NOTES
+    if name == "regular" and original.source.format != "udmf":
+        notes = _offset_notes(blockmap.last_offset)
+    return BlockmapLump({"BLOCKMAP": data}, name, blockmap.last_offset, notes, blockmap.origin)
 
 
 def _just_misses_vanilla(blockmap: Blockmap) -> bool:

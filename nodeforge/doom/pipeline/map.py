@@ -12,12 +12,14 @@ from nodeforge.core.threads import Threads
 from nodeforge.core.wording import listed
 from nodeforge.doom.bsp.efforts import EFFORTS
 from nodeforge.doom.checks.clashes import clash_warnings
+from nodeforge.doom.checks.extent import extent_warnings
+from nodeforge.doom.checks.specks import speck_warnings
 from nodeforge.doom.floors.triangulate import triangulate
 from nodeforge.doom.formats.floors import floor_lump_name, write_floors
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import MapLumps, with_built
-from nodeforge.doom.model.limits import LEAF_EDGES, level_counts
+from nodeforge.doom.model.limits import LEAF_EDGES, extent_counts, level_counts
 from nodeforge.doom.model.lump import Lump, new_lump
 from nodeforge.doom.pipeline.blockmap import BlockmapLump, make_blockmap
 from nodeforge.doom.pipeline.context import Context
@@ -118,7 +120,7 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
 
     built = _Built(main, gl, blockmap, reject)
     if main.search or gl.search:
-        notes += warning(*trees.polyobject_warnings())
+        notes += warning(*trees.polyobject_warnings(), *speck_warnings(level))
     notes += plan.notes + built.notes
 
     # Write. A repair that found nothing to mend leaves the map as it is.
@@ -158,6 +160,9 @@ def _written(original: Original, options: Options, built: _Built, notes: Notes) 
     counts = level_counts(original.level) | tree_counts(original, built.nodes)
     if built.blockmap.last_offset is not None:
         counts["blockmap offset"] = built.blockmap.last_offset
+    counts |= extent_counts(original.level, built.blockmap.origin)
+    notes += warning(*extent_warnings(counts))
+
     level = original.level_with(lumps) if source.is_console else original.level
     limits_passed = hold_to_limits(result, level, counts, options)
 
