@@ -1,4 +1,4 @@
-"""Reading the bits of a REJECT lump, and what marks one as made by hand.
+"""Reading the bits of a REJECT lump.
 
 Bit `looker x sectors + target`, low bit first, is set if the target is hidden. Rows are not padded.
 """
@@ -9,13 +9,8 @@ from numpy.typing import ArrayLike
 from nodeforge.core.arrays import Buffer, Bytes, Flags
 from nodeforge.core.jit import kernel, step
 
-HAND_MADE_SHARE = 0.08
-"""A table that hides more than this share of the visible pairs was not computed from them.
-
-We count grazing lines, which other builders hide: 110 computed tables hid up to 5.4%.
-"""
-
-_STRIP = 512
+_ALL_HIDDEN = 0xFF
+_BYTES_AT_ONCE = 1 << 20  # more would take more memory, and fewer more calls
 
 
 def as_bytes(data: Buffer) -> Bytes:
@@ -25,18 +20,32 @@ def as_bytes(data: Buffer) -> Bytes:
 
 def is_uniform(table: Bytes, size: int) -> bool:
     """Tell whether the table is mere filling: one byte repeated, or every pair alike."""
-    whole_bytes = table[: size * size // 8]
-    if len(whole_bytes) > 1:
-        return bool(whole_bytes.min() == whole_bytes.max())
+    whole_count, last_pairs = divmod(size * size, 8)
+    if whole_count > 1:
+        filler = table[0]
+        last_differs = last_pairs and (table[whole_count] ^ filler) & ((1 << last_pairs) - 1)
+        whole_bytes = table[:whole_count]
+        return not last_differs and bool(whole_bytes.min() == whole_bytes.max())
 
     bits = np.unpackbits(table, count=size * size, bitorder="little")
     return len(np.unique(bits)) == 1
 
 
+def count_bits(table: Bytes) -> int:
+    """Count the set bits, a word at a time, and in parts since a table may take a gigabyte."""
+    word_bytes = len(table) - len(table) % 8
+    count = int(np.bitwise_count(table[word_bytes:]).sum())
+
+    for start in range(0, word_bytes, _BYTES_AT_ONCE):
+        part = table[start : min(start + _BYTES_AT_ONCE, word_bytes)]
+        count += int(np.bitwise_count(part.view(np.uint64)).sum())
+    return count
+
+
 def count_visible(data: Buffer, size: int) -> int:
     """Count the ordered pairs that a table of exactly the right length leaves visible."""
     table = as_bytes(data)
-    set_bits = int(np.bitwise_count(table).sum(dtype=np.int64))
+    set_bits = count_bits(table)
 
     # The high bits of the last byte belong to no pair.
     spare_count = -(size * size) % 8
@@ -70,19 +79,30 @@ def hides(table: Bytes, size: int, looker: int, target: int) -> bool:
     return bool((table[bit >> 3] >> (bit & 7)) & 1)
 
 
-@kernel
-def is_lopsided(table: Bytes, used: Flags) -> bool:
-    """Tell whether the table is asymmetric or hides a sector from itself, as no geometry does."""
-    size = len(used)
+def is_asymmetric(table: Bytes, judged: Flags) -> bool:
+    """Tell whether one of the `judged` sectors sees another that cannot see it."""
+    # Such a pair has one set bit and one clear bit, so it is enough to visit the rarer kind.
+    mostly_hidden = 2 * count_bits(table) > 8 * len(table)
+    return _has_unlike_mirror(table, judged, _ALL_HIDDEN if mostly_hidden else 0)
 
-    # One of each pair's two reads goes down a column, so strips keep it in the cache.
-    for first in range(0, size, _STRIP):
-        for looker in range(first, size):
-            if not used[looker]:
+
+@kernel
+def _has_unlike_mirror(table: Bytes, judged: Flags, usual_byte: int) -> bool:
+    """Compare pairs with their mirror images, but for those in bytes of the usual value."""
+    size = len(judged)
+    for looker in range(size):
+        if not judged[looker]:
+            continue
+
+        row_start = looker * size
+        for byte in range(row_start >> 3, (row_start + size + 7) >> 3):
+            if table[byte] == usual_byte:
                 continue
 
-            for target in range(first, min(first + _STRIP, looker + 1)):
-                expected = target != looker and hides(table, size, target, looker)
-                if hides(table, size, looker, target) != expected and used[target]:
+            # The first and the last byte may be shared with other rows.
+            first = 8 * byte - row_start
+            for target in range(max(first, 0), min(first + 8, size)):
+                differs = hides(table, size, looker, target) != hides(table, size, target, looker)
+                if differs and judged[target]:
                     return True
     return False

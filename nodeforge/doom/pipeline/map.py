@@ -116,7 +116,8 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     vertex_count = original.vertex_count_with(gl.lumps)
     blockmap = make_blockmap(original, plan.blockmap, plan.table_options, vertex_count)
     kept_tree = None if main.search else main.tree
-    reject = make_reject(original, plan.reject, trees, kept_tree, context)
+    compare = not isinstance(options, Preferences)
+    reject = make_reject(original, plan.reject, trees, kept_tree, context, compare=compare)
 
     built = _Built(main, gl, blockmap, reject)
     if main.search or gl.search:

@@ -53,7 +53,7 @@ def test_a_lower_texture_takes_the_segs_off_its_side():
 def test_a_tag_needs_the_option_and_warns_if_it_was_honoured_before(tag):
     lumps, report = rebuild(marked(tag=tag))
     assert (what_line_1_has(lumps), report.warnings) == ("front back blocks clear", [])
-    assert "--effects" in rebuild(built(lumps, effects=True, reject="full"))[1].warnings[0]
+    assert "--effects" in rebuild(built(lumps, effects=True, reject="full"))[1].warnings[-1]
 
 
 def test_a_teleporter_left_out_of_the_blockmap_for_its_tag_is_a_fault():
