@@ -100,6 +100,9 @@ def _cache_folder(package: str) -> Path | None:
 
     numba notices a change to a kernel's own file only, and would keep an old callee.
     """
+    if not package:  # a kernel from outside nodeforge, whose callees are unknown
+        return None
+
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     game = package.partition(".")[0]
     callable_folders = ["core", f"{game}/model", package.replace(".", "/")]
