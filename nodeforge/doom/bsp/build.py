@@ -21,6 +21,7 @@ from nodeforge.doom.bsp.join import join_parts
 from nodeforge.doom.bsp.look_ahead import empty_trials
 from nodeforge.doom.bsp.pieces import BACK, FRONT, Pieces, empty_pieces
 from nodeforge.doom.bsp.score import empty_candidates, empty_lanes
+from nodeforge.doom.bsp.steering import NO_GUIDE, NO_STEERING, Steering
 from nodeforge.doom.bsp.tiles import in_tile_order
 from nodeforge.doom.model.effects import NO_BACK, NO_FRONT
 from nodeforge.doom.model.level import Level, Lines
@@ -58,6 +59,7 @@ class _Inputs(NamedTuple):
     carriers: Carriers
     pieces: Pieces
     guards: Pieces
+    steering: Steering
 
 
 def build_tree(
@@ -65,6 +67,7 @@ def build_tree(
     guards: Pieces | None = None,
     tuning: Tuning = EFFORTS["normal"],
     threads: Threads | None = None,
+    steering: Steering = NO_STEERING,
 ) -> Tree:
     """Partition the level, cutting `guards` only where there is no other way."""
     is_large = level.line_count >= _LARGE_MAP
@@ -76,7 +79,7 @@ def build_tree(
     # Neither of these needs the other, so a large map does both at once.
     tasks: list[Any] = [partial(find_carriers, level.lines), partial(_starting_pieces, level)]
     carriers, pieces = threads.each("", operator.call, tasks)
-    inputs = _Inputs(level.lines, carriers, pieces, guards)
+    inputs = _Inputs(level.lines, carriers, pieces, guards, steering)
 
     if is_large:
         return _grow_in_parts(inputs, tuning, threads)
@@ -117,10 +120,13 @@ def _grow_in_parts(inputs: _Inputs, tuning: Tuning, threads: Threads) -> Tree:
     largest_part = len(inputs.pieces.line) * 3 // (2 * _PARTS)
     top = _grow(inputs, tuning._replace(set_aside=largest_part))
 
+    # The top sets a subtree aside only where the guide has ended.
+    steering = inputs.steering._replace(guide=NO_GUIDE)
+
     def grow_part(leaf: int) -> GrownTree:
         pieces = take(top.pieces, slice(top.starts[leaf], top.starts[leaf + 1]))
         guards = _guards_near(inputs.guards, pieces)
-        return _grow(inputs._replace(pieces=pieces, guards=guards), tuning)
+        return _grow(inputs._replace(pieces=pieces, guards=guards, steering=steering), tuning)
 
     leaves = range(len(top.starts) - 1)
     parts = list(threads.each("tree", grow_part, leaves))
@@ -201,6 +207,7 @@ def _make_work(inputs: _Inputs, tuning: Tuning, capacity: int) -> Work:
         lines=inputs.lines,
         carriers=inputs.carriers,
         tuning=tuning,
+        steering=inputs.steering,
         pieces=_enlarged(inputs.pieces, capacity),
         guards=_enlarged(inputs.guards, guard_capacity),
         spare=empty_pieces(capacity),

@@ -24,6 +24,7 @@ from nodeforge.doom.bsp.score import (
     gather_candidates,
     load_lane,
 )
+from nodeforge.doom.bsp.steering import Steering
 from nodeforge.doom.bsp.tiles import count_by_tiles
 from nodeforge.doom.model.level import Lines, ray_of
 
@@ -46,6 +47,7 @@ class Work(NamedTuple):
     lines: Lines
     carriers: Carriers
     tuning: Tuning
+    steering: Steering
     pieces: Pieces  # a stack: each subtree yet to be built owns a span
     guards: Pieces  # the same for what should not be cut
     spare: Pieces  # holds the front's pieces while a span is divided

@@ -20,13 +20,15 @@ from nodeforge.core.arrays import NONE, Indices, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.retry import FULL
 from nodeforge.doom.bsp.choose import Work, choose_line
-from nodeforge.doom.bsp.leaves import NO_PARTITION, is_partition, partition_convex
+from nodeforge.doom.bsp.deadlines import overdue_line, partition_for
+from nodeforge.doom.bsp.leaves import NO_PARTITION, is_partition, partition_convex, shove
 from nodeforge.doom.bsp.look_ahead import Trials, best_line
 from nodeforge.doom.bsp.node_sides import back_of, front_of, is_behind, node_of
 from nodeforge.doom.bsp.pieces import Pieces, Span, copy_pieces, divide, size_of, worst_end
+from nodeforge.doom.bsp.steering import next_useful_node, row_to_shove
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import ray_of
-from nodeforge.doom.model.tree import Nodes
+from nodeforge.doom.model.tree import Nodes, partition_of
 
 
 class Subtree(NamedTuple):
@@ -35,6 +37,7 @@ class Subtree(NamedTuple):
     pieces: Span  # its rows of `Work.pieces`
     guards: Span  # its rows of `Work.guards`
     parent_side: int  # the node that it hangs from, and which side: see node_sides.py
+    guide_node: int  # the node of the guide (see steering.py) that it is to follow, or NONE
 
 
 class Stack(NamedTuple):
@@ -46,6 +49,7 @@ class Stack(NamedTuple):
     pieces_end: Indices
     guards_end: Indices
     parent_side: Indices
+    guide_node: Indices
 
 
 class GrownTree(NamedTuple):
@@ -79,7 +83,8 @@ def grow(
     leaf_count = 0
     out.starts[0] = 0
 
-    root = Subtree(Span(0, piece_count), Span(0, guard_count), NONE)
+    guide_root = len(work.steering.guide.nodes.x) - 1  # which is NONE if there is no guide
+    root = Subtree(Span(0, piece_count), Span(0, guard_count), NONE, guide_root)
     height = _start_stack(stack, root)
 
     # Each pass adds a node or a leaf, and `out` holds only so many.
@@ -90,7 +95,8 @@ def grow(
             return FULL
 
         # Pick. Where nothing needs dividing, the pieces are a subsector.
-        partition, has_overlap = _pick(work, subtree, trials)
+        subtree = _at_next_guide_node(work, subtree)
+        partition, shoves = _pick(work, subtree, trials)
         if not is_partition(partition):
             _add_leaf(out, leaf_count, work.pieces, subtree)
             leaf_count += 1
@@ -100,7 +106,7 @@ def grow(
         node = node_count
         node_count += 1
         _add_node(out.nodes, node, partition, subtree.parent_side)
-        back, front = _split(work, subtree, node, partition, has_overlap)
+        back, front = _split(work, subtree, node, partition, shoves)
 
         # Push, in the order that the halves lie in the tables.
         height = _push(stack, height, back)
@@ -110,12 +116,28 @@ def grow(
 
 
 @step
+def _at_next_guide_node(work: Work, subtree: Subtree) -> Subtree:
+    """Move a guided subtree on to the first node of the guide that divides its pieces."""
+    node = next_useful_node(work.steering.guide, subtree.guide_node, work.pieces, subtree.pieces)
+    return Subtree(subtree.pieces, subtree.guards, subtree.parent_side, node)
+
+
+@step
 def _pick(work: Work, subtree: Subtree, trials: Trials | None) -> tuple[Ray, bool]:
     """Return the subtree's partition, or NO_PARTITION if the subtree is a leaf.
 
-    Also return whether the partition is there to part two segs that lie on top of each other.
-    If so, the one that must go has been moved to the subtree's first row.
+    Also return whether the partition is there to shove one seg aside, as when two lie on top of
+    each other. If so, that seg has been moved to the subtree's first row.
     """
+    # A guide or a deadline overrules the search.
+    if subtree.guide_node != NONE:
+        return _pick_as_guided(work, subtree)
+
+    deadlines = work.steering.deadlines
+    line = overdue_line(deadlines, work.pieces, subtree.pieces)
+    if line != NONE:
+        return partition_for(work.lines, deadlines, work.pieces, subtree.pieces, line), False
+
     # A large map is grown in two rounds. The first sets aside every subtree of up to this many
     # pieces as a leaf, for the caller to grow in parallel. Otherwise the number is 0.
     if size_of(subtree.pieces) <= work.tuning.set_aside:
@@ -136,14 +158,24 @@ def _pick(work: Work, subtree: Subtree, trials: Trials | None) -> tuple[Ray, boo
 
 
 @step
+def _pick_as_guided(work: Work, subtree: Subtree) -> tuple[Ray, bool]:
+    """Return what `_pick` does, for a subtree that follows the guide."""
+    guide = work.steering.guide
+    row = row_to_shove(guide, subtree.guide_node, work.pieces, subtree.pieces)
+    if row != NONE:
+        return shove(work.lines, work.pieces, subtree.pieces, row), True
+    return partition_of(guide.nodes, subtree.guide_node), False
+
+
+@step
 def _split(
-    work: Work, subtree: Subtree, node: int, partition: Ray, has_overlap: bool
+    work: Work, subtree: Subtree, node: int, partition: Ray, shoves: bool
 ) -> tuple[Subtree, Subtree]:
     """Sort the subtree's pieces and guards to the sides of a node. Return the back and the front.
 
     Whatever crosses the partition is cut in two.
     """
-    if has_overlap:
+    if shoves:
         # Two segs on top of each other cannot share a closed outline, and no line passes between
         # them. So the first row is simply declared to be behind their line. It faces out of that
         # half, so its subsector has no area.
@@ -162,8 +194,13 @@ def _split(
     else:
         back_guards = front_guards = subtree.guards
 
-    back = Subtree(back_pieces, back_guards, back_of(node))
-    front = Subtree(front_pieces, front_guards, front_of(node))
+    back_guide = front_guide = NONE
+    if subtree.guide_node != NONE:
+        back_guide = wide(work.steering.guide.nodes.back[subtree.guide_node])
+        front_guide = wide(work.steering.guide.nodes.front[subtree.guide_node])
+
+    back = Subtree(back_pieces, back_guards, back_of(node), back_guide)
+    front = Subtree(front_pieces, front_guards, front_of(node), front_guide)
     return back, front
 
 
@@ -219,6 +256,7 @@ def _push(stack: Stack, height: int, subtree: Subtree) -> int:
     stack.pieces_end[top] = subtree.pieces.end
     stack.guards_end[top] = subtree.guards.end
     stack.parent_side[top] = subtree.parent_side
+    stack.guide_node[top] = subtree.guide_node
     return top
 
 
@@ -226,7 +264,7 @@ def _push(stack: Stack, height: int, subtree: Subtree) -> int:
 def _top_of(stack: Stack, height: int) -> Subtree:
     pieces = Span(wide(stack.pieces_end[height - 1]), wide(stack.pieces_end[height]))
     guards = Span(wide(stack.guards_end[height - 1]), wide(stack.guards_end[height]))
-    return Subtree(pieces, guards, wide(stack.parent_side[height]))
+    return Subtree(pieces, guards, wide(stack.parent_side[height]), wide(stack.guide_node[height]))
 
 
 @step

@@ -57,8 +57,7 @@ def partition_convex(work: Work, span: Span) -> tuple[Ray, bool]:
 
     row = _overlapping_row(lines, work.carriers.id, pieces, span)
     if row != NONE:
-        _swap_pieces(pieces, span.first, row)
-        return _facing_ray(lines, pieces, span.first), True
+        return shove(lines, pieces, span, row), True
 
     if 0 < work.tuning.max_leaf < size_of(span):
         return _halving_chord(pieces, span), False
@@ -66,6 +65,13 @@ def partition_convex(work: Work, span: Span) -> tuple[Ray, bool]:
     if mixed:
         return _separating_chord(lines, pieces, span), False
     return NO_PARTITION, False
+
+
+@step
+def shove(lines: Lines, pieces: Pieces, span: Span, row: int) -> Ray:
+    """Move a seg to the span's first row, and return the partition that it is to go behind."""
+    _swap_pieces(pieces, span.first, row)
+    return _facing_ray(lines, pieces, span.first)
 
 
 @step

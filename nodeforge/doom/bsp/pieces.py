@@ -170,15 +170,21 @@ def sides_taken(pieces: Pieces, row: int, partition: Ray, slack: float) -> int:
 
 
 @step
-def divides(pieces: Pieces, span: Span, partition: Ray) -> bool:
-    """Tell exactly whether the partition would leave segs on both of its sides."""
+def sides_of_span(pieces: Pieces, span: Span, partition: Ray) -> int:
+    """Return exactly the sides of the partition that would get segs of the span."""
     slack = slack_of(partition)
     seen = NEITHER
     for row in rows_of(span):
         seen |= sides_taken(pieces, row, partition, slack)
         if seen == BOTH:
-            return True
-    return False
+            break
+    return seen
+
+
+@step
+def divides(pieces: Pieces, span: Span, partition: Ray) -> bool:
+    """Tell whether the partition would leave segs on both of its sides."""
+    return sides_of_span(pieces, span, partition) == BOTH
 
 
 @step

@@ -139,6 +139,11 @@ MIXED_SUBSECTOR = Kind(
     "warning",
     "A subsector has walls of more than one sector. Engines give all of it to one of them.",
 )
+POLYOBJECT_SHARED = Kind(
+    "polyobject-shared",
+    "fault",
+    "The centres of two polyobjects are in one subsector, which stops Hexen and DSDA-Doom.",
+)
 
 # Segs
 SEG_SIDE = Kind(

@@ -14,6 +14,7 @@ from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.loading import DAMAGED, UNLOADABLE, tree_refusals
 from nodeforge.doom.checks.outlines import check_outlines
+from nodeforge.doom.checks.play import arithmetic_of, check_polyobjects
 from nodeforge.doom.checks.probes import check_probes, probes_of
 from nodeforge.doom.checks.reject import check_reject
 from nodeforge.doom.checks.sectors import open_ends, unclosed_findings, unsound_sectors
@@ -30,7 +31,6 @@ from nodeforge.doom.formats.looks import read_looks
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import NodeFormat, main_format, second_format
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
-from nodeforge.doom.model import locate
 from nodeforge.doom.model.effects import NO_BLOCKS, NO_SEGS, OPAQUE
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import EXTENTS, VANILLA, extent_counts, level_counts, reject_size
@@ -169,13 +169,15 @@ class _Inspection:
         yield from check_subsectors(level, stored)
         yield from check_segs(level, tree, fit)
         yield from check_angles(level, stored)
+        if is_main:
+            yield from check_polyobjects(level, tree)
 
         if layout.closed:
             yield from check_outlines(level, stored, self.unsound)
         elif self.source.is_console:
             yield from self._check_leafs(stored)
 
-        arithmetic = self._arithmetic(layout)
+        arithmetic = arithmetic_of(self.source.format, layout)
         found, misplaced = check_probes(level, tree, arithmetic, self.probes, self.unsound)
         yield from found
 
@@ -224,16 +226,6 @@ class _Inspection:
             self.counts["segs"] = tree.seg_count
             self.counts["subsectors"] = tree.subsector_count
             self.counts["vertices"] = stored.vertex_count
-
-    def _arithmetic(self, layout: NodeFormat) -> int:
-        """Return how the engines that load this format find a point's side of a partition."""
-        if self.source.is_console:
-            return locate.CONSOLE
-        if layout.home == "gl":
-            return locate.GZDOOM
-        if self.is_binary and layout.whole_partitions:
-            return locate.VANILLA
-        return locate.PRECISE
 
     def _check_blockmap(self) -> Iterator[Finding]:
         """Check that BLOCKMAP is there, can be read, and lists every line."""

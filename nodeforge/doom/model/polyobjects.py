@@ -5,14 +5,19 @@ it. When the map starts, the engine moves the loop by the distance from the anch
 The angle of both things, and an argument of the loop's marked lines, is the polyobject's number.
 """
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nodeforge.core.arrays import Flags, Wide, take
 from nodeforge.doom.model.level import Level, Points
+from nodeforge.doom.model.locate import VANILLA, locate
 from nodeforge.doom.model.loops import Loops
 from nodeforge.doom.model.sides import is_back, line_of, side_of
+from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.model.units import FRACTION_BITS, UNIT
 
 
 class _ThingTypes(NamedTuple):
@@ -36,7 +41,15 @@ _ETERNITY_SPECIALS = _Specials(348, 349)  # for maps in Doom format
 class Polyobject(NamedTuple):
     number: int
     lines: Wide
-    area: Points  # the convex room around its start spot if there is one, else its own corners
+    shift: tuple[int, int]  # from where it is drawn to where it stands
+    corners: Points  # where it stands
+    area: Points  # the convex room around it if it has one to itself, else its corners
+
+
+class SharedSubsector(NamedTuple):
+    subsector: int
+    one: Polyobject
+    other: Polyobject
 
 
 def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], list[str]]:
@@ -64,14 +77,56 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
             warnings.append(f"polyobject {number} has no start spot or no closed outline.")
             continue
 
-        # These are its corners once the engine has moved it.
-        x = level.lines.x1[lines] + things.x[spots[0]] - things.x[anchor]
-        y = level.lines.y1[lines] + things.y[spots[0]] - things.y[anchor]
+        shift_x = int(things.x[spots[0]] - things.x[anchor])
+        shift_y = int(things.y[spots[0]] - things.y[anchor])
+        x = level.lines.x1[lines] + shift_x
+        y = level.lines.y1[lines] + shift_y
         corners = Points(*np.clip([x, y], -(2**31), 2**31 - 1))
 
         room = _convex_room(level, loops, int(x.mean()), int(y.mean()), lines)
-        polyobjects.append(Polyobject(number, lines, room or corners))
-    return polyobjects, warnings
+        polyobjects.append(Polyobject(number, lines, (shift_x, shift_y), corners, room or corners))
+    return _without_shared_rooms(polyobjects), warnings
+
+
+def shared_subsectors(tree: Tree, polyobjects: Sequence[Polyobject]) -> list[SharedSubsector]:
+    """Find each polyobject whose centre is in the same subsector as an earlier one's."""
+    if len(polyobjects) < 2:
+        return []
+
+    centres = np.array([_centre(tree, polyobject) for polyobject in polyobjects])
+    subsectors = locate(tree, Points(centres[:, 0].copy(), centres[:, 1].copy()), VANILLA)
+
+    shared = []
+    first_in: dict[int, Polyobject] = {}
+    for polyobject, subsector in zip(polyobjects, subsectors.tolist(), strict=True):
+        first = first_in.setdefault(subsector, polyobject)
+        if first.number != polyobject.number:
+            shared.append(SharedSubsector(subsector, first, polyobject))
+    return shared
+
+
+def _centre(tree: Tree, polyobject: Polyobject) -> tuple[int, int]:
+    """Return the point that engines link a polyobject by: the mean of its segs' starts.
+
+    They work in whole units, and round the mean toward zero.
+    """
+    own_segs = np.isin(tree.segs.side, side_of(polyobject.lines, 0))
+    x, y = polyobject.corners
+    if own_segs.any():
+        shift_x, shift_y = polyobject.shift
+        x = tree.segs.x1[own_segs].astype(np.int64) + shift_x
+        y = tree.segs.y1[own_segs].astype(np.int64) + shift_y
+    return int(np.mean(x >> FRACTION_BITS)) * UNIT, int(np.mean(y >> FRACTION_BITS)) * UNIT
+
+
+def _without_shared_rooms(polyobjects: list[Polyobject]) -> list[Polyobject]:
+    """Take a room from the polyobjects that share it, since a partition has to part them."""
+    rooms = [frozenset(zip(each.area.x, each.area.y, strict=True)) for each in polyobjects]
+    users = Counter(rooms)
+    return [
+        polyobject if users[room] == 1 else polyobject._replace(area=polyobject.corners)
+        for polyobject, room in zip(polyobjects, rooms, strict=True)
+    ]
 
 
 def polyobject_lines(level: Level) -> Flags:

@@ -8,14 +8,18 @@ from nodeforge.core.cached import cached
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.build import build_tree
 from nodeforge.doom.bsp.close import close_tree
+from nodeforge.doom.bsp.deadlines import Deadlines
 from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
 from nodeforge.doom.bsp.guards import guards_for, is_cut
 from nodeforge.doom.bsp.partitions import fit_partitions
+from nodeforge.doom.bsp.polyobjects import with_polyobjects_parted
 from nodeforge.doom.bsp.rounding import round_along_lines, round_outlines
+from nodeforge.doom.bsp.self_referencing import settle_self_referencing
+from nodeforge.doom.bsp.steering import NO_DEADLINES, NO_GUIDE, Guide, Steering
 from nodeforge.doom.formats.node_formats import NodeFormat
 from nodeforge.doom.model.effects import UNSPLIT
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.polyobjects import Polyobject, find_polyobjects
+from nodeforge.doom.model.polyobjects import Polyobject, find_polyobjects, shared_subsectors
 from nodeforge.doom.model.tree import Boxes, Tree
 
 
@@ -27,15 +31,29 @@ class Trees:
     threads: Threads
     tuning: Tuning = EFFORTS["normal"]
     polyobject_numbering: str = "auto"
+    guide: Guide | None = None  # partitions for the search to follow
+    edited: Tree | None = None  # stands in for what the search would find
 
     @cached
-    def _polyobjects(self) -> tuple[list[Polyobject], list[str]]:
+    def _found_polyobjects(self) -> tuple[list[Polyobject], list[str]]:
         return find_polyobjects(self.level, self.polyobject_numbering)
+
+    @property
+    def polyobjects(self) -> list[Polyobject]:
+        polyobjects, _ = self._found_polyobjects
+        return polyobjects
 
     @cached
     def exact(self) -> Tree:
-        """The tree as the search leaves it: no minisegs, and splits exact to 1/65536."""
-        polyobjects, _ = self._polyobjects
+        """The tree without minisegs, and with splits exact to 1/65536."""
+        if self.edited:
+            return self.edited
+
+        tree = self._search(NO_DEADLINES)
+        return settle_self_referencing(self.level, tree, self._search)
+
+    def _search(self, deadlines: Deadlines) -> Tree:
+        polyobjects = self.polyobjects
 
         guards = None
         if polyobjects or self.level.effects:
@@ -45,7 +63,9 @@ class Trees:
             unsplit_lines = np.concatenate([marked_lines, *moving_lines])
             guards = guards_for(self.level.lines, unsplit_lines, areas)
 
-        return build_tree(self.level, guards, self.tuning, self.threads)
+        steering = Steering(self.guide or NO_GUIDE, deadlines)
+        tree = build_tree(self.level, guards, self.tuning, self.threads, steering)
+        return with_polyobjects_parted(self.level, tree, polyobjects)
 
     @cached
     def closed(self) -> Tree:
@@ -53,15 +73,20 @@ class Trees:
         return close_tree(self.level, self.exact)
 
     def polyobject_warnings(self) -> list[str]:
-        """Name the polyobjects that could not be found, or that a partition cuts."""
-        polyobjects, warnings = self._polyobjects
+        """Name the polyobjects that could not be found, or that have no subsector of their own."""
+        polyobjects, warnings = self._found_polyobjects
         cut = [
             f"a partition has to cut the area of polyobject {polyobject.number}, so it may be "
             "drawn in the wrong order. Give it a convex sector of its own."
             for polyobject in polyobjects
             if is_cut(self.exact, polyobject.area)
         ]
-        return warnings + cut
+        together = [
+            f"polyobjects {shared.one.number} and {shared.other.number} share a subsector, which "
+            "stops Hexen and DSDA-Doom. Move their start spots apart."
+            for shared in shared_subsectors(self.exact, polyobjects)
+        ]
+        return warnings + cut + together
 
     def stored_as(self, layout: NodeFormat) -> tuple[Tree, Boxes]:
         """Return the tree with just the numbers that the format will hold, and its boxes."""

@@ -2,8 +2,10 @@ import pytest
 
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.model.polyobjects import find_polyobjects
+from tests.support.engines import play, tics_played, walk_mbf21
 from tests.support.sketch import Sketch
-from tests.support.wads import built, rebuild, source_of, stored
+from tests.support.tricks import two_polyobjects
+from tests.support.wads import built, faults, rebuild, source_of, stored
 
 
 def diamond(anchor=9300, spot=9301, start=1, explicit=False):
@@ -59,3 +61,26 @@ def test_an_outline_like_a_figure_six_ends_with_a_warning():
     sketch = diamond()
     sketch.lines[-1].v2 = sketch.lines[-3].v1
     assert "no closed outline" in rebuild(sketch.lumps("hexen"))[1].warnings[0]
+
+
+@pytest.mark.parametrize("kind", ["hexen", "udmf"])
+@pytest.mark.parametrize("second", [(128, 384), (400, 128), (300, 300), (161, 140)])
+def test_two_polyobjects_in_a_convex_room_are_parted(kind, second):
+    sketch = two_polyobjects(second)
+    assert "polyobject-shared" in faults(built(sketch.lumps(kind), polyobjects="none"))
+
+    lumps, report = rebuild(sketch.lumps(kind))
+    assert (faults(lumps), report.warnings) == (set(), [])
+    assert built(lumps) == lumps
+
+
+def test_polyobjects_on_one_spot_get_a_warning():
+    _, report = rebuild(two_polyobjects((128, 128)).lumps("hexen"))
+    assert "polyobjects 1 and 2 share a subsector" in report.warnings[0]
+
+
+def test_parted_polyobjects_play(tmp_path):
+    lumps = two_polyobjects().lumps("hexen")
+    together = play("dsda-doom", tmp_path, built(lumps, polyobjects="none"), walk_mbf21(10))
+    assert "Multiple polyobjs" in together
+    assert tics_played(play("dsda-doom", tmp_path, built(lumps), walk_mbf21(10)))
