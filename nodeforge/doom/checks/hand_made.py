@@ -9,10 +9,10 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Bytes, Flags, Indices, take
 from nodeforge.core.components import components
 from nodeforge.doom.checks.clashes import find_clashes
+from nodeforge.doom.checks.fit import is_built_for
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.sectors import open_ends, unsound_sectors
 from nodeforge.doom.checks.sight_lines import MAX_PAIRS, search_with_rays
-from nodeforge.doom.checks.structure import still_fits
 from nodeforge.doom.formats.binary import MAP_FORMATS
 from nodeforge.doom.formats.blockmap import read_blockmap
 from nodeforge.doom.formats.maps import MapLumps
@@ -175,7 +175,7 @@ def _was_edited(source: MapLumps, level: Level) -> bool:
     layout = main_format(source) or second_format(source)
     if layout:
         try:
-            return not still_fits(level, read_tree(source, level, layout))
+            return not is_built_for(level, read_tree(source, level, layout))
         except LumpError:
             pass  # damaged nodes prove nothing
 

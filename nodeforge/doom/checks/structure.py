@@ -27,18 +27,23 @@ _FRACTIONAL_DENT = 0.25 * UNIT
 
 
 def still_fits(level: Level, stored: StoredTree) -> bool:
-    """Tell whether the lines are still those that this tree was built for."""
+    """Tell whether the segs and boxes fit the lines without a fault. fit.py is more forgiving."""
     return segs_fit(level, stored.tree) and not len(_small_boxes(stored))
+
+
+def box_shortfalls(stored: StoredTree) -> Indices:
+    """Return by how many units a box fails to hold its segs, for each node of `top_down`."""
+    reached = stored.tree.top_down
+    needed = stored.tree.boxes()[reached]
+    shortfalls = (needed - stored.boxes[reached]) * _OUTWARD
+
+    worst: Indices = shortfalls.max(axis=(1, 2), initial=0)  # either child, any edge
+    return worst
 
 
 def _small_boxes(stored: StoredTree) -> Indices:
     """Return the nodes in use with a stored box that does not hold its child's segs."""
-    reached = stored.tree.top_down
-    needed = stored.tree.boxes()[reached]
-    shortfall = (needed - stored.boxes[reached]) * _OUTWARD
-
-    too_small = (shortfall > _BOX_SLACK).any(axis=(1, 2))  # either child, any edge
-    return np.compress(too_small, reached)
+    return np.compress(box_shortfalls(stored) > _BOX_SLACK, stored.tree.top_down)
 
 
 def check_nodes(stored: StoredTree) -> list[Finding]:

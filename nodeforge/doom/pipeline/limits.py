@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from nodeforge.doom.checks.consoles import past_console
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE
-from nodeforge.doom.formats.read_nodes import read_tree
+from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import past_vanilla
 from nodeforge.doom.pipeline.original import Original
@@ -22,6 +22,15 @@ def tree_counts(original: Original, nodes: NodeLumps) -> dict[str, int]:
         "segs": nodes.tree.seg_count,
         "subsectors": nodes.tree.subsector_count,
         "vertices": original.vertex_count_with(nodes.lumps),
+    }
+
+
+def stored_counts(stored: StoredTree) -> dict[str, int]:
+    """Return the same counts for a tree that was read from lumps."""
+    return {
+        "segs": stored.tree.seg_count,
+        "subsectors": stored.tree.subsector_count,
+        "vertices": stored.vertex_count,
     }
 
 

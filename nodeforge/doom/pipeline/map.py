@@ -1,7 +1,7 @@
-"""The way through one map: read, plan, build, write. If anything fails, the map stays as it was.
+"""The way through one map: read, plan, build and compare, write.
 
-Each stage is given the original map and what earlier stages made, and returns its own lumps with
-its notes for the user. Nothing is changed in place.
+If anything fails, the map stays as it was. Each stage is given the original map and what earlier
+stages made, and returns its own lumps with its notes for the user. Nothing is changed in place.
 """
 
 import time
@@ -24,6 +24,7 @@ from nodeforge.doom.model.lump import Lump, new_lump
 from nodeforge.doom.pipeline.blockmap import BlockmapLump, make_blockmap
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.effects import unapplied_effects
+from nodeforge.doom.pipeline.figures import Measured, figures_of, mean_depth, measure_original
 from nodeforge.doom.pipeline.gl_nodes import make_gl_tree
 from nodeforge.doom.pipeline.limits import hold_to_limits, tree_counts
 from nodeforge.doom.pipeline.lump_order import needs_ordering, ordering_notes
@@ -105,7 +106,8 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     else:
         plan = plan_rebuild(original, options, bool(context.rules_for(source.name)))
 
-    # Build. One search for partitions serves both trees, and sight.
+    # Build. One search for partitions serves both trees, and sight. Each stage compares its new
+    # lump with the old one, and mends or drops a lump that would leave the map worse.
     trees = _search(original, options, threads)
     main = make_main_tree(original, plan.tree_options, trees)
     trees = main.search or trees
@@ -128,6 +130,7 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     if options.repair and not built.lumps and not needs_ordering(source):
         report = _report(original, built, notes)
         report.status = "unchanged"
+        report.after = dict(report.before)
         return Outcome(source, report)
     return _written(original, options, built, notes)
 
@@ -180,7 +183,24 @@ def _written(original: Original, options: Options, built: _Built, notes: Notes) 
     report = _report(original, built, notes)
     report.status = "built" if is_changed else "unchanged"
     report.limits_passed = limits_passed
+    report.after = figures_of(result, original.level, _measure_result(original, built))
     return Outcome(result if is_changed else source, report, gwa, floors)
+
+
+def _measure_result(original: Original, built: _Built) -> Measured:
+    """Gather the figures of the new lumps, and of the old ones where those stay."""
+    measured = measure_original(original)
+    if "BLOCKMAP" in built.blockmap.lumps:
+        measured = measured._replace(
+            blockmap_offset=built.blockmap.last_offset, blockmap_origin=built.blockmap.origin
+        )
+
+    main = built.main
+    if not main.lumps:
+        return measured
+
+    vertex_count = original.vertex_count_with(main.lumps) if main.tree else None
+    return measured._replace(layout=main.format, tree=main.tree, vertex_count=vertex_count)
 
 
 def _floors(original: Original) -> tuple[Lump, Notes]:
@@ -208,11 +228,12 @@ def _report(original: Original, built: _Built, notes: Notes) -> MapReport:
         warnings=list(notes.warnings),
         notices=list(notes.notices),
         changes=list(notes.changes),
+        before=figures_of(original.source, original.level, measure_original(original)),
     )
 
     tree = built.nodes.tree
     if tree:
         report.segs = tree.seg_count
         report.subsectors = tree.subsector_count
-        report.mean_depth = round(int(tree.depths().sum()) / tree.subsector_count, 3)
+        report.mean_depth = mean_depth(tree)
     return report

@@ -9,6 +9,7 @@ from nodeforge.doom.bsp.efforts import FEWEST_SEGS
 from nodeforge.doom.formats.binary import vertex_size
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.doom.model.limits import NEAR_MISS, VANILLA, level_counts, past_vanilla
+from nodeforge.doom.pipeline.compare_nodes import held_to_old_tree
 from nodeforge.doom.pipeline.limits import tree_counts
 from nodeforge.doom.pipeline.node_choice import main_formats
 from nodeforge.doom.pipeline.notes import notice
@@ -16,7 +17,7 @@ from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
 from nodeforge.doom.pipeline.stored_trees import NodeLumps, store_in_first_that_fits
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.errors import LumpError
-from nodeforge.options import Options
+from nodeforge.options import Options, Preferences
 
 
 def make_main_tree(original: Original, options: Options, trees: Trees) -> NodeLumps:
@@ -28,10 +29,18 @@ def make_main_tree(original: Original, options: Options, trees: Trees) -> NodeLu
     if options.nodes == "none":
         return NodeLumps(cleared)
 
-    nodes = store_in_first_that_fits(original, trees, main_formats(original, options), cleared)
+    layouts = main_formats(original, options)
+
+    def store(search: Trees) -> NodeLumps:
+        return store_in_first_that_fits(original, search, layouts, cleared)
+
+    nodes = store(trees)
     if options.nodes == "auto" and _just_misses_vanilla(original, nodes):
-        return _with_fewest_segs(original, trees) or nodes
-    return nodes
+        nodes = _with_fewest_segs(original, trees) or nodes
+
+    if isinstance(options, Preferences):
+        return nodes
+    return held_to_old_tree(original, options, nodes, store)
 
 
 def _kept(original: Original, options: Options) -> NodeLumps:

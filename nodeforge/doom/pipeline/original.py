@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
+from nodeforge.doom.checks.fit import is_built_for
 from nodeforge.doom.checks.loading import read_loadable_tree
-from nodeforge.doom.checks.structure import still_fits
 from nodeforge.doom.formats.binary import MAP_FORMATS, read_points, vertex_size
 from nodeforge.doom.formats.blockmap import StoredBlockmap, read_blockmap
 from nodeforge.doom.formats.maps import MapLumps
@@ -42,7 +42,7 @@ class Original:
     def unedited(self) -> bool:
         """Tell whether the old nodes still fit the lines, so that other old lumps may too."""
         try:
-            return still_fits(self.level, self.stored_tree)
+            return is_built_for(self.level, self.stored_tree)
         except LumpError:
             return False
 

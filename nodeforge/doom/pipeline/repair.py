@@ -12,6 +12,7 @@ from nodeforge.doom.blockmap.build import build_blockmap
 from nodeforge.doom.checks.blocks import check_blockmap
 from nodeforge.doom.checks.engines import ENGINES, MapFacts, engines_that_load
 from nodeforge.doom.checks.loading import read_loadable_tree
+from nodeforge.doom.checks.structure import still_fits
 from nodeforge.doom.formats.leafs import read_leafs
 from nodeforge.doom.formats.node_formats import second_format
 from nodeforge.doom.model.limits import MAX_TABLE, NEAR_MISS, VANILLA, level_counts, reject_size
@@ -68,7 +69,7 @@ def _plan_trees(original: Original, options: Options) -> tuple[Options, Notes]:
     # The main tree loads, so the user's choice of formats does not apply.
     keep = Options(nodes="keep", effort=options.effort, polyobjects=options.polyobjects)
     notes = NO_NOTES
-    if not original.unedited:
+    if not still_fits(original.level, original.stored_tree):
         notes += warning("the nodes do not quite fit the lines, and are left alone.")
 
     gl_format = second_format(source)
