@@ -63,15 +63,7 @@ def is_hand_made(source: MapLumps, level: Level) -> bool:
     return not _is_renumbered(source, level, table) and not _was_edited(source, level)
 
 
-def looks_hand_made(source: MapLumps | None, level: Level, table: Bytes) -> bool:
-    """Judge a table by its signs alone, whether or not it is stale."""
-    if is_uniform(table, level.sector_count):
-        return False
-    level = level.with_optional_effects()
-    return has_hand_made_signs(source, level, table) or _hides_much_in_view(level, table)
-
-
-def has_hand_made_signs(source: MapLumps | None, level: Level, table: Bytes) -> bool:
+def has_hand_made_signs(source: MapLumps, level: Level, table: Bytes) -> bool:
     """Tell whether a table is asymmetric, or hides a sector from itself or from a neighbour."""
     size = level.sector_count
 
@@ -95,14 +87,14 @@ def has_hand_made_signs(source: MapLumps | None, level: Level, table: Bytes) -> 
     return bool((parted & sound[one] & sound[other]).any())
 
 
-def _neighbours(source: MapLumps | None, level: Level) -> tuple[Indices, Indices]:
+def _neighbours(source: MapLumps, level: Level) -> tuple[Indices, Indices]:
     """Return the sectors on either side of each line that every builder lets sight through."""
     lines = level.lines
     clear = (lines.front != NONE) & (lines.back != NONE) & (lines.front != lines.back)
     clear &= level.has_length & ~level.with_optional_effects().lines_with(OPAQUE)
 
     # Engines see through a line only if it is flagged as two-sided, and a builder may go by that.
-    if source and source.format != "udmf":
+    if source.format != "udmf":
         record = np.dtype([("bytes", "u1", MAP_FORMATS[source.format].linedef.itemsize)])
         flags = records(source.data("LINEDEFS"), record)["bytes"][:, _FLAGS_BYTE]
         clear &= (flags & _TWO_SIDED) != 0

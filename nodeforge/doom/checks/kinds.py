@@ -160,7 +160,8 @@ SEG_ASTRAY = Kind(
 SEG_COVERAGE = Kind(
     "seg-coverage",
     "fault",
-    "The segs on one side of a linedef leave a gap or overlap, by more than a unit.",
+    "The segs on one side of a linedef leave a gap or overlap, by more than a unit. An invisible "
+    "line needs none.",
 )
 SEG_TEXTURE = Kind(
     "seg-texture",
@@ -260,8 +261,8 @@ REJECT_HIDES_BY_HAND = Kind(
 REJECT_HAND_MADE = Kind(
     "reject-hand-made",
     "warning",
-    "REJECT is asymmetric, hides a sector from itself, or hides more visible pairs than a "
-    "computed table would.",
+    "REJECT is asymmetric, hides a sector from itself or its neighbour, or hides more visible "
+    "pairs than a computed table would.",
 )
 
 # One frame in vanilla

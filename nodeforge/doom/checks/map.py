@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from nodeforge.core.arrays import Flags
 from nodeforge.core.findings import faults_first, finding
 from nodeforge.core.wording import listed
 from nodeforge.doom.checks import kinds
@@ -167,7 +168,7 @@ class _Inspection:
         fit = measure_fit(level, tree)
         yield from check_nodes(stored)
         yield from check_subsectors(level, stored)
-        yield from check_segs(level, tree, fit)
+        yield from check_segs(level, tree, fit, self._middle_textures())
         yield from check_angles(level, stored)
         if is_main:
             yield from check_polyobjects(level, tree)
@@ -189,6 +190,10 @@ class _Inspection:
             yield from found
 
         self._note_figures(stored, is_main, misplaced, count_off_line(tree, fit))
+
+    def _middle_textures(self) -> Flags | None:
+        """Flag the sides with a middle texture, in the formats whose sidedefs name it."""
+        return read_looks(self.source).middle if self.source.format in ("doom", "hexen") else None
 
     def _check_leafs(self, walls: StoredTree) -> Iterator[Finding]:
         """Check a console's limits, and the outlines in its LEAFS."""
@@ -261,7 +266,7 @@ class _Inspection:
         if size >= wanted:
             table = data[:wanted]
             self.result.figures["visible_pairs"] = count_visible(table, self.level.sector_count)
-            yield from check_reject(self.level, self.grid, table, rays)
+            yield from check_reject(self.source, self.level, self.grid, table, rays)
 
         is_optional = size == 0 and not self.is_binary
         if 0 < size < wanted:

@@ -6,16 +6,19 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.findings import Description, finding, findings
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import LineGrid
-from nodeforge.doom.checks.hand_made import looks_hand_made
+from nodeforge.doom.checks.hand_made import is_hand_made
 from nodeforge.doom.checks.positions import position
 from nodeforge.doom.checks.sight_lines import search_with_rays
+from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.reject import as_bytes
 from nodeforge.doom.model.units import UNIT
 from nodeforge.reports import Finding
 
 
-def check_reject(level: Level, grid: LineGrid, data: Buffer, rays: int) -> list[Finding]:
+def check_reject(
+    source: MapLumps, level: Level, grid: LineGrid, data: Buffer, rays: int
+) -> list[Finding]:
     """Find the pairs of sectors that a REJECT hides although a ray joins them."""
     table = as_bytes(data)
     if not table.any() or not level.has_length.any():
@@ -31,7 +34,7 @@ def check_reject(level: Level, grid: LineGrid, data: Buffer, rays: int) -> list[
         line = f"through ({x / UNIT:.4f}, {y / UNIT:.4f}) heading ({dx:.8f}, {dy:.8f})"
         return f"REJECT hides {pair}, but the line {line} joins them", position(x, y)
 
-    if looks_hand_made(None, level, table):
+    if is_hand_made(source, level):
         note = finding(kinds.REJECT_HAND_MADE, "REJECT looks hand-made")
         return [note, *findings(kinds.REJECT_HIDES_BY_HAND, rows, describe)]
     return findings(kinds.REJECT_HIDES, rows, describe)

@@ -1,9 +1,7 @@
 """Nodes whose builder left the segs off a line."""
 
-import numpy as np
 import pytest
 
-from nodeforge.doom.checks.segs import check_segs, measure_fit
 from nodeforge.doom.pipeline.original import Original
 from tests.support.sketch import Sketch
 from tests.support.wads import built, codes, replaced, source_of, stored
@@ -47,8 +45,9 @@ def test_a_step_or_a_wall_needs_segs(draw):
     assert "seg-coverage" in codes(lumps)
 
 
-def test_a_middle_texture_without_a_seg_is_a_finding():
-    level, tree = stored(without_segs(room_with_a_tripwire()))
-    on_the_last_back = np.arange(10) == 9
-    (found,) = check_segs(level, tree, measure_fit(level, tree), on_the_last_back)
-    assert "back of linedef 4" in found.message
+def test_a_middle_texture_without_a_seg_fits_but_is_a_finding():
+    lumps = without_segs(room_with_a_tripwire())
+    sidedefs = dict(lumps)["SIDEDEFS"].replace(b"-".ljust(8, b"\0"), b"MIDGRATE")
+    lumps = replaced(lumps, SIDEDEFS=sidedefs)
+    assert fits(lumps)
+    assert "seg-coverage" in codes(lumps)
