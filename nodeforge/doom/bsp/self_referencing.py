@@ -56,33 +56,48 @@ class _Settled(NamedTuple):
     late_lines: Flags  # by linedef: an earlier partition along it may help
 
 
-def settle_self_referencing(level: Level, tree: Tree, search: Callable[[Deadlines], Tree]) -> Tree:
-    """Return a tree that gives each face its sector. `search` grows one, given deadlines."""
+def settle_self_referencing(
+    level: Level, search: Callable[[Deadlines], Tree], known: Deadlines | None = None
+) -> tuple[Tree, Deadlines]:
+    """Return a tree that gives each face its sector, and the deadlines that it was grown with.
+
+    `search` grows a tree. If the deadlines are `known` from an earlier call, no others are tried.
+    """
     lines = level.lines
+    deadlines = known or no_deadlines()
+    tree = search(deadlines)
+
     is_self_referencing = (lines.front == lines.back) & (lines.front != NONE)
     if not is_self_referencing.any() or not _may_be_unsettled(level, tree, is_self_referencing):
-        return tree
+        return tree, deadlines
 
-    best = latest = _settled(level, tree, is_self_referencing)
-    deadlines = no_deadlines(level.line_count)
+    latest = _settled(level, tree, is_self_referencing)
+    if known or latest.stranded_area == 0:
+        return latest.tree, deadlines
+
     joined_vertices = components(
         len(level.vertices.x), lines.v1[is_self_referencing], lines.v2[is_self_referencing]
     )
     outlines = joined_vertices[lines.v1]
 
+    best = latest
+    best_deadlines = deadlines
+    deadlines = no_deadlines(level.line_count)
     for size, slicing in _DEADLINES:
-        if latest.stranded_area == 0:
-            break
-
         # Hurrying one line of an outline changes what is left beside the next, so hurry them all.
         hurried = np.isin(outlines, outlines[latest.late_lines]) & is_self_referencing
-        deadlines.size[hurried] = size
-        deadlines.slicing[hurried] = slicing
+        deadlines = Deadlines(
+            size=np.where(hurried, size, deadlines.size),
+            slicing=np.where(hurried, slicing, deadlines.slicing),
+        )
 
         latest = _settled(level, search(deadlines), is_self_referencing)
         if latest.stranded_area < best.stranded_area:
             best = latest
-    return best.tree
+            best_deadlines = deadlines
+        if latest.stranded_area == 0:
+            break
+    return best.tree, best_deadlines
 
 
 def _may_be_unsettled(level: Level, tree: Tree, is_self_referencing: Flags) -> bool:

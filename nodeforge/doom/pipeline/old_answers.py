@@ -90,7 +90,7 @@ def _with_partitions_turned(trees: Trees, new: Answers, wrong: Flags) -> Trees:
 def _guided(trees: Trees, layout: NodeFormat, old: Answers, guided: Flags) -> Trees:
     """Search again along the old tree's paths to some probes, and give them the old sectors."""
     guide = guide_to(old.tree, old.subsectors[guided])
-    trees = replace(trees, guide=guide, edited=None)
+    trees = trees.guided_by(guide)
     tree = trees.exact
 
     # A subsector under the guide lies within one old subsector, so its probes all agree.

@@ -1,6 +1,6 @@
 """One search for partitions, and the tree in each form that a format may ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from nodeforge.doom.bsp.partitions import fit_partitions
 from nodeforge.doom.bsp.polyobjects import with_polyobjects_parted
 from nodeforge.doom.bsp.rounding import round_along_lines, round_outlines
 from nodeforge.doom.bsp.self_referencing import settle_self_referencing
-from nodeforge.doom.bsp.steering import NO_DEADLINES, NO_GUIDE, Guide, Steering
+from nodeforge.doom.bsp.steering import NO_GUIDE, Guide, Steering
 from nodeforge.doom.formats.node_formats import NodeFormat
 from nodeforge.doom.model.effects import UNSPLIT
 from nodeforge.doom.model.level import Level
@@ -32,6 +32,7 @@ class Trees:
     tuning: Tuning = EFFORTS["normal"]
     polyobject_numbering: str = "auto"
     guide: Guide | None = None  # partitions for the search to follow
+    deadlines: Deadlines | None = None  # if an earlier search has found those that serve
     edited: Tree | None = None  # stands in for what the search would find
 
     @cached
@@ -44,13 +45,24 @@ class Trees:
         return polyobjects
 
     @cached
+    def _searched(self) -> tuple[Tree, Deadlines]:
+        return settle_self_referencing(self.level, self._search, self.deadlines)
+
+    @property
     def exact(self) -> Tree:
         """The tree without minisegs, and with splits exact to 1/65536."""
         if self.edited:
             return self.edited
 
-        tree = self._search(NO_DEADLINES)
-        return settle_self_referencing(self.level, tree, self._search)
+        tree, _ = self._searched
+        return tree
+
+    def guided_by(self, guide: Guide) -> "Trees":
+        """Set up another search, like this one but for following a guide."""
+        deadlines = self.deadlines
+        if deadlines is None:
+            _, deadlines = self._searched
+        return replace(self, guide=guide, deadlines=deadlines, edited=None)
 
     def _search(self, deadlines: Deadlines) -> Tree:
         polyobjects = self.polyobjects
