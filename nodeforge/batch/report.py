@@ -15,10 +15,10 @@ from typing import Any
 
 from nodeforge.batch.plan import AnyPath
 from nodeforge.containers.disk import replacing
-from nodeforge.reports import SCHEMA_VERSION, FileReport, MapReport
+from nodeforge.reports import SCHEMA_VERSION, FileCheck, FileReport, MapCheck, MapReport
 
 Row = dict[str, Any]
-Writer = Callable[[FileReport], None]
+Writer = Callable[[FileReport | FileCheck], None]
 
 _ROWS_GO_HERE = "<!-- rows -->"  # in report.html
 
@@ -36,8 +36,28 @@ _COLUMNS = (
 )
 
 
-def rows_of(file: FileReport) -> Iterator[Row]:
-    """Yield a row for each map, or one for a file that failed. All rows have the same keys."""
+def rows_of(file: FileReport | FileCheck) -> Iterator[Row]:
+    """Yield a row for each map, or one for a file that failed. A run's rows have the same keys."""
+    return _check_rows(file) if isinstance(file, FileCheck) else _build_rows(file)
+
+
+def _check_rows(file: FileCheck) -> Iterator[Row]:
+    for each in [MapCheck(name="")] if file.cause else file.maps:
+        row = asdict(each)
+        del row["name"]
+        if file.cause:
+            row["verdict"] = "broken"
+        yield {
+            "schema": SCHEMA_VERSION,
+            "file": file.path,
+            "map": each.name or None,
+            "status": "failed" if file.cause else "checked",
+            "cause": file.cause,
+            **row,
+        }
+
+
+def _build_rows(file: FileReport) -> Iterator[Row]:
     maps = file.maps
     if file.status == "failed":
         failure = MapReport(
@@ -72,7 +92,7 @@ def report_writer(path: AnyPath) -> Iterator[Writer]:
 
     with tempfile.TemporaryFile() as failures, tempfile.TemporaryFile() as others:
 
-        def write(file: FileReport) -> None:
+        def write(file: FileReport | FileCheck) -> None:
             for row in rows_of(file):
                 totals[row["status"]] += 1
                 text = _table_row(row) if is_page else json.dumps(row) + "\n"
@@ -97,12 +117,13 @@ def report_writer(path: AnyPath) -> Iterator[Writer]:
 
 def _table_row(row: Row) -> str:
     """Return a row as HTML."""
-    limits = [f"past vanilla: {limit}" for limit in row["limits_passed"]]
-    messages = [row["cause"], *row["warnings"], *limits, *row["notices"]]
+    limits = [f"past vanilla: {limit}" for limit in row.get("limits_passed", [])]
+    found = [finding["message"] for finding in row.get("findings", [])]
+    messages = [row["cause"], *found, *row.get("warnings", []), *limits, *row.get("notices", [])]
     notes = "\n".join(message for message in messages if message)
 
     # A zero or a null is left blank.
-    texts = [str(row[key] or "") for key in _COLUMNS]
+    texts = [str(row.get(key) or "") for key in _COLUMNS]
     cells = "".join(f"<td>{html.escape(text)}" for text in (*texts, notes))
     return f'<tr class="{row["status"]}">{cells}\n'
 
