@@ -1,10 +1,11 @@
 """From the paths that the user gave to a list of files, each with its destination."""
 
 import contextlib
+import fnmatch
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from nodeforge.batch.task import Task
 from nodeforge.containers.disk import TEMPORARY_SUFFIX, temporary_prefix
@@ -74,8 +75,30 @@ def names_folder(output: AnyPath) -> bool:
     return os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))
 
 
-def plan_tasks(inputs: Inputs, output: AnyPath | None, ignored: Iterable[AnyPath] = ()) -> Plan:
-    """List the files in the inputs, each with its target. With no output, that is itself."""
+def is_excluded(path: AnyPath, globs: Iterable[str]) -> bool:
+    """Tell whether a glob matches any run of whole names in a path, whatever their case.
+
+    So `*.pk3` matches a file's name, `old` a folder at any depth, and `doom2/a*` both in turn.
+    """
+    names = PurePath(path).as_posix().lower()
+    for glob in globs:
+        pattern = PurePath(glob).as_posix().lower().strip("/")
+        if fnmatch.fnmatchcase(f"/{names}/", f"*/{pattern}/*"):
+            return True
+    return False
+
+
+def plan_tasks(
+    inputs: Inputs,
+    output: AnyPath | None,
+    ignored: Iterable[AnyPath] = (),
+    exclude: str | Iterable[str] = (),
+) -> Plan:
+    """List the files in the inputs, each with its target. With no output, that is itself.
+
+    A file that a glob of `exclude` matches still has a task, which is marked as excluded.
+    """
+    globs = [exclude] if isinstance(exclude, str) else list(exclude)
     paths = as_paths(inputs)
     several = len(paths) > 1
     ignored_paths = {os.path.realpath(each) for each in ignored}
@@ -91,10 +114,11 @@ def plan_tasks(inputs: Inputs, output: AnyPath | None, ignored: Iterable[AnyPath
         # The resume state goes at the top of the output, or of a folder that is built in place.
         top = str(path if output is None else Path(output))
         if path.is_dir():
-            _add_folder(plan, str(path), str(target), top, ignored_paths)
+            _add_folder(plan, str(path), str(target), top, ignored_paths, globs)
         else:
             state_folder = top if several and output is not None else ""
-            plan.tasks.append(Task(str(path), str(target), _size(str(path)), state_folder))
+            task = Task(str(path), str(target), _size(str(path)), state_folder)
+            plan.tasks.append(task._replace(excluded=is_excluded(path.name, globs)))
     return plan
 
 
@@ -123,7 +147,9 @@ def _size(path: str) -> int:
         return 0
 
 
-def _add_folder(plan: Plan, top: str, target: str, state_folder: str, ignored: set[str]) -> None:
+def _add_folder(
+    plan: Plan, top: str, target: str, state_folder: str, ignored: set[str], globs: list[str]
+) -> None:
     """Add a task for each file under `top`, so that `target` becomes its mirror."""
     real_top = os.path.realpath(top)
     in_place = real_top == os.path.realpath(target)
@@ -162,7 +188,9 @@ def _add_folder(plan: Plan, top: str, target: str, state_folder: str, ignored: s
 
             if os.path.isfile(path):
                 copy = os.path.join(mirror, name)
-                plan.tasks.append(Task(path, copy, _size(path), state_folder, mirrored=True))
+                task = Task(path, copy, _size(path), state_folder, mirrored=True)
+                excluded = is_excluded(os.path.join(relative, name), globs)
+                plan.tasks.append(task._replace(excluded=excluded))
             elif not os.path.isdir(path):
                 skip(path, "not an ordinary file.")
 

@@ -17,6 +17,7 @@ class Task(NamedTuple):
     size: int  # of the source, in bytes
     state_folder: str = ""  # the folder that holds its resume state, if any
     mirrored: bool = False  # found in a folder, so copied if it cannot be built
+    excluded: bool = False  # matched by --exclude, so copied without being examined
 
 
 class Settings(NamedTuple):
