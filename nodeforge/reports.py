@@ -1,5 +1,6 @@
 """What `build`, `compile_quake3` and `check` tell their callers."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -7,6 +8,56 @@ SCHEMA_VERSION = 1
 """The version of every JSON document that nodeforge prints or stores."""
 
 Status = Literal["built", "unchanged", "skipped", "failed"]
+
+Verdict = Literal["ok", "flawed", "broken"]
+VERDICTS: tuple[Verdict, ...] = ("ok", "flawed", "broken")
+"""From best to worst. docs/findings.md says what each means."""
+
+
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the worst of some verdicts, or "ok" if there are none."""
+    return max(verdicts, key=VERDICTS.index, default="ok")
+
+
+class _VerdictField:
+    """A dataclass field that is worked out from the other fields each time that it is read.
+
+    Unlike a property, it is in `asdict`, and the constructor takes it back from stored JSON.
+    """
+
+    def __init__(self, judge: Callable[[Any], Verdict]) -> None:
+        self.judge = judge
+
+    def __get__(self, report: object, owner: type | None = None) -> Verdict:
+        # `dataclass` asks the class itself for the field's default.
+        return "ok" if report is None else self.judge(report)
+
+    def __set__(self, report: object, stored: Verdict) -> None:
+        """Drop a stored verdict, since the fields that it came from are stored with it."""
+
+
+def _judge_built_map(report: "MapReport") -> Verdict:
+    """Judge a map by what its build knows, which is less than `check` can find."""
+    engines = report.after.get("engines")
+    if report.status == "failed" or engines == []:
+        return "broken"
+
+    # GZDoom alone builds what is missing or damaged, and a binary map is meant for others too.
+    if engines == ["GZDoom"] and report.map_format != "udmf" and not report.gl:
+        return "broken"
+    return "flawed" if report.changes else "ok"
+
+
+def _judge_checked_map(result: "MapCheck") -> Verdict:
+    """Judge a map by its findings."""
+    if any(finding.breaks for finding in result.findings):
+        return "broken"
+    return "ok" if result.ok else "flawed"
+
+
+def _judge_checked_file(file: "FileCheck") -> Verdict:
+    """Judge a file by its worst map. One that cannot be read is broken."""
+    return "broken" if file.cause else worst_verdict(each.verdict for each in file.maps)
 
 
 @dataclass(kw_only=True)
@@ -35,6 +86,7 @@ class MapReport:
     before: dict[str, Any] = field(default_factory=dict)  # the figures of the old lumps
     after: dict[str, Any] = field(default_factory=dict)  # and of those that the map has now
     changes: list[str] = field(default_factory=list)  # how it plays differently; warnings too
+    verdict: _VerdictField = _VerdictField(_judge_built_map)
 
 
 @dataclass(kw_only=True)
@@ -97,7 +149,7 @@ class Quake3Report:
 class Finding:
     """One thing that `check` noticed in a map.
 
-    A fault will break play in some engine. A warning may do so, or is about something that
+    A fault harms play in some engine. A warning may do so, or is about something that
     comes from the map itself and not from its builder.
     """
 
@@ -105,6 +157,7 @@ class Finding:
     code: str
     message: str
     at: tuple[float, float] | None = None  # in map units
+    breaks: bool = False  # this fault stops an engine that the map is meant for
 
 
 @dataclass(kw_only=True)
@@ -119,6 +172,7 @@ class MapCheck:
     engines: list[str] = field(default_factory=list)  # those that can load it as it is built
     figures: dict[str, float] = field(default_factory=dict)
     headroom: dict[str, int] = field(default_factory=dict)  # under each vanilla limit; < 0 if past
+    verdict: _VerdictField = _VerdictField(_judge_checked_map)
 
     @property
     def ok(self) -> bool:
@@ -132,6 +186,7 @@ class FileCheck:
     path: str
     cause: str = ""  # why the file could not be read
     maps: list[MapCheck] = field(default_factory=list)
+    verdict: _VerdictField = _VerdictField(_judge_checked_file)
 
     @property
     def ok(self) -> bool:

@@ -1,0 +1,48 @@
+"""A verdict follows from the rest of its report, and comes back from JSON."""
+
+import dataclasses
+
+import pytest
+
+from nodeforge.reports import FileCheck, Finding, MapCheck, MapReport
+
+WARNING = Finding(severity="warning", code="speck", message="")
+FLAW = Finding(severity="fault", code="node-box", message="")
+BREAK = Finding(severity="fault", code="bad-nodes", message="", breaks=True)
+
+
+@pytest.mark.parametrize(
+    ("findings", "verdict"),
+    [([], "ok"), ([WARNING], "ok"), ([WARNING, FLAW], "flawed"), ([FLAW, BREAK], "broken")],
+)
+def test_a_file_has_the_verdict_of_its_worst_finding(findings, verdict):
+    file = FileCheck(path="a.wad", maps=[MapCheck(name="MAP01"), MapCheck(name="MAP02")])
+    file.maps[1].findings += findings
+
+    stored = dataclasses.asdict(file)
+    assert stored["verdict"] == verdict
+    assert [each["verdict"] for each in stored["maps"]] == ["ok", verdict]
+    assert FileCheck(**stored | {"maps": file.maps}) == file
+    assert file.ok == (verdict == "ok")
+
+
+def test_a_file_that_cannot_be_read_is_broken():
+    assert FileCheck(path="a.wad", cause="cut short").verdict == "broken"
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [
+        ({"after": {"engines": ["vanilla", "GZDoom"]}, "warnings": ["unclosed"]}, "ok"),
+        ({"status": "skipped"}, "ok"),
+        ({"changes": ["a thing stands in another sector"]}, "flawed"),
+        ({"status": "failed"}, "broken"),
+        ({"after": {"engines": []}}, "broken"),
+        ({"after": {"engines": ["GZDoom"]}, "map_format": "doom"}, "broken"),
+        ({"after": {"engines": ["GZDoom"]}, "map_format": "udmf"}, "ok"),
+    ],
+)
+def test_a_built_map_is_judged_by_what_the_build_knows(fields, verdict):
+    row = dataclasses.asdict(MapReport(name="MAP01", **fields))
+    assert row["verdict"] == verdict
+    assert MapReport(**row).verdict == verdict
