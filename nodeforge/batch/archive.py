@@ -2,125 +2,274 @@
 
 Building, checking and drawing share this walk. Each passes a function that visits one WAD. If
 that returns new bytes, every archive around the WAD is written again with them in it.
+
+One thread unpacks the members in their order, so the limits fall on the same ones for any number
+of jobs. It queues the WADs, and all the threads visit them whenever the queue is full.
 """
 
+import contextlib
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
 
-from nodeforge.batch.kinds import IBSP_START, claims_bsp, kind_of
-from nodeforge.containers.unzip import first_bytes, unpack
-from nodeforge.containers.zip import Member, read_zip, write_zip
+from nodeforge.batch.kinds import (
+    IBSP_START,
+    claims_bsp,
+    is_program,
+    is_textmap,
+    kind_of,
+    kind_of_file,
+    kind_of_whole,
+)
+from nodeforge.containers.archives import Allowance, Archive, SevenZipArchive, ZipArchive
+from nodeforge.containers.disk import read_start
 from nodeforge.core.arrays import Buffer
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.rmb import read_rmb
+from nodeforge.doom.formats.wad import Wad, write_wad
+from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.errors import FileError
 
 MAX_NESTING = 4
-MAX_UNPACKED = 4 << 30  # bytes from one file; with MAX_NESTING, this stops zip bombs
+
+# Bytes to unpack for each job before the queue is emptied. More takes memory, and less leaves
+# threads waiting more often for the last WAD.
+_QUEUE_BYTES_PER_JOB = 64 << 20
+
+_ARCHIVE_KINDS = ("zip", "7z", "rar")
 
 Chunks = list[Buffer] | None
 """A file's new bytes in pieces, or None if it stays as it is."""
 
 
+class _HasPath(Protocol):
+    path: str
+
+
+Report = TypeVar("Report", bound=_HasPath)
+
+
+class _Slot(NamedTuple):
+    """A member's place in its archive."""
+
+    path: str
+    archive: Archive
+    member: int
+
+    def fill(self, chunks: Chunks) -> None:
+        if chunks:
+            self.archive.replace(self.member, b"".join(chunks))
+
+
+class _QueuedWad(NamedTuple):
+    slot: _Slot
+    data: Buffer
+    context: Context
+
+
 @dataclass
 class Walk:
-    """Calls `visit` for each WAD. A member that fails does not stop the others."""
+    """Calls `visit` for each WAD. A member that fails does not stop the others.
+
+    With several `threads`, visits run at once and in any order. Each must then use only the
+    threads of its context, and `in_order` sorts what they report.
+    """
 
     visit: Callable[[str, Buffer, Context], Chunks]
     use_rmb: bool = False  # read the .rej beside each WAD in an archive
     visit_bsp: Callable[[str, Buffer], None] | None = None  # for each compiled Quake 3 map
+    threads: Threads = field(default_factory=Threads)
     failures: list[tuple[str, str]] = field(default_factory=list)  # path and cause
-    unpacked_bytes: int = 0
+
+    def __post_init__(self) -> None:
+        self._allowance = Allowance()
+        self._places: dict[str, int] = {}  # the members' paths, numbered as they are met
+        self._wads: list[_QueuedWad] = []
+        self._inner_archives: list[tuple[_Slot, Archive]] = []  # each after those inside it
+        self._spent_before_queue = 0
 
     def wants(self, start: bytes, name: str) -> bool:
-        """Tell whether a file that was found in a folder or an archive is worth reading."""
+        """Tell whether a file's first bytes or its name say that it is worth reading."""
         if kind_of(start, name):
             return True
         return self.visit_bsp is not None and start == IBSP_START
 
-    def file(self, path: str, data: Buffer, context: Context, depth: int = 0) -> Chunks:
+    def wants_file(self, path: Path) -> bool:
+        """Tell whether a file that was found in a folder is worth reading."""
+        return self.wants(read_start(path), path.name) or kind_of_file(path) is not None
+
+    def in_order(self, reports: Iterable[Report]) -> list[Report]:
+        """Sort the visits' reports into the order of the members."""
+        return sorted(reports, key=lambda report: self._places.get(report.path, 0))
+
+    def file(self, path: str, data: Buffer, context: Context) -> Chunks:
         """Visit the maps in a file, and return its new bytes if any visit changed them."""
-        kind = kind_of(data, path)
-        if self.visit_bsp and not kind and claims_bsp(data, path):
+        kind = kind_of_whole(data, path)
+        if kind in _ARCHIVE_KINDS:
+            archive = self._open(kind, data)
+            self._queue_members(path, archive, context, depth=1)
+            self._empty_queue()
+            self.failures.sort(key=lambda failure: self._places.get(failure[0], 0))
+            return archive.write()
+
+        if is_textmap(data, path):
+            data = _wad_around(data)
+        elif self.visit_bsp and not kind and claims_bsp(data, path):
             self.visit_bsp(path, data)
             return None
 
-        if kind in ("7z", "rar"):
-            raise FileError(f"{kind} archives cannot be opened. Repack it as a zip.")
-        if kind == "zip":
-            return self._walk_zip(path, data, context, depth)
-
         # A file of no known kind goes here too, and the WAD reader says what is wrong with it.
+        context.threads = self.threads
         return self.visit(path, data, context)
 
-    def _walk_zip(self, path: str, data: Buffer, context: Context, depth: int) -> Chunks:
-        """Walk each member of a zip, and return the new zip if any of them changed."""
+    def _open(self, kind: str | None, data: Buffer) -> Archive:
+        if kind == "zip":
+            return ZipArchive(data, self._allowance)
+        if kind == "7z":
+            return SevenZipArchive(data, self._allowance)
+        raise FileError(f"{kind} archives cannot be opened. Repack it as a zip.")
+
+    @contextlib.contextmanager
+    def _noting_failure(self, slot: _Slot) -> Iterator[None]:
+        try:
+            yield
+        except FileError as error:
+            self.failures.append((slot.path, str(error)))
+
+    def _queue_members(self, path: str, archive: Archive, outer: Context, depth: int) -> None:
+        """Queue the WADs of an archive, and of the archives inside it."""
+        neighbours = _Neighbours(archive, outer, self.use_rmb)
+
+        for index, name in enumerate(archive.names):
+            if archive.is_directory(index):
+                continue
+
+            # Only its end tells whether a program is a self-extracting zip.
+            start = archive.start(index)
+            if not (self.wants(start, name) or is_program(start)):
+                continue
+
+            # Reports of the same path cannot be sorted, so they must be made in order.
+            slot = _Slot(f"{path}/{name}", archive, index)
+            if slot.path in self._places:
+                self._empty_queue()
+            self._places.setdefault(slot.path, len(self._places))
+
+            with self._noting_failure(slot):
+                self._queue_member(slot, neighbours, depth)
+
+            queued_bytes = self._allowance.spent - self._spent_before_queue
+            if self.threads.jobs == 1 or queued_bytes > self.threads.jobs * _QUEUE_BYTES_PER_JOB:
+                self._empty_queue()
+
+    def _queue_member(self, slot: _Slot, neighbours: "_Neighbours", depth: int) -> None:
+        """Unpack a member, and queue it or what it holds."""
+        data = slot.archive.read(slot.member)
+        kind = kind_of_whole(data, slot.path)
+        if kind is None:
+            if self.visit_bsp and not is_program(data):
+                self.visit_bsp(slot.path, data)
+            return
+
+        context = neighbours.context_of(slot.member)
+        if kind == "wad":
+            self._wads.append(_QueuedWad(slot, data, context))
+
+            # RMB options can unpack more members during the visit, which must count in order.
+            if context.rmb:
+                self._empty_queue()
+            return
+
         if depth == MAX_NESTING:
             raise FileError(f"archives are nested over {MAX_NESTING} deep. Unpack the outer ones.")
+        inner = self._open(kind, data)
+        self._queue_members(slot.path, inner, context, depth + 1)
+        self._inner_archives.append((slot, inner))
 
-        archive = read_zip(data)
-        by_name = {_lookup_name(member): member for member in archive.members}
-        demos = context.demos or any(_is_demo(name) for name in by_name)
+    def _empty_queue(self) -> None:
+        """Visit the queued WADs, and then write the inner archives that are complete."""
+        # Starting with the largest leaves only small WADs to wait for at the end.
+        wads = sorted(self._wads, key=lambda wad: len(wad.data), reverse=True)
 
-        replaced = {}
-        for index, member in enumerate(archive.members):
-            member_path = f"{path}/{member.name}"
-            try:
-                if not self.wants(first_bytes(member), member.name):
-                    continue
-                member_context = self._context_of(_lookup_name(member), by_name, context, demos)
-                chunks = self.file(member_path, self._unpack(member), member_context, depth + 1)
-                if chunks:
-                    replaced[index] = b"".join(chunks)
-            except FileError as error:
-                self.failures.append((member_path, str(error)))
+        # A WAD with more than one thread's share of the work gets every thread to itself.
+        fair_share = sum(len(wad.data) for wad in wads) / self.threads.jobs
+        giants = [wad for wad in wads if len(wad.data) > fair_share]
+        if len(wads) - len(giants) == 1:
+            giants = wads
 
-        return write_zip(archive, replaced) if replaced else None
+        for wad in giants:
+            self._visit(wad, self.threads)
+        self.threads.run("WADs", lambda wad: self._visit(wad, Threads()), wads[len(giants) :])
 
-    def _unpack(self, member: Member) -> Buffer:
-        """Unpack a member, and count it towards the limit for the whole file."""
-        if self.unpacked_bytes > MAX_UNPACKED:
-            raise FileError("the archive unpacks to over 4 GiB, which is the limit. Split it.")
+        for slot, archive in self._inner_archives:
+            with self._noting_failure(slot):
+                slot.fill(archive.write())
 
-        data = unpack(member)
-        self.unpacked_bytes += len(data)
-        return data
+        self._wads = []
+        self._inner_archives = []
+        self._spent_before_queue = self._allowance.spent
 
-    def _context_of(
-        self, name: str, by_name: dict[str, Member], outer: Context, demos: bool
-    ) -> Context:
-        """Gather what a member's build needs from the members beside it."""
+    def _visit(self, wad: _QueuedWad, threads: Threads) -> None:
+        wad.context.threads = threads
+        with self._noting_failure(wad.slot):
+            wad.slot.fill(self.visit(wad.slot.path, wad.data, wad.context))
+
+
+class _Neighbours:
+    """Gathers what a member's build needs from the members beside it."""
+
+    def __init__(self, archive: Archive, outer: Context, use_rmb: bool) -> None:
+        self._archive = archive
+        self._outer = outer
+        self._use_rmb = use_rmb
+        self._by_name = {_lookup_name(name): index for index, name in enumerate(archive.names)}
+        self._demos = outer.demos or any(_is_demo(name) for name in self._by_name)
+
+    def context_of(self, member: int) -> Context:
+        name = _lookup_name(self._archive.names[member])
         folder = posixpath.dirname(name)
         stem, _ = posixpath.splitext(name)
-        context = Context(rmb=outer.rmb, beside_rmb=outer.beside_rmb, demos=demos, in_archive=True)
+
+        outer = self._outer
+        context = Context(
+            rmb=outer.rmb, beside_rmb=outer.beside_rmb, demos=self._demos, in_archive=True
+        )
 
         # In a pk3, the file names the map, whatever its marker says.
         if folder == "maps":
             context.map_name = posixpath.basename(stem).upper()
 
-        gwa = by_name.get(stem + ".gwa")
-        if gwa and not name.endswith(".gwa"):
-            context.gwa = self._unpack(gwa)
+        gwa = self._by_name.get(stem + ".gwa")
+        if gwa is not None and not name.endswith(".gwa"):
+            context.gwa = self._archive.read(gwa)
 
         def read_beside(other_name: str) -> Buffer:
-            other = by_name.get(posixpath.join(folder, other_name.lower()))
-            if not other:
+            other = self._by_name.get(posixpath.join(folder, other_name.lower()))
+            if other is None:
                 raise FileError("it is not in the archive. Correct the name.")
-            return self._unpack(other)
+            return self._archive.read(other)
 
         # RMB options from outside the archive win over those in it.
-        rmb = by_name.get(stem + ".rej")
-        if rmb and self.use_rmb and not outer.rmb:
-            context.rmb = read_rmb(rmb.name, bytes(self._unpack(rmb)))
+        rmb = self._by_name.get(stem + ".rej")
+        if rmb is not None and self._use_rmb and not outer.rmb:
+            context.rmb = read_rmb(self._archive.names[rmb], bytes(self._archive.read(rmb)))
             context.beside_rmb = read_beside
 
         return context
 
 
-def _lookup_name(member: Member) -> str:
+def _wad_around(textmap: Buffer) -> bytes:
+    """Return a WAD whose MAP01 is this loose TEXTMAP."""
+    lumps = [new_lump("MAP01"), new_lump("TEXTMAP", bytes(textmap)), new_lump("ENDMAP")]
+    return b"".join(write_wad(Wad(b"PWAD", lumps)))
+
+
+def _lookup_name(name: str) -> str:
     """Return a member's name without the case and the backslashes that DOS tools gave it."""
-    return member.name.lower().replace("\\", "/")
+    return name.lower().replace("\\", "/")
 
 
 def _is_demo(name: str) -> bool:

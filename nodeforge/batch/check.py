@@ -7,7 +7,7 @@ from pathlib import Path
 from nodeforge.batch.archive import Walk
 from nodeforge.batch.plan import Inputs, plan_tasks
 from nodeforge.batch.task import Task
-from nodeforge.containers.disk import read_companion, read_file, read_start
+from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.doom.checks.map import check_map
@@ -58,7 +58,7 @@ def _check_file(
     def visit_wad(path: str, data: Buffer, context: Context) -> None:
         found = named_by(context, maps_in(data, context.gwa))
         chosen = [each for each in found if selects(maps, each.name)]
-        results = threads.each("maps", judge, chosen)
+        results = context.threads.each("maps", judge, chosen)
         files.append(FileCheck(path=path, maps=list(results)))
 
     def visit_bsp(path: str, data: Buffer) -> None:
@@ -68,10 +68,10 @@ def _check_file(
         results = [check_bsp(name, data, rays)] if selects(maps, name) else []
         files.append(FileCheck(path=path, maps=results))
 
-    walk = Walk(visit_wad, visit_bsp=visit_bsp)
+    walk = Walk(visit_wad, visit_bsp=visit_bsp, threads=threads)
     try:
         # A file that the user named is always read. One found in a folder may hold no maps.
-        if not task.mirrored or walk.wants(read_start(source), source.name):
+        if not task.mirrored or walk.wants_file(source):
             data = read_file(source)
             context = Context(gwa=read_companion(source, ".gwa"))
             walk.file(task.source, data, context)
@@ -79,4 +79,4 @@ def _check_file(
         walk.failures.append((task.source, cause_of(error)))
 
     failed = [FileCheck(path=path, cause=cause) for path, cause in walk.failures]
-    return files + failed
+    return walk.in_order(files) + failed

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from nodeforge.batch.archive import Chunks, Walk
-from nodeforge.batch.kinds import kind_of
+from nodeforge.batch.kinds import is_textmap, kind_of_file
 from nodeforge.batch.task import FileResult, Settings, Task
 from nodeforge.containers.disk import (
     companion,
@@ -85,6 +85,8 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
     report = FileReport(path=task.source, status="unchanged")
 
     if task.mirrored and not _may_hold_maps(source):
+        if is_textmap(read_start(source), source.name):
+            report.notices.append("a loose TEXTMAP is built only if it is named as an input.")
         if not _is_written_with_its_wad(source, settings.options):
             _copy(task, settings, report)
         return FileResult([report], finished=True)
@@ -118,7 +120,7 @@ def _is_gwa(path: Path) -> bool:
 
 def _may_hold_maps(path: Path) -> bool:
     """Tell whether a file is a WAD or an archive. A .gwa is a WAD, but holds only GL nodes."""
-    return not _is_gwa(path) and kind_of(read_start(path), path.name) is not None
+    return not _is_gwa(path) and kind_of_file(path) is not None
 
 
 def _is_written_with_its_wad(path: Path, options: Options) -> bool:
@@ -130,25 +132,26 @@ def _rebuild(
     data: bytes, settings: Settings, context: Context, threads: Threads, report: FileReport
 ) -> tuple[Chunks, list[FileReport]]:
     """Return a file's new bytes and, if it is an archive, the reports of its members."""
-    member_reports = []
+    member_reports: list[FileReport] = []
 
     def visit(path: str, wad: Buffer, wad_context: Context) -> Chunks:
         options = settings.options
         if not wad_context.in_archive:
-            return build_wad(wad, options, threads, report, wad_context)
+            return build_wad(wad, options, wad_context.threads, report, wad_context)
 
         member_report = FileReport(path=path)
         if options.gwa:
             member_report.notices.append("in an archive, GL lumps go in the WAD itself.")
             options = _without_gwa(options)
 
-        chunks = build_wad(wad, options, threads, member_report, wad_context)
+        chunks = build_wad(wad, options, wad_context.threads, member_report, wad_context)
         _note_result(member_report, wad, chunks, settings)
         member_reports.append(member_report)
         return chunks
 
-    walk = Walk(visit, use_rmb=_uses_rmb(settings.options))
+    walk = Walk(visit, use_rmb=_uses_rmb(settings.options), threads=threads)
     chunks = walk.file(report.path, data, context)
+    member_reports = walk.in_order(member_reports)
 
     for path, cause in walk.failures:
         member_reports.append(FileReport(path=path, status="failed", cause=cause))

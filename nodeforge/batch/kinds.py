@@ -1,7 +1,11 @@
 """Telling files apart."""
 
+import re
+from pathlib import Path, PurePath
 from typing import Literal
 
+from nodeforge.containers.disk import read_end, read_start
+from nodeforge.containers.zip import END_SEARCH_SIZE, ends_as_zip
 from nodeforge.core.arrays import Buffer
 
 Kind = Literal["wad", "zip", "7z", "rar"]
@@ -26,7 +30,19 @@ _BY_SUFFIX: dict[str, Kind] = {
     "pk3": "zip",
     "pke": "zip",
     "ipk3": "zip",
+    "7z": "7z",
+    "pk7": "7z",
+    "ipk7": "7z",
 }
+
+_PROGRAM_STARTS = (b"MZ", b"\x7fELF", b"#!")  # DOS and Windows, Unix, and scripts
+
+# A TEXTMAP starts with its namespace, perhaps after a byte order mark and comments.
+_TEXTMAP_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|//[^\n]*|/\*.*?\*/)*+namespace\s*=", re.IGNORECASE | re.DOTALL
+)
+_TEXTMAP_SEARCH_SIZE = 1 << 16
+_TEXTMAP_NAMES = ("textmap", "textmap.txt", "textmap.lmp")
 
 
 def kind_of(start: Buffer, name: str) -> Kind | None:
@@ -40,6 +56,37 @@ def kind_of(start: Buffer, name: str) -> Kind | None:
 
     _, _, suffix = name.rpartition(".")
     return _BY_SUFFIX.get(suffix.lower())
+
+
+def kind_of_whole(data: Buffer, name: str) -> Kind | None:
+    """Return a file's kind from all its bytes, which also tell a self-extracting zip."""
+    if is_program(data) and ends_as_zip(data):
+        return "zip"
+    return kind_of(data, name)
+
+
+def kind_of_file(path: Path) -> Kind | None:
+    """Return the kind of a file on disk, without reading all of it."""
+    start = read_start(path)
+    if is_program(start) and ends_as_zip(read_end(path, END_SEARCH_SIZE)):
+        return "zip"
+    return kind_of(start, path.name)
+
+
+def is_program(start: Buffer) -> bool:
+    """Tell whether a file is a program, and so may be the stub of a self-extracting zip."""
+    return bytes(start[:_SIGNATURE_SIZE]).startswith(_PROGRAM_STARTS)
+
+
+def is_textmap(start: Buffer, name: str) -> bool:
+    """Tell whether a file is a UDMF map's text with no WAD around it, by content or by name."""
+    if kind_of(start, name=""):
+        return False
+    if _TEXTMAP_START.match(bytes(start[:_TEXTMAP_SEARCH_SIZE])):
+        return True
+
+    file_name = PurePath(name).name.lower()
+    return file_name in _TEXTMAP_NAMES or file_name.endswith(".textmap")
 
 
 def claims_bsp(start: Buffer, name: str) -> bool:

@@ -47,6 +47,13 @@ def read_start(path: Path) -> bytes:
         return file.read(_START_SIZE)
 
 
+def read_end(path: Path, size: int) -> bytes:
+    """Return the last `size` bytes of a file, or all of a shorter one."""
+    with _reading(path) as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+        return file.read(size)
+
+
 def companion(path: Path, suffix: str) -> Path:
     """Name the file beside this one that has another suffix, in whichever case it exists."""
     lower = path.with_suffix(suffix)

@@ -27,7 +27,7 @@ _LZMA = 14
 # output, and one byte can stand for 29,000.
 _DEFLATE64_STEP = 1 << 10
 
-_START_SIZE = 8  # enough to know a file by
+START_SIZE = 8  # enough to know a file by
 _OVER_LONGEST_SHRUNK_STRING = 1 << 14
 
 
@@ -86,7 +86,7 @@ _METHODS: dict[int, Callable[[Buffer, int, int], Buffer]] = {
 
 def first_bytes(member: Member) -> bytes:
     """Return enough of the start to know the member by, or nothing if it cannot be read."""
-    wanted = _START_SIZE
+    wanted = START_SIZE
     if member.entry.method == _SHRUNK:
         # Unshrinking stops short of a string that does not fit, so leave room for any.
         wanted = _OVER_LONGEST_SHRUNK_STRING
@@ -95,7 +95,7 @@ def first_bytes(member: Member) -> bytes:
         start = _unpack(member, min(member.entry.size, wanted))
     except FileError:
         return b""
-    return bytes(start[:_START_SIZE])
+    return bytes(start[:START_SIZE])
 
 
 def unpack(member: Member) -> Buffer:

@@ -37,7 +37,8 @@ _VERSION_FOR_METHOD = {STORED: 10, DEFLATED: 20}
 _VERSION_FOR_ZIP64 = 45
 
 _DEFLATE_LEVEL = 6  # higher levels are slower, and save little more
-_END_SEARCH_SIZE = 1 << 17  # the longest comment, and as much again for bytes added after it
+END_SEARCH_SIZE = 1 << 17  # the longest comment, and as much again for bytes added after it
+_PADDING = b"\0\x1a"  # with which modem transfers filled their last block
 
 _DAMAGED = "the zip is damaged or cut short ({}). Restore it from a copy."
 
@@ -111,6 +112,21 @@ def read_zip(data: Buffer) -> Zip:
     return Zip(prefix=view[:end], members=members, comment=directory.comment)
 
 
+def ends_as_zip(data: Buffer) -> bool:
+    """Tell whether bytes finish with a zip's end record, its comment, and at most some padding.
+
+    A zip with anything else after it is part of a larger file, which a rewrite would break.
+    """
+    tail = bytes(data[-END_SEARCH_SIZE:])
+    found = tail.rfind(records.END_SIGNATURE)
+    if found < 0 or found + records.END.size > len(tail):
+        return False
+
+    end = records.End(*records.END.unpack_from(tail, found))
+    comment_end = found + records.END.size + end.comment_length
+    return end.members > 0 and comment_end <= len(tail) and not tail[comment_end:].strip(_PADDING)
+
+
 def _is_whole(member: Member) -> bool:
     """Tell whether a member's bytes hold its local header and all of its packed content."""
     return (
@@ -122,7 +138,7 @@ def _is_whole(member: Member) -> bool:
 
 def _find_directory(view: memoryview) -> _Directory:
     """Locate the directory from the records at the end of the file."""
-    search_start = max(0, len(view) - _END_SEARCH_SIZE)
+    search_start = max(0, len(view) - END_SEARCH_SIZE)
     found = bytes(view[search_start:]).rfind(records.END_SIGNATURE)
     if found < 0:
         raise FileError(_DAMAGED.format("it has no directory"))
@@ -195,7 +211,7 @@ def write_zip(archive: Zip, replaced: Mapping[int, bytes]) -> list[Buffer]:
     for index in sorted(range(len(members)), key=lambda i: members[i].entry.offset):
         member = members[index]
         if index in replaced:
-            member = _repacked(member, replaced[index])
+            member = repacked(member, replaced[index])
         if max(position + len(member.stored), member.entry.size) >= _MAX_32:
             raise FileError("the result would pass 4 GiB, which is the limit. Split the archive.")
 
@@ -245,7 +261,7 @@ def _end_records(archive: Zip, directory_offset: int, directory_size: int) -> by
     return records.END_64.pack(*end_64) + records.LOCATOR.pack(*locator) + records.END.pack(*end)
 
 
-def _repacked(member: Member, data: bytes) -> Member:
+def repacked(member: Member, data: bytes) -> Member:
     """Return a member with new content, and its old name, date, comment and extra fields.
 
     A stored member stays stored. Any other is deflated.

@@ -55,16 +55,22 @@ def _find_map(path: Path, name: str | None) -> MapLumps:
     def visit(_: str, data: Buffer, context: Context) -> None:
         maps.extend(named_by(context, maps_in(data, context.gwa)))
 
+    walk = Walk(visit)
     try:
         data = read_file(path)
         context = Context(gwa=read_companion(path, ".gwa"))
-        Walk(visit).file(str(path), data, context)
+        walk.file(str(path), data, context)
     except FileError as error:
         raise FileError(f"{path}: {error}") from None
 
     for source in maps:
         if not name or source.name.upper() == name.upper():
             return source
+
+    # The map may be in a member that could not be read.
+    if walk.failures:
+        member, cause = walk.failures[0]
+        raise FileError(f"{member}: {cause}")
 
     names = ", ".join(source.name for source in maps)
     raise UsageError(f"{path}: no such map. It has: {names or 'none'}.")

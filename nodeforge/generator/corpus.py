@@ -24,6 +24,7 @@ from nodeforge.generator.manifest import (
     read_manifest,
 )
 from nodeforge.generator.maps import new_map
+from nodeforge.generator.spread import spread
 from nodeforge.options import Options
 from nodeforge.reports import FileReport
 from nodeforge.version import VERSION
@@ -66,7 +67,8 @@ def generate(
         Recipe(name, size, map_seed, format, fractions, node_format, reject)
         for name, size, map_seed, node_format in combinations
     ]
-    return _make_all(Path(folder), recipes, threads_for(jobs, progress))
+    names = [recipe.file_name for recipe in recipes]
+    return _make_all(Path(folder), recipes, names, threads_for(jobs, progress))
 
 
 def regenerate(
@@ -76,12 +78,17 @@ def regenerate(
     old_entries = read_manifest(Path(manifest))
     recipes = [Recipe(**entry["recipe"]) for entry in old_entries]
 
-    made = _make_all(Path(folder), recipes, threads_for(jobs), spared=Path(manifest))
-    new_entries = {entry["file"]: entry for entry in made["files"]}
+    # A file keeps the name that it had, if that is one which its recipe could have given it.
+    names = [
+        recipe.long_file_name if old["file"] == recipe.long_file_name else recipe.file_name
+        for old, recipe in zip(old_entries, recipes, strict=True)
+    ]
+    made = _make_all(Path(folder), recipes, names, threads_for(jobs), spared=Path(manifest))
+    new_entries = {Recipe(**entry["recipe"]).essence: entry for entry in made["files"]}
 
     differences = []
     for old, recipe in zip(old_entries, recipes, strict=True):
-        new = new_entries[recipe.file_name]
+        new = new_entries[recipe.essence]
         if new["sha256"] == old["sha256"]:
             continue
 
@@ -98,7 +105,11 @@ def _as_list(choice: str | int | Sequence[str] | Sequence[int]) -> list[Any]:
 
 
 def _make_all(
-    folder: Path, recipes: Sequence[Recipe], threads: Threads, spared: Path | None = None
+    folder: Path,
+    recipes: Sequence[Recipe],
+    names: Sequence[str],
+    threads: Threads,
+    spared: Path | None = None,
 ) -> Manifest:
     """Write each recipe's file, and then the folder's manifest, unless that is `spared`."""
     path = folder / MANIFEST_NAME
@@ -106,10 +117,15 @@ def _make_all(
     if path.exists():
         entries = {entry["file"]: entry for entry in read_manifest(path)}
 
-    # Files are made one at a time, and progress counts them. The threads go to each one's build.
-    one_at_a_time = Threads(1, threads.progress)
-    for recipe in one_at_a_time.each("files", lambda recipe: recipe, recipes):
-        entries[recipe.file_name] = _make_file(folder, recipe, Threads(threads.jobs))
+    name_of = _settle_names(recipes, names, entries)
+
+    def keep(recipe: Recipe, made: tuple[bytes, Entry]) -> Entry:
+        data, entry = made
+        write_file(folder / name_of[recipe], [data])
+        return {"file": name_of[recipe], **entry}
+
+    for entry in spread(list(name_of), _make, keep, threads):
+        entries[entry["file"]] = entry
 
     manifest = {
         "nodeforge_manifest": MANIFEST_VERSION,
@@ -124,18 +140,30 @@ def _make_all(
     return manifest
 
 
-def _make_file(folder: Path, recipe: Recipe, threads: Threads) -> Entry:
-    """Write one recipe's file, and return its entry for the manifest."""
+def _settle_names(
+    recipes: Sequence[Recipe], names: Sequence[str], entries: dict[str, Entry]
+) -> dict[Recipe, str]:
+    """Give each recipe the name that it asks for, or its long one if another recipe has that."""
+    owners = {name: Recipe(**entry["recipe"]).essence for name, entry in entries.items()}
+
+    name_of = {}
+    for recipe, name in zip(recipes, names, strict=True):
+        has_long_name = owners.get(recipe.long_file_name) == recipe.essence
+        is_taken = owners.get(name, recipe.essence) != recipe.essence
+        name_of[recipe] = recipe.long_file_name if has_long_name or is_taken else name
+        owners[name_of[recipe]] = recipe.essence
+    return name_of
+
+
+def _make(recipe: Recipe, threads: Threads) -> tuple[bytes, Entry]:
+    """Return one recipe's WAD, and all that the manifest says of it besides its name."""
     polyobjects = recipe.format != "doom"
     new = new_map(recipe.family, recipe.lines, recipe.seed, polyobjects, recipe.fractions)
     lumps = source_lumps(new, recipe.format, "MAP01")
     bare = b"".join(write_wad(Wad(b"PWAD", lumps)))
 
     data, figures = _built(bare, recipe, threads)
-    write_file(folder / recipe.file_name, [data])
-
-    return {
-        "file": recipe.file_name,
+    return data, {
         "recipe": asdict(recipe),
         "sha256": hashlib.sha256(data).hexdigest(),
         "source_sha256": hashlib.sha256(bare).hexdigest(),

@@ -22,6 +22,7 @@ from benchmark.measure import (
     run_once,
 )
 from benchmark.quake3 import bsp_stage, visibility
+from benchmark.spread import spread
 from benchmark.stages import stages
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.pipeline.wad import maps_in
@@ -168,6 +169,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "scale": scale,
     "sight": sight,
     "cores": cores,
+    "spread": spread,
     "stages": stages,
     "start-up": start_up,
     "quake3": bsp_stage,

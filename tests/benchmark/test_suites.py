@@ -25,6 +25,7 @@ TABLES = {
     "scale": [(1, ["s", "segs"]), (1, ["s", "segs"])],
     "sight": [(1, ["sectors", "peak MB", "visible pairs"])],
     "cores": [(2, ["speed"])],
+    "spread": 3 * [(2, ["s", "MB", "speed"])],
     "stages": [(6, []), (1, ["billion pairs a second"])],
     "start-up": [(1, ["s", "MB"])],
     "quake3": [(1, ["s"])],

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from nodeforge.core.arrays import Buffer
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.maps import find_maps
 from nodeforge.doom.formats.rmb import RmbFile
 from nodeforge.doom.formats.wad import read_wad
@@ -21,6 +22,7 @@ class Context:
     demos: bool = False  # the WAD, or the archive round it, holds some
     in_archive: bool = False
     map_name: str = ""  # overrides the marker of a WAD's only map
+    threads: Threads = field(default_factory=Threads)  # its share of the jobs, set by the walk
     new_gwa: list[Buffer] = field(default_factory=list)  # set by the build
 
     def rules_for(self, map_name: str) -> list[Rule]:
