@@ -2,9 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from nodeforge.batch.clashes import refuse_clashes, with_one_writer_each
+from nodeforge.batch.lock import locking
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.report import report_writer
 from nodeforge.batch.run import run_plan
@@ -28,15 +30,18 @@ def build(
     memory_limit: int | None = None,
     cluster: str | None = None,
     report: AnyPath | None = None,
+    exclude: str | Iterable[str] = (),
     progress: Progress | None = None,
     on_file: Callable[[FileReport], None] | None = None,
 ) -> BuildReport:
     """Rebuild the maps in the inputs. Bad files and maps are reported, not raised.
 
     With `on_file`, each file's report goes there as it is ready, and the result keeps only
-    those that hold a failure.
+    those that hold a failure. Files that match a glob of `exclude` are copied unexamined.
     """
     _check_arguments(output, in_place, timeout, memory_limit)
+    if "" in (output, report):
+        raise UsageError("the name of the output or the report is empty. Give it a name.")
     threads = threads_for(jobs, progress)
 
     options = options or Options()
@@ -44,9 +49,9 @@ def build(
         # A cluster's workers start in folders of their own.
         options = replace(options, rmb=os.path.abspath(options.rmb))
 
-    plan = plan_tasks(inputs, output, ignored=[report] if report else [])
-    if report and plan.names(report):
-        raise UsageError("the report would overwrite an input or an output.")
+    plan = plan_tasks(inputs, output, ignored=[report] if report else [], exclude=exclude)
+    plan.tasks = with_one_writer_each(plan.tasks, options)
+    refuse_clashes(plan, options, report)
 
     # Only the report and the resume state need hashes.
     hashes = bool(report) or any(task.state_folder for task in plan.tasks)
@@ -55,7 +60,8 @@ def build(
 
     result = BuildReport()
     writer = report_writer(report) if report else contextlib.nullcontext()
-    with writer as write_rows:
+    lock = contextlib.nullcontext() if dry_run else locking(plan)
+    with lock, writer as write_rows:
 
         def collect(file: FileReport) -> None:
             if write_rows:

@@ -3,19 +3,25 @@
 import hashlib
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from nodeforge.batch.archive import Chunks, Walk
+from nodeforge.batch.companions import beside_rmb, gwa_source, gwa_target, rmb_path, uses_rmb
 from nodeforge.batch.kinds import is_textmap, kind_of_file
+from nodeforge.batch.plan import settle_pair
 from nodeforge.batch.task import FileResult, Settings, Task
 from nodeforge.containers.disk import (
+    WriteError,
     companion,
     copy_file,
+    file_digest,
     read_companion,
     read_file,
+    read_named,
     read_start,
-    write_file,
+    write_files,
 )
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
@@ -32,6 +38,9 @@ def build_file(task: Task, settings: Settings, threads: Threads) -> FileResult:
     start = time.perf_counter()
     try:
         result = _build(task, settings, threads)
+    except WriteError as error:
+        report = FileReport(path=task.source, status="failed", cause=str(error))
+        result = FileResult([report], finished=False)
     except Exception as error:
         result = give_up(task, settings, cause_of(error), retry=is_transient(error))
 
@@ -40,11 +49,11 @@ def build_file(task: Task, settings: Settings, threads: Threads) -> FileResult:
 
 
 def give_up(task: Task, settings: Settings, cause: str, *, retry: bool) -> FileResult:
-    """Report a file as failed. If its folder is being mirrored, copy it as it is."""
+    """Report a file as failed. If it is missing from a mirror, copy it there as it is."""
     report = FileReport(path=task.source, status="failed", cause=cause, retry=retry)
     if task.mirrored:
         try:
-            _copy(task, settings, report)
+            _fill_gap(task, settings, report)
         except FileError as error:
             if str(error) != cause:  # an unreadable file fails twice in the same words
                 report.warnings.append(f"it could not be copied: {error}")
@@ -52,21 +61,22 @@ def give_up(task: Task, settings: Settings, cause: str, *, retry: bool) -> FileR
     return FileResult([report], finished=False)
 
 
-def rmb_path(task: Task, options: Options) -> Path | None:
-    """Return the file of RMB options that applies to a task, if there is one."""
-    if not _uses_rmb(options):
-        return None
-    if options.rmb:
-        return Path(options.rmb)
+def _fill_gap(task: Task, settings: Settings, report: FileReport) -> None:
+    """Copy a failed file and its .gwa, unless that would replace an earlier output."""
+    target = Path(task.target)
+    if not settings.dry_run:
+        settle_pair(task)  # its worker may have been killed between the two
 
-    source = Path(task.source)
-    beside = companion(source, ".rej")
-    return beside if beside.is_file() and beside != source else None
+    if os.path.isfile(target) and file_digest(target) != file_digest(Path(task.source)):
+        report.warnings.append("the earlier output was kept. Delete it to get a copy of the input.")
+        return
 
+    _copy(task, settings, report)
 
-def _uses_rmb(options: Options) -> bool:
-    """Tell whether REJECT may be computed, since RMB options affect nothing else."""
-    return options.reject in ("auto", "full") and not options.repair
+    gwa = gwa_source(task)
+    lacks_gwa = task.with_gwa and os.path.isfile(gwa) and not os.path.exists(gwa_target(task))
+    if lacks_gwa and not settings.dry_run:
+        copy_file(gwa, gwa_target(task))
 
 
 def _copy(task: Task, settings: Settings, report: FileReport) -> None:
@@ -84,11 +94,15 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
     target = Path(task.target)
     report = FileReport(path=task.source, status="unchanged")
 
+    if task.excluded:
+        report.notices.append("it is excluded, so it was not examined.")
+        _copy(task, settings, report)
+        return FileResult([report], finished=True)
+
     if task.mirrored and not _may_hold_maps(source):
         if is_textmap(read_start(source), source.name):
             report.notices.append("a loose TEXTMAP is built only if it is named as an input.")
-        if not _is_written_with_its_wad(source, settings.options):
-            _copy(task, settings, report)
+        _copy(task, settings, report)
         return FileResult([report], finished=True)
 
     data = read_file(source)
@@ -101,10 +115,16 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
         copied = task.mirrored and not result.reports[0].warnings
         return result._replace(finished=copied)
 
+    files: dict[Path, Sequence[Buffer]] = {target: chunks or [data]}
+    if context.new_gwa:
+        files[gwa_target(task)] = context.new_gwa
+    elif task.with_gwa and context.gwa is not None:
+        files[gwa_target(task)] = [context.gwa]
+    elif task.with_gwa and os.path.isfile(gwa_target(task)):
+        report.warnings.append("the .gwa beside the output is not from this build. Delete it.")
+
     if not settings.dry_run:
-        if context.new_gwa:
-            write_file(companion(target, ".gwa"), context.new_gwa)
-        write_file(target, chunks or [data])
+        write_files(files)
 
     report.output = task.target
     _note_result(report, data, chunks, settings)
@@ -121,11 +141,6 @@ def _is_gwa(path: Path) -> bool:
 def _may_hold_maps(path: Path) -> bool:
     """Tell whether a file is a WAD or an archive. A .gwa is a WAD, but holds only GL nodes."""
     return not _is_gwa(path) and kind_of_file(path) is not None
-
-
-def _is_written_with_its_wad(path: Path, options: Options) -> bool:
-    """Tell whether this is a .gwa that its WAD's task writes, which a copy would overwrite."""
-    return _is_gwa(path) and options.gwa and companion(path, ".wad").exists()
 
 
 def _rebuild(
@@ -149,7 +164,7 @@ def _rebuild(
         member_reports.append(member_report)
         return chunks
 
-    walk = Walk(visit, use_rmb=_uses_rmb(settings.options), threads=threads)
+    walk = Walk(visit, use_rmb=uses_rmb(settings.options), threads=threads)
     chunks = walk.file(report.path, data, context)
     member_reports = walk.in_order(member_reports)
 
@@ -166,20 +181,22 @@ def _without_gwa(options: Options) -> Options:
 
 def _context_of(task: Task, options: Options) -> Context:
     """Read the .gwa and the RMB options that go with a file."""
-    gwa = read_companion(Path(task.target), ".gwa") or read_companion(Path(task.source), ".gwa")
-    context = Context(gwa=gwa)
+    # A new .gwa is made from the input's alone. Otherwise it matters which one may go stale.
+    wad = Path(task.source)
+    if not options.gwa and os.path.isfile(gwa_target(task)):
+        wad = Path(task.target)
+    context = Context(gwa=read_companion(wad, ".gwa"), gwa_name=companion(wad, ".gwa").name)
 
     path = rmb_path(task, options)
     if path is None:
         return context
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise FileError(f"there is no RMB file {os.fspath(path)}. Check the path.")
 
     def read_beside(name: str) -> Buffer:
-        # An RMB file may give a DOS path. Only its last part is used.
-        return read_file(path.parent / PureWindowsPath(name).name)
+        return read_file(beside_rmb(path, name))
 
-    context.rmb = read_rmb(path.name, read_file(path))
+    context.rmb = read_rmb(path.name, read_named(path))
     context.beside_rmb = read_beside
     return context
 

@@ -2,13 +2,15 @@
 
 import contextlib
 import fnmatch
+import functools
 import os
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from nodeforge.batch.task import Task
-from nodeforge.containers.disk import TEMPORARY_SUFFIX, temporary_prefix
+from nodeforge.containers.disk import SWAP_SUFFIX, TEMPORARY_SUFFIX, settle, temporary_prefix
 from nodeforge.errors import UsageError
 from nodeforge.reports import FileReport
 
@@ -16,6 +18,9 @@ AnyPath = str | os.PathLike[str]
 Inputs = AnyPath | Iterable[AnyPath]
 
 STATE_NAME = ".nodeforge-state.jsonl"
+LOCK_NAME = ".nodeforge-lock"
+
+_OUR_ENDINGS = (STATE_NAME, LOCK_NAME, TEMPORARY_SUFFIX, SWAP_SUFFIX)  # never mirrored
 
 
 @dataclass
@@ -25,6 +30,11 @@ class Plan:
     tasks: list[Task] = field(default_factory=list)
     left_out: list[FileReport] = field(default_factory=list)  # links, pipes, unreadable folders
     folders: list[str] = field(default_factory=list)  # that the mirror needs, empty ones too
+    source_folders: list[str] = field(default_factory=list)  # what each of those mirrors
+
+    def state_folders(self) -> set[str]:
+        """Return the folders at whose top the run keeps a resume state."""
+        return {task.state_folder for task in self.tasks if task.state_folder}
 
     def names(self, path: AnyPath) -> bool:
         """Tell whether this is a file that the user named, or the target of one."""
@@ -38,11 +48,20 @@ class Plan:
 
     def remove_temporaries(self) -> None:
         """Remove the temporary files that a killed run left beside the targets."""
+        self._settle_pairs()
+
         for folder, prefixes in self._temporary_prefixes().items():
             with contextlib.suppress(OSError):
                 for name in os.listdir(folder or "."):
                     if name.endswith(TEMPORARY_SUFFIX) and name.startswith(tuple(prefixes)):
                         os.unlink(os.path.join(folder, name))
+
+    def _settle_pairs(self) -> None:
+        """Finish or undo each replacement of a WAD and its .gwa that was cut short."""
+        may_hold_pairs = functools.cache(_may_hold_pairs)
+        for task in self.tasks:
+            if not task.mirrored or may_hold_pairs(os.path.dirname(task.target)):
+                settle_pair(task)
 
     def _temporary_prefixes(self) -> dict[str, set[str]]:
         """Return, for each folder, how the names of this run's temporary files start."""
@@ -55,19 +74,44 @@ class Plan:
             # A mirror is all ours. Elsewhere, another run may be writing other files.
             prefix = "." if task.mirrored else temporary_prefix(name)
             prefixes.setdefault(folder, set()).add(prefix)
-            prefixes.setdefault(task.state_folder, set()).add(temporary_prefix(STATE_NAME))
+            if task.with_gwa:
+                for gwa in _gwa_names(Path(task.target)):
+                    folder, name = os.path.split(os.path.realpath(gwa))
+                    prefixes.setdefault(folder, set()).add(temporary_prefix(name))
+
+        for folder in self.state_folders():
+            prefixes.setdefault(folder, set()).add(temporary_prefix(STATE_NAME))
         return prefixes
+
+
+def settle_pair(task: Task) -> None:
+    """Finish or undo the replacement of a task's target and its .gwa, if that was cut short."""
+    target = Path(task.target)
+    settle(target, _gwa_names(target))
+
+
+def _gwa_names(wad: Path) -> list[Path]:
+    return [wad.parent / (wad.stem + suffix) for suffix in (".gwa", ".GWA")]
+
+
+def _may_hold_pairs(folder: str) -> bool:
+    try:
+        names = os.listdir(folder or ".")
+    except OSError:
+        return False
+    return any(name.lower().endswith((SWAP_SUFFIX, ".gwa")) for name in names)
 
 
 def as_paths(inputs: Inputs) -> list[Path]:
     """Return one input, or several, as a list of paths."""
-    if isinstance(inputs, str | os.PathLike):
-        return [Path(inputs)]
-
-    paths = [Path(each) for each in inputs]
-    if not paths:
+    names = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if not names:
         raise UsageError("name at least one input.")
-    return paths
+
+    # Path would take it for the current folder.
+    if "" in names:
+        raise UsageError("an input's name is empty. Name a file or a folder.")
+    return [Path(name) for name in names]
 
 
 def names_folder(output: AnyPath) -> bool:
@@ -113,7 +157,7 @@ def plan_tasks(
     for path, target in zip(paths, targets, strict=True):
         # The resume state goes at the top of the output, or of a folder that is built in place.
         top = str(path if output is None else Path(output))
-        if path.is_dir():
+        if os.path.isdir(path):
             _add_folder(plan, str(path), str(target), top, ignored_paths, globs)
         else:
             state_folder = top if several and output is not None else ""
@@ -126,14 +170,14 @@ def _targets_of(paths: list[Path], output: AnyPath) -> list[Path]:
     """Return where each input goes: to the output itself, or into it under its own name."""
     output_path = Path(output)
     several = len(paths) > 1
-    if (several or paths[0].is_dir()) and output_path.is_file():
+    if (several or os.path.isdir(paths[0])) and os.path.isfile(output):
         raise UsageError(f"{output_path} is a file, but these inputs need a folder as output.")
 
     names = [os.path.basename(os.path.abspath(path)) for path in paths]
     if len(set(names)) < len(names):
         raise UsageError("two inputs have the same name, so one would overwrite the other.")
 
-    one_file_into_folder = names_folder(output) and not paths[0].is_dir()
+    one_file_into_folder = names_folder(output) and not os.path.isdir(paths[0])
     if several or one_file_into_folder:
         return [output_path / name for name in names]
     return [output_path]
@@ -166,6 +210,7 @@ def _add_folder(
         real_folder = os.path.normpath(os.path.join(real_top, relative))
         mirror = os.path.normpath(os.path.join(target, relative))
         plan.folders.append(mirror)
+        plan.source_folders.append(folder)
 
         # os.walk enters only the folders that are left in this list.
         subfolders[:] = sorted(
@@ -174,12 +219,19 @@ def _add_folder(
 
         # Links to folders are listed among the subfolders, and need a notice.
         for name in (*subfolders, *sorted(file_names)):
-            is_ours = name == STATE_NAME or name.endswith(TEMPORARY_SUFFIX)
+            is_ours = name.endswith(_OUR_ENDINGS)
             if is_ours or os.path.join(real_folder, name) in ignored:
                 continue
 
             path = os.path.join(folder, name)
-            if os.path.islink(path):
+            try:
+                mode = os.lstat(path).st_mode
+            except OSError as error:  # a folder may let its names be read, and nothing more
+                if name in file_names:
+                    report_unreadable(error)
+                continue
+
+            if stat.S_ISLNK(mode):
                 if not _is_file_inside(path, real_top):
                     skip(path, "a link to a folder, or out of the input, is not followed.")
                     continue

@@ -16,6 +16,9 @@ from nodeforge.reports import FileReport
 # but gives up their protection against a crash.
 _MAX_FILES_WITHOUT_WORKERS = 4
 
+# A file this many times the size of all the others together gets every thread to itself.
+_GIANT_RATIO = 2
+
 Listener = Callable[[FileReport], None]
 
 
@@ -28,9 +31,8 @@ def run_plan(
 ) -> None:
     """Build the plan's unfinished files, and give every file's reports to `on_file`."""
     with contextlib.ExitStack() as cleanup:
-        state_folders = {task.state_folder for task in plan.tasks if task.state_folder}
         states = {}
-        for folder in sorted(state_folders):
+        for folder in sorted(plan.state_folders()):
             state = State(folder, settings.options, read_only=settings.dry_run)
             states[folder] = cleanup.enter_context(state)
 
@@ -93,10 +95,18 @@ def _needs_workers(tasks: Sequence[Task], worker_settings: WorkerSettings) -> bo
 
 
 def _build_here(tasks: Sequence[Task], settings: Settings, threads: Threads) -> Iterator[Outcome]:
-    """Build the files one after another in this process."""
-    for task in tasks:
+    """Build the files in this process, sharing the threads out among them."""
+    sizes = [task.size for task in tasks]
+    largest = max(sizes, default=0)
+    has_giant = largest > _GIANT_RATIO * (sum(sizes) - largest)
+    at_once = 1 if has_giant else min(threads.jobs, len(tasks))
+    file_threads = Threads(threads.jobs // at_once) if at_once > 1 else threads
+
+    def build_one(task: Task) -> Outcome:
         input_stamp = stamp(task.source)
-        yield Outcome(task, input_stamp, build_file(task, settings, threads))
+        return Outcome(task, input_stamp, build_file(task, settings, file_threads))
+
+    return Threads(at_once).each("", build_one, tasks)
 
 
 def _make_folders(plan: Plan) -> None:

@@ -6,7 +6,7 @@ wins. Lines are only appended, so a kill can tear at most the last, which is the
 A file's line has these keys:
 
     path      the target, relative to the folder
-    settings  a digest of the builder, the options and the RMB file
+    settings  a digest of the builder, the options and the other files that the build used
     input     the source's stamp, from before it was read
     output    the target's stamp
     reports   the file's own report, then those of the WADs in it
@@ -21,7 +21,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
-from nodeforge.batch.file import rmb_path
+from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
 from nodeforge.batch.plan import STATE_NAME
 from nodeforge.batch.task import Stamp, Task
 from nodeforge.containers.disk import file_digest, replacing
@@ -171,13 +171,24 @@ class State:
         return os.path.relpath(task.target, self.folder).replace(os.sep, "/")
 
     def _settings_digest(self, task: Task) -> str:
-        """Return a digest of the builder, the options and the task's RMB file."""
+        """Return a digest of the builder, the options and the task's other files."""
         # An RMB file counts by its content, not by its path.
         digest = _builder_digest(str(replace(self.options, rmb=None)))
+        if task.excluded:
+            return digest + " excluded"
+
+        others = []
         rmb = rmb_path(task, self.options)
         if rmb:
-            digest += file_digest(rmb)[:_DIGEST_LENGTH]
-        return digest
+            others += [rmb, *borrowed_wads(rmb)]
+        if task.with_gwa:
+            others += [gwa_source(task), gwa_target(task)]
+        return digest + "".join(map(_short_digest, others))
+
+
+def _short_digest(path: Path) -> str:
+    """Return the start of a file's digest, or a dash if there is no such file."""
+    return file_digest(path)[:_DIGEST_LENGTH] if os.path.isfile(path) else "-"
 
 
 def stamp(path: str) -> Stamp:

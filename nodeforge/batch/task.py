@@ -18,6 +18,7 @@ class Task(NamedTuple):
     state_folder: str = ""  # the folder that holds its resume state, if any
     mirrored: bool = False  # found in a folder, so copied if it cannot be built
     excluded: bool = False  # matched by --exclude, so copied without being examined
+    with_gwa: bool = False  # a WAD whose .gwa is written along with it
 
 
 class Settings(NamedTuple):

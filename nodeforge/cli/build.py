@@ -60,7 +60,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     destination.add_argument(
         "-o", "--output", help="Write to this file, or to this folder if there are several."
     )
-    destination.add_argument("--in-place", action="store_true", help="Replace each input.")
+    destination.add_argument(
+        "--in-place",
+        action="store_true",
+        help="Replace each input with a new file. That keeps its permissions, but not its owner "
+        "or its hard links.",
+    )
 
     _add_map_arguments(parser)
     _add_run_arguments(parser)
@@ -93,6 +98,12 @@ def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the flags that say how the run is carried out and reported."""
     parser.add_argument(
         "--dry-run", action="store_true", help="Say what would change, but change nothing."
+    )
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        metavar="GLOB",
+        help="Copy the files or folders that match, without examining them. May be repeated.",
     )
     parser.add_argument(
         "--report",
@@ -151,6 +162,7 @@ def run(parsed: argparse.Namespace) -> int:
             memory_limit=parsed.memory_limit,
             cluster=parsed.cluster,
             report=parsed.report,
+            exclude=parsed.exclude or (),
             progress=progress,
             on_file=printer.print_file,
         )

@@ -8,17 +8,22 @@ import shutil
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
 
 TEMPORARY_SUFFIX = ".nodeforge-tmp"
+SWAP_SUFFIX = ".nodeforge-swap"
 MAX_FILE = 4 << 30
 
 _BUFFER = 1 << 20  # bytes; more takes memory, and less takes more system calls
 _START_SIZE = 8  # enough to know a file by
 _NAME_PART = 48  # characters of a name that leave room for a temporary file's additions
+
+
+class WriteError(FileError):
+    """A file that could not be written, and is as it was."""
 
 
 @contextlib.contextmanager
@@ -58,13 +63,21 @@ def companion(path: Path, suffix: str) -> Path:
     """Name the file beside this one that has another suffix, in whichever case it exists."""
     lower = path.with_suffix(suffix)
     upper = path.with_suffix(suffix.upper())
-    return upper if not lower.exists() and upper.exists() else lower
+    return upper if not os.path.exists(lower) and os.path.exists(upper) else lower
 
 
 def read_companion(path: Path, suffix: str) -> bytes | None:
     """Return the content of the file beside this one with another suffix, if there is one."""
     other = companion(path, suffix)
-    return read_file(other) if other != path and other.is_file() else None
+    return read_named(other) if other != path and os.path.isfile(other) else None
+
+
+def read_named(path: Path) -> bytes:
+    """Read a file on behalf of another, so that a failure has to say which it was."""
+    try:
+        return read_file(path)
+    except FileError as error:
+        raise FileError(f"{path.name}: {error}") from None
 
 
 def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
@@ -73,17 +86,96 @@ def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
 
 
 def write_files(files: Mapping[Path, Sequence[Buffer]]) -> bool:
-    """Replace files that belong together, none until all are written. Tell if any changed."""
+    """Replace files that belong together, all or none. Tell if any changed.
+
+    No system renames two files at once. So the others step aside while the first is replaced,
+    and a new file is never seen beside an old one. `settle` clears up after a kill.
+    """
     changed = [path for path, chunks in files.items() if not _holds(path, chunks)]
-
-    # Each file is renamed when the stack closes, after the last has been written.
-    with contextlib.ExitStack() as renames:
-        for path in changed:
-            file = renames.enter_context(replacing(path))
-            file.writelines(files[path])
-            file.flush()  # a full disk must show before the first rename
-
+    if len(changed) > 1:
+        _swap({path: files[path] for path in changed})
+    elif changed:
+        with replacing(changed[0]) as file:
+            file.writelines(files[changed[0]])
     return bool(changed)
+
+
+class _Swap(NamedTuple):
+    """A file that is being replaced along with others, and where its two versions wait."""
+
+    target: Path
+    new: Path
+    old: Path
+
+
+def _swap_of(path: Path, first: Path) -> _Swap:
+    """Name the waiting places of a file that goes with `first`, so that any run can find them."""
+    target = Path(os.path.realpath(path))
+    names = f"{os.path.basename(os.path.realpath(first))}/{target.name}"
+    name_digest = hashlib.sha256(os.fsencode(names)).hexdigest()[:8]
+    stem = temporary_prefix(target.name) + name_digest
+    new = target.parent / f"{stem}.new{SWAP_SUFFIX}"
+    old = target.parent / f"{stem}.old{SWAP_SUFFIX}"
+    return _Swap(target, new, old)
+
+
+def _swap(files: Mapping[Path, Sequence[Buffer]]) -> None:
+    """Replace several files. The rename of the first decides between all and none."""
+    first, *others = files
+    settle(first, others)
+
+    try:
+        for path, chunks in files.items():
+            swap = _swap_of(path, first)
+            with _writing(path), _new_file(swap.new, swap.target) as file:
+                file.writelines(chunks)
+
+        for path in others:
+            swap = _swap_of(path, first)
+            with _writing(path), contextlib.suppress(FileNotFoundError):
+                swap.target.replace(swap.old)
+
+        swap = _swap_of(first, first)
+        with _writing(first):
+            swap.new.replace(swap.target)
+    except FileError:
+        with contextlib.suppress(OSError):
+            _undo(first, others)
+        raise
+    finally:
+        settle(first, others)
+
+
+def settle(first: Path, others: Sequence[Path]) -> None:
+    """Finish a replacement by `write_files` if it got past the first file, or else undo it."""
+    try:
+        if os.path.exists(_swap_of(first, first).new):
+            _undo(first, others)
+            return
+
+        for path in others:
+            swap = _swap_of(path, first)
+            if os.path.exists(swap.new):
+                swap.new.replace(swap.target)
+            if os.path.exists(swap.old):
+                swap.old.unlink()
+    except OSError as error:
+        raise FileError(
+            f"cannot finish replacing {first} and the files beside it: {error.strerror}. "
+            "Check the permissions, and run again."
+        ) from error
+
+
+def _undo(first: Path, others: Sequence[Path]) -> None:
+    """Put the old files back, and remove the new ones."""
+    for path in others:
+        swap = _swap_of(path, first)
+        if os.path.exists(swap.old):
+            swap.old.replace(swap.target)
+        swap.new.unlink(missing_ok=True)
+
+    # This goes last, since it is the sign that there is something to undo.
+    _swap_of(first, first).new.unlink(missing_ok=True)
 
 
 def file_digest(path: Path) -> str:
@@ -95,7 +187,7 @@ def file_digest(path: Path) -> str:
 def copy_file(source: Path, target: Path) -> str:
     """Copy a file of any size, with its date, unless it is there already. Return its SHA-256."""
     digest = file_digest(source)
-    if target.is_file() and file_digest(target) == digest:
+    if os.path.isfile(target) and file_digest(target) == digest:
         return digest
 
     with _reading(source) as old, replacing(target) as new:
@@ -124,27 +216,40 @@ def replacing(path: Path, probe: bool = False) -> Iterator[BinaryIO]:
     temporary = target.parent / f"{temporary_prefix(target.name)}{unique}{TEMPORARY_SUFFIX}"
 
     try:
-        if target.exists() and not target.is_file():
-            raise FileError(f"cannot write {path}: it is not an ordinary file. Choose another.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-
-        with temporary.open("xb", buffering=_BUFFER) as file:
-            with contextlib.suppress(OSError):  # there may be no target yet
-                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-
-        if not probe:
-            temporary.replace(target)
-    except OSError as error:
-        raise FileError(
-            f"cannot write {path}: {error.strerror}. Nothing was changed; "
-            "check the free space and the permissions."
-        ) from error
+        with _writing(path):
+            with _new_file(temporary, target) as file:
+                yield file
+            if not probe:
+                temporary.replace(target)
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Turn any failure to write a file into a message."""
+    try:
+        if path.exists() and not path.is_file():
+            raise WriteError(f"cannot write {path}: it is not an ordinary file. Choose another.")
+        yield
+    except OSError as error:
+        raise WriteError(
+            f"cannot write {path}: {error.strerror}. Nothing was changed; "
+            "check the free space and the permissions."
+        ) from error
+
+
+@contextlib.contextmanager
+def _new_file(path: Path, target: Path) -> Iterator[BinaryIO]:
+    """Yield a new file with the target's permissions, and then flush it to the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb", buffering=_BUFFER) as file:
+        with contextlib.suppress(OSError):  # there may be no target yet
+            path.chmod(stat.S_IMODE(target.stat().st_mode))
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _holds(path: Path, chunks: Sequence[Buffer]) -> bool:

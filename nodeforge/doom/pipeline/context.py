@@ -11,12 +11,15 @@ from nodeforge.doom.formats.wad import read_wad
 from nodeforge.doom.model.rmb import Rule
 from nodeforge.errors import FileError, MapError
 
+UNNAMED_GWA = "the .gwa beside it"
+
 
 @dataclass
 class Context:
     """The files round a WAD, on disk or in its archive."""
 
     gwa: Buffer | None = None
+    gwa_name: str = UNNAMED_GWA  # for messages
     rmb: RmbFile | None = None
     beside_rmb: Callable[[str], Buffer] | None = None  # reads a file that the RMB file names
     demos: bool = False  # the WAD, or the archive round it, holds some

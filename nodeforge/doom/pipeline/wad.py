@@ -10,7 +10,7 @@ from nodeforge.doom.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, is_wad, read_wad, write_wad
 from nodeforge.doom.model.lump import Lump, new_lump
-from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.context import UNNAMED_GWA, Context
 from nodeforge.doom.pipeline.map import Outcome, build_map
 from nodeforge.errors import FileError
 from nodeforge.options import Options, matches, selects
@@ -47,7 +47,7 @@ def build_wad(
 
     is_changed = _any_changed(outcomes)
     if any(outcome.gwa for outcome in outcomes):
-        context.new_gwa = _merged_gwa(context.gwa, outcomes)
+        context.new_gwa = _merged_gwa(_read_gwa(context.gwa, context.gwa_name), outcomes)
     elif context.gwa is not None and is_changed and options.nodes != "keep":
         report.warnings.append("the .gwa beside it may now be stale. Rebuild it with --gwa.")
 
@@ -58,18 +58,26 @@ def build_wad(
     return write_wad(wad._replace(lumps=lumps)) if is_changed else None
 
 
-def maps_in(data: Buffer, gwa: Buffer | None = None) -> list[MapLumps]:
+def maps_in(data: Buffer, gwa: Buffer | None = None, gwa_name: str = UNNAMED_GWA) -> list[MapLumps]:
     """Return a WAD's maps, nested ones too, each with its GL lumps wherever those are."""
     lumps = read_wad(data).lumps
     nested = [inner.lumps for _, inner in _nested_wads(lumps)]
 
     if gwa:
-        lumps = _with_gwa(with_gl_attached(lumps), read_wad(gwa).lumps)
+        lumps = _with_gwa(with_gl_attached(lumps), _read_gwa(gwa, gwa_name))
 
     maps = []
     for directory in (lumps, *nested):
         maps += find_maps(with_gl_attached(directory))
     return maps
+
+
+def _read_gwa(data: Buffer | None, name: str) -> list[Lump]:
+    """Return a .gwa's lumps. If it is damaged, blame it and not its WAD."""
+    try:
+        return read_wad(data).lumps if data else []
+    except FileError as error:
+        raise FileError(f"{name}: {error} Or delete it, and build with --gwa.") from None
 
 
 def _with_gwa(lumps: list[Lump], gwa: list[Lump]) -> list[Lump]:
@@ -169,9 +177,8 @@ def _spliced(
     return [floor_lumps.get(lump.name, lump) for lump in result]
 
 
-def _merged_gwa(old: Buffer | None, outcomes: Sequence[Outcome]) -> list[Buffer]:
+def _merged_gwa(old_lumps: list[Lump], outcomes: Sequence[Outcome]) -> list[Buffer]:
     """Return a .gwa with the new GL lumps, and the old ones of maps that were not built."""
-    old_lumps = read_wad(old).lumps if old else []
     groups = {
         name: old_lumps[rows.start : rows.stop] for name, rows in gl_groups(old_lumps).items()
     }

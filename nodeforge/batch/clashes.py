@@ -1,0 +1,113 @@
+"""Seeing to it, before any write, that each file has one writer and that no input is lost."""
+
+import os
+from pathlib import Path
+
+from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
+from nodeforge.batch.plan import LOCK_NAME, STATE_NAME, AnyPath, Plan
+from nodeforge.batch.task import Task
+from nodeforge.containers.disk import read_start
+from nodeforge.errors import FileError, UsageError
+from nodeforge.options import Options
+
+_WAD_STARTS = (b"IWAD", b"PWAD")
+_REPORT_STARTS = (b'{"', b"<!")  # JSON Lines, and a page
+
+
+def with_one_writer_each(tasks: list[Task], options: Options) -> list[Task]:
+    """Drop the tasks that repeat another. With `gwa`, let each WAD's task write its .gwa too."""
+    unique: dict[tuple[str, str], Task] = {}
+    for task in tasks:
+        unique.setdefault((_real(task.source), _real(task.target)), task)
+    if not options.gwa:
+        return list(unique.values())
+
+    pairs = {route: task for route, task in unique.items() if _may_get_a_gwa(task)}
+    for route, task in pairs.items():
+        unique[route] = task._replace(with_gwa=True)
+
+        # The input's .gwa travels with its WAD, so it needs no task of its own.
+        gwa = gwa_source(task)
+        gwa_route = (_real(gwa), _real(Path(task.target).with_suffix(gwa.suffix)))
+        if gwa_route not in pairs:
+            unique.pop(gwa_route, None)
+    return list(unique.values())
+
+
+def refuse_clashes(plan: Plan, options: Options, report: AnyPath | None) -> None:
+    """Refuse a plan in which an output lands on an input or on another output.
+
+    A file may replace the very input that it is made from: that is a build in place.
+    """
+    routes: list[tuple[AnyPath, AnyPath]] = [(task.source, task.target) for task in plan.tasks]
+    routes += [(gwa_source(task), gwa_target(task)) for task in plan.tasks if task.with_gwa]
+
+    rmb_files = {rmb for task in plan.tasks if (rmb := rmb_path(task, options))}
+    inputs = {_real(source) for source, _ in routes if os.path.exists(source)}
+    inputs |= {_real(rmb) for rmb in rmb_files}
+
+    outputs = set()
+    for folder in plan.state_folders():
+        outputs |= {_real(os.path.join(folder, name)) for name in (STATE_NAME, LOCK_NAME)}
+
+    for source, target in routes:
+        real_target = _real(target)
+        if real_target in outputs:
+            raise UsageError(
+                f"two outputs would both be written to {target}. "
+                "Rename an input, or choose another output."
+            )
+        if real_target in inputs and real_target != _real(source):
+            raise UsageError(
+                f"the output for {source} would overwrite the input {target}. "
+                "Choose another output."
+            )
+        outputs.add(real_target)
+
+    _refuse_mirror_in_input(plan)
+
+    if report is not None:
+        inputs |= {_real(wad) for rmb in rmb_files for wad in borrowed_wads(rmb)}
+        if _real(report) in inputs | outputs or _is_hidden_input(report, plan):
+            raise UsageError("the report would overwrite an input or an output. Rename it.")
+
+
+def _refuse_mirror_in_input(plan: Plan) -> None:
+    """Refuse to mirror one input folder into another, where the next run would find it."""
+    sources = [_real(folder) for folder in plan.source_folders]
+    inputs = set(sources)
+    for source, mirror in zip(sources, plan.folders, strict=True):
+        if _real(mirror) in inputs and _real(mirror) != source:
+            raise UsageError(
+                f"the output would be written into the input {mirror}. Choose another output."
+            )
+
+
+def _is_hidden_input(report: AnyPath, plan: Plan) -> bool:
+    """Tell whether the report names a file in an input folder, other than an earlier report.
+
+    A plan leaves the report's path out, so such a file has no task.
+    """
+    start = _start_of(report)
+    if not start or start.startswith(_REPORT_STARTS):
+        return False
+    return os.path.dirname(_real(report)) in map(_real, plan.source_folders)
+
+
+def _may_get_a_gwa(task: Task) -> bool:
+    """Tell whether a task is to build a WAD. A .gwa is a WAD, but holds only GL nodes."""
+    if task.excluded or task.source.lower().endswith(".gwa"):
+        return False
+    return _start_of(task.source).startswith(_WAD_STARTS)
+
+
+def _start_of(path: AnyPath) -> bytes:
+    try:
+        return read_start(Path(path))
+    except FileError:
+        return b""
+
+
+def _real(path: AnyPath) -> str:
+    """Return the one spelling that all the names of a path share."""
+    return os.path.normcase(os.path.realpath(path))
