@@ -24,7 +24,7 @@ def locking(plan: Plan) -> Iterator[None]:
 
         # Another run may have its top above ours or below it. Each takes its own lock before
         # it looks for others, so at least one of the two notices.
-        above = {parent for top in tops for parent in top.parents}
+        above = {str(parent) for top in tops for parent in top.parents}
         for folder in (*above, *plan.folders):
             has_lock_file = os.access(os.path.join(folder, LOCK_NAME), os.W_OK)
             if has_lock_file and Path(os.path.realpath(folder)) not in tops:

@@ -56,10 +56,10 @@ def test_a_failed_write_keeps_the_earlier_output():
     write({"in/a.wad": pack(pillar_grid(9, 9).lumps())})
     build("in", "out", options=Options(nodes="xnod"))
     earlier = tree("out")
+    build("in", "warm")  # no kernel should be cached under the limit
 
     # There is room for a copy of the input, but not for the built file.
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    build("in", "warm")
     resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize("in/a.wad") + 99, limits[1]))
     try:
         report = build("in", "out")
