@@ -36,16 +36,6 @@ class Plan:
         """Return the folders at whose top the run keeps a resume state."""
         return {task.state_folder for task in self.tasks if task.state_folder}
 
-    def names(self, path: AnyPath) -> bool:
-        """Tell whether this is a file that the user named, or the target of one."""
-        real_path = os.path.realpath(path)
-        for task in self.tasks:
-            if task.mirrored:
-                continue
-            if real_path in (os.path.realpath(task.source), os.path.realpath(task.target)):
-                return True
-        return False
-
     def remove_temporaries(self) -> None:
         """Remove the temporary files that a killed run left beside the targets."""
         self._settle_pairs()
