@@ -1,39 +1,22 @@
 """The report of a run: JSON Lines for programs, or one page for people."""
 
 import contextlib
-import html
 import json
 import shutil
-import string
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from nodeforge.batch.page import Page
 from nodeforge.batch.plan import AnyPath
 from nodeforge.containers.disk import replacing
+from nodeforge.errors import FileError
 from nodeforge.reports import SCHEMA_VERSION, FileCheck, FileReport, MapCheck, MapReport
 
 Row = dict[str, Any]
 Writer = Callable[[FileReport | FileCheck], None]
-
-_ROWS_GO_HERE = "<!-- rows -->"  # in report.html
-
-# The keys of a row that the page shows. A last column holds all the row's messages.
-_COLUMNS = (
-    "status",
-    "file",
-    "map",
-    "map_format",
-    "nodes",
-    "lines",
-    "segs",
-    "subsectors",
-    "seconds",
-)
 
 
 def rows_of(file: FileReport | FileCheck) -> Iterator[Row]:
@@ -84,59 +67,80 @@ def _build_rows(file: FileReport) -> Iterator[Row]:
 def report_writer(path: AnyPath) -> Iterator[Writer]:
     """Yield a function that adds one file's rows to the report.
 
-    Rows go to disk as they come, in two temporary files so that the failures can come first.
-    The report takes its name only when the run has ended.
+    Rows go to disk as they come. The report takes its name only when the run has ended.
     """
-    is_page = Path(path).suffix.lower() in (".html", ".htm")
-    totals: Counter[str] = Counter()
+    target = Path(path)
 
-    with tempfile.TemporaryFile() as failures, tempfile.TemporaryFile() as others:
+    # If the report cannot be written, fail before the run and not hours later.
+    with replacing(target, probe=True):
+        pass
+
+    is_page = target.suffix.lower() in (".html", ".htm")
+    with _page_writer(target) if is_page else _lines_writer(target) as write:
+        yield write
+
+
+@contextlib.contextmanager
+def _lines_writer(target: Path) -> Iterator[Writer]:
+    """Write JSON Lines. The failures have a spool of their own, so that they can come first."""
+    with _spool(target) as failures, _spool(target) as others:
 
         def write(file: FileReport | FileCheck) -> None:
             for row in rows_of(file):
-                totals[row["status"]] += 1
-                text = _table_row(row) if is_page else json.dumps(row) + "\n"
                 spool = failures if row["status"] == "failed" else others
-                spool.write(text.encode(errors="backslashreplace"))
-
-        # If the report cannot be written, fail before the run and not hours later.
-        with replacing(Path(path), probe=True):
-            pass
+                with _spooling(target):
+                    spool.write(json.dumps(row).encode() + b"\n")
 
         yield write
 
-        around_rows = _empty_page(totals) if is_page else ""
-        head, _, tail = around_rows.partition(_ROWS_GO_HERE)
-        with replacing(Path(path)) as out:
-            out.write(head.encode())
-            for spool in (failures, others):
-                spool.seek(0)
-                shutil.copyfileobj(spool, out)
-            out.write(tail.encode())
+        with _spooling(target):
+            failures.seek(0)
+            others.seek(0)
+        with replacing(target) as out:
+            shutil.copyfileobj(failures, out)
+            shutil.copyfileobj(others, out)
 
 
-def _table_row(row: Row) -> str:
-    """Return a row as HTML."""
-    limits = [f"past vanilla: {limit}" for limit in row.get("limits_passed", [])]
-    found = [finding["message"] for finding in row.get("findings", [])]
-    messages = [row["cause"], *found, *row.get("warnings", []), *limits, *row.get("notices", [])]
-    notes = "\n".join(message for message in messages if message)
+@contextlib.contextmanager
+def _page_writer(target: Path) -> Iterator[Writer]:
+    """Write the page. Its rows wait in a spool, since the totals come before them."""
+    page = Page()
+    with _spool(target) as spool:
 
-    # A zero or a null is left blank.
-    texts = [str(row.get(key) or "") for key in _COLUMNS]
-    cells = "".join(f"<td>{html.escape(text)}" for text in (*texts, notes))
-    return f'<tr class="{row["status"]}">{cells}\n'
+        def write(file: FileReport | FileCheck) -> None:
+            with _spooling(target):
+                spool.write(page.pack(file))
+
+        yield write
+
+        with _spooling(target):
+            spool.write(page.last_bytes())
+            spool.seek(0)
+        with replacing(target) as out:
+            page.write(spool, out)
 
 
-def _empty_page(totals: Counter[str]) -> str:
-    """Return the page with its totals and headings, but without its rows."""
-    counts = [f"{count:,} {status}" for status, count in sorted(totals.items())]
-    names = [key.removeprefix("map_") for key in _COLUMNS]
-    headings = [f"<th><button>{name}</button>" for name in (*names, "notes")]
+@contextlib.contextmanager
+def _spool(target: Path) -> Iterator[IO[bytes]]:
+    """Yield a nameless file beside the report. The system's temporary folder may be in memory."""
+    with _spooling(target):
+        spool = tempfile.TemporaryFile(dir=target.resolve().parent)  # noqa: SIM115
 
-    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    return string.Template(template).substitute(
-        totals=", ".join(counts) or "no maps",
-        headings="".join(headings),
-        schema=SCHEMA_VERSION,
-    )
+    try:
+        yield spool
+    finally:
+        # Closing tries a failed write again, and that error would hide the message.
+        with contextlib.suppress(OSError):
+            spool.close()
+
+
+@contextlib.contextmanager
+def _spooling(target: Path) -> Iterator[None]:
+    """Turn any failure to write a spool into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(
+            f"cannot write the report {target}: {error.strerror}. The files that were finished "
+            "stay so. Free some space or choose another --report, and run the command again."
+        ) from error

@@ -1,10 +1,14 @@
-"""What `build` prints."""
+"""What `build` prints, and the totals by cause that `check` shares."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
+from nodeforge.batch.causes import count_of
+from nodeforge.batch.totals import Totals
 from nodeforge.cli.console import say, show
 from nodeforge.reports import FileReport, MapCheck, MapReport
+
+# Causes that the closing summary lists. More would push the totals off the screen.
+_CAUSES_SHOWN = 12
 
 
 @dataclass
@@ -17,11 +21,11 @@ class Printer:
     quiet: bool
     brief: bool = False
     dry_run: bool = False
-    totals: Counter[str] = field(default_factory=Counter)
+    totals: Totals = field(default_factory=Totals)
 
     def print_file(self, file: FileReport) -> None:
         """Count a file, and print as much about it as this run calls for."""
-        self._count(file)
+        self.totals.add(file)
 
         # Even a brief run names the files that it skips, and those that a dry run would change.
         would_change = self.dry_run and file.status == "built" and not file.resumed
@@ -43,22 +47,29 @@ class Printer:
             return
 
         if self.brief:
-            counts = [f"{count:,} {what}" for what, count in sorted(self.totals.items()) if count]
-            show(", ".join(counts) or "no maps")
+            print_outcomes(self.totals)
+            print_causes(self.totals)
         if self.dry_run:
             show("This was a dry run: nothing was written.")
 
-    def _count(self, file: FileReport) -> None:
-        """Add a file and its maps to the totals."""
-        if file.status == "failed":
-            self.totals["files failed"] += 1
 
-        for each in file.maps:
-            self.totals[f"maps {each.status}"] += 1
-            if each.warnings or file.warnings:
-                self.totals["maps with warnings"] += 1
-            if file.resumed:
-                self.totals["maps done by an earlier run"] += 1
+def print_outcomes(totals: Totals) -> None:
+    """Print a run's totals by outcome, on one line."""
+    show(", ".join(totals.by_outcome().values()) or "no maps")
+
+
+def print_causes(totals: Totals) -> None:
+    """Print a line for each of a run's worst causes. Notices are left to the report."""
+    causes = [cause for cause in totals.causes.worst_first() if cause.first.severity != "notice"]
+    shown = causes[:_CAUSES_SHOWN]
+
+    width = max((len(cause.extent) for cause in shown), default=0)
+    for cause in shown:
+        show(f"  {cause.extent:>{width}}  {cause.first.severity:<7}  {cause.wording}")
+
+    if len(causes) > len(shown):
+        rest = count_of(len(causes) - len(shown), "more cause")
+        show(f"  and {rest}, which --report FILE.html lists")
 
 
 def node_formats(result: MapReport | MapCheck) -> str:

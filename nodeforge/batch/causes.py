@@ -1,0 +1,149 @@
+"""Grouping a run's messages by cause.
+
+Two messages have one cause if they differ only in their particulars: numbers, paths and names.
+The grouping goes by the text, so it also serves for what an earlier run stored.
+"""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nodeforge.reports import FileCheck, FileReport, MapCheck, MapReport
+
+SEVERITIES = ("error", "breaks", "change", "fault", "warning", "notice")
+"""Worst first. `breaks` is a fault that stops an engine, and `change` a warning about play."""
+
+# So many causes are told apart, which bounds the memory. The rest share a group for each severity.
+MAX_CAUSES = 1000
+_OTHER_CAUSES = "other causes"
+
+_TELLING_LENGTH = 500  # characters; a message's start tells its cause, and long ones are slow
+
+# Names that tell one cause from another. Any other word in capitals names a map or a lump.
+_FORMATS = "BLOCKMAP|REJECT|NODES|SEGS|SSECTORS|GL|GL_PVS|UDMF|RMB"
+
+# What is taken out of a message, in this order.
+_PARTICULARS = [
+    re.compile(pattern)
+    for pattern in (
+        # A path or a name may hold spaces, so these go by the words around it.
+        r"(?<=^cannot )(?:write|make|use|replace) .*(?=: )",
+        r"(?:(?<=RMB file )|(?<=no map matches )).*",
+        r"^.*?(?=[:,]? line \d+:)",
+        r"(?<=Error): .*",  # an exception's own words
+        r"\((?!\w+Error)[^()]*\)",
+        r"""(?<!\w)(?:'[^']*'|"[^"]*")""",
+        r"(?<!\S)\S*(?:[/\\]|\w\.\w)(?:\S*\w)?",  # a path, or a file's name
+        r" and [\d,]+ more\b",
+        rf"\b(?!(?:{_FORMATS})\b)[A-Z][A-Z\d_]+\b",
+        r"\b\w*\d\w*",
+        r"\b(?:is|are|has|have)\b|s\b",  # one record or several
+        r"[.;] .*",  # after the first clause come further cases, and the remedy
+    )
+]
+
+
+class Note(NamedTuple):
+    """One message about a map, or about a whole file."""
+
+    severity: str
+    message: str
+    code: str = ""  # a finding's, which already names its cause
+
+
+@dataclass
+class Cause:
+    """One cause, and how many maps and whole files have it."""
+
+    number: int
+    first: Note
+    place: str  # where it was first seen
+    is_varied: bool = False  # other messages than the first are in the group
+    maps: int = 0
+    files: int = 0
+
+    @property
+    def wording(self) -> str:
+        """Return the first message, marked as an example if the others differ from it."""
+        code = f"{self.first.code}: " if self.first.code else ""
+        mark = "e.g. " if self.is_varied else ""
+        return code + mark + self.first.message
+
+    @property
+    def extent(self) -> str:
+        """Return how many have it, such as `3 maps` or `1 map, 2 files`."""
+        counts = {"map": self.maps, "file": self.files}
+        return ", ".join(count_of(count, noun) for noun, count in counts.items() if count)
+
+
+@dataclass
+class Causes:
+    """Counts maps and files by cause."""
+
+    _by_key: dict[tuple[str, str], Cause] = field(default_factory=dict)
+
+    def add(self, notes: list[Note], place: str, *, is_file: bool) -> list[int]:
+        """Count one map or file, once for each of its causes. Return each note's cause number."""
+        causes = [self._cause_of(note, place) for note in notes]
+        for cause in {cause.number: cause for cause in causes}.values():
+            if is_file:
+                cause.files += 1
+            else:
+                cause.maps += 1
+        return [cause.number for cause in causes]
+
+    def worst_first(self) -> list[Cause]:
+        """Return the causes by severity, and within one the commonest first."""
+
+        def order(cause: Cause) -> tuple[int, int, str]:
+            severity = SEVERITIES.index(cause.first.severity)
+            return severity, -(cause.maps + cause.files), cause.wording
+
+        return sorted(self._by_key.values(), key=order)
+
+    def _cause_of(self, note: Note, place: str) -> Cause:
+        """Find a note's group, or start one."""
+        key = (note.severity, note.code or cause_key(note.message))
+        if key not in self._by_key and len(self._by_key) >= MAX_CAUSES:
+            key = (note.severity, _OTHER_CAUSES)
+            note = note._replace(code=_OTHER_CAUSES)
+
+        cause = self._by_key.setdefault(key, Cause(len(self._by_key), note, place))
+        cause.is_varied |= note.message != cause.first.message
+        return cause
+
+
+@functools.lru_cache(maxsize=1024)
+def cause_key(message: str) -> str:
+    """Return what is left of a message without its particulars. It is not meant to be read."""
+    text = message[:_TELLING_LENGTH]
+    for particular in _PARTICULARS:
+        text = particular.sub("", text)
+    return " ".join(re.findall(r"\w+", text))
+
+
+def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Note]:
+    """Return what is said of a map, or of a file as a whole, worst first."""
+    if isinstance(subject, MapCheck):
+        notes = [
+            Note("breaks" if each.breaks else each.severity, each.message, each.code)
+            for each in subject.findings
+        ]
+        return sorted(notes, key=lambda note: SEVERITIES.index(note.severity))
+
+    notes = [Note("error", subject.cause)] if subject.cause else []
+    if isinstance(subject, FileCheck):
+        return notes
+
+    # Each change is among the warnings too.
+    changes = subject.changes if isinstance(subject, MapReport) else []
+    notes += [Note("change", text) for text in changes]
+    notes += [Note("warning", text) for text in subject.warnings if text not in changes]
+    notes += [Note("notice", text) for text in subject.notices]
+    return notes
+
+
+def count_of(count: int, noun: str) -> str:
+    """Return a count with its noun, such as `1 map` or `2,000 maps`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
