@@ -24,6 +24,7 @@ class Kind(NamedTuple):
     code: str
     severity: Literal["fault", "warning"]
     meaning: str  # as docs/findings.md gives it
+    breaks: bool = False  # it stops an engine, unless the map is not meant for that engine
 
 
 def finding(kind: Kind, message: str, at: Position | None = None) -> Finding:
@@ -32,7 +33,9 @@ def finding(kind: Kind, message: str, at: Position | None = None) -> Finding:
         x, y = at
         at = (float(x), float(y))  # reports hold no numpy numbers
 
-    return Finding(severity=kind.severity, code=kind.code, message=message, at=at)
+    return Finding(
+        severity=kind.severity, code=kind.code, message=message, at=at, breaks=kind.breaks
+    )
 
 
 def findings(
@@ -56,5 +59,5 @@ def findings(
 
 
 def faults_first(found: list[Finding]) -> list[Finding]:
-    """Put the faults before the warnings, each in the order that they came."""
-    return sorted(found, key=lambda each: each.severity != "fault")
+    """Put the faults that break a map first, then other faults, then warnings."""
+    return sorted(found, key=lambda each: (not each.breaks, each.severity != "fault"))

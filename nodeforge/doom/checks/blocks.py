@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Indices
-from nodeforge.core.findings import Description, findings
+from nodeforge.core.findings import Description, finding, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import x_range
@@ -25,6 +25,12 @@ _GRAZE = 4 * UNIT
 """How deep a line may cut into a block that another builder's rounding left it out of.
 
 id's builder errs by 2 units, and Boom's by 1. More would excuse lines that were moved.
+"""
+
+_STALE_SHARE = 0.25
+"""A blockmap that misses more than this share of the lines that matter is another map's.
+
+Builders that save room leave out far fewer. A lower value would call a map broken for a few walls.
 """
 
 
@@ -118,6 +124,12 @@ def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int
         return message, middle
 
     found = findings(kinds.BLOCKMAP_MISSING, gaps.blocks > 0, describe)
+
+    matters = ~_harmless_lines(level)
+    missed = np.count_nonzero(matters & (gaps.unexcused > 0))
+    if missed > _STALE_SHARE * matters.sum():
+        message = f"BLOCKMAP misses {missed:,} of the {matters.sum():,} linedefs that matter"
+        found.append(finding(kinds.STALE_BLOCKMAP, message))
     return found, int(gaps.blocks.sum())
 
 

@@ -17,10 +17,10 @@ _PSX_LIMITED_LUMPS = (*(name for name in TEN_LUMPS if name not in ("REJECT", "BL
 
 def past_console(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:
     """Name each limit that is passed, apart from those that vanilla has too."""
-    return _large_lumps(source) + _large_leaves(source, level, walls)
+    return large_lumps(source) + large_leaves(source, level, walls)
 
 
-def _large_lumps(source: MapLumps) -> list[str]:
+def large_lumps(source: MapLumps) -> list[str]:
     """Name each lump that is too large for the PSX."""
     if source.format != "psx":
         return []
@@ -33,7 +33,7 @@ def _large_lumps(source: MapLumps) -> list[str]:
     return passed
 
 
-def _large_leaves(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:
+def large_leaves(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:
     """Name the leaves that have too many edges, or say why LEAFS cannot be read."""
     try:
         leaves = read_leafs(source, level, walls).tree

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Indices, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.model.geometry import square_distance
 from nodeforge.doom.model.level import Level, Lines, ray_of
@@ -45,6 +45,13 @@ class Trace(NamedTuple):
     y: float
     dx: float
     dy: float
+
+
+class Hits(NamedTuple):
+    """Where one trace meets lines, nearest first."""
+
+    t: Floats
+    side: Indices  # the side that the trace sees
 
 
 def grid_of(level: Level) -> LineGrid:
@@ -198,6 +205,67 @@ def first_hit(lines: Lines, grid: LineGrid, trace: Trace, after: float) -> tuple
         else:
             row += 1 if trace.dy > 0 else -1
     return nearest, seen
+
+
+@step
+def _insert_hit(hits: Hits, count: int, t: float, side: int) -> int:
+    """Put a hit in its place, and return the new count. A full table loses its farthest hit."""
+    row = count
+    while row > 0 and hits.t[row - 1] > t:
+        row -= 1
+
+    # A line is met again in each cell that lists it.
+    is_known = row > 0 and hits.t[row - 1] == t
+    if is_known or row == len(hits.t):
+        return count
+
+    count = min(count + 1, len(hits.t))
+    for later in range(count - 1, row, -1):
+        hits.t[later] = hits.t[later - 1]
+        hits.side[later] = hits.side[later - 1]
+
+    hits.t[row] = t
+    hits.side[row] = side
+    return count
+
+
+@step
+def hits_to_wall(
+    lines: Lines, grid: LineGrid, is_wall: Flags, trace: Trace, hits: Hits
+) -> tuple[int, float]:
+    """List the lines with a side that a trace meets, in one walk that ends at the first wall.
+
+    Return the number of hits, of which the last may lie behind the wall, and the wall's t.
+    """
+    column = math.floor(trace.x - grid.x) >> grid.bits
+    row = math.floor(trace.y - grid.y) >> grid.bits
+    count = 0
+    wall_at = math.inf
+
+    for _ in range(grid.columns + grid.rows):
+        if not (0 <= column < grid.columns and 0 <= row < grid.rows):
+            break
+
+        cell = row * grid.columns + column
+        for entry in range(grid.starts[cell], grid.starts[cell + 1]):
+            line = wide(grid.lines[entry])
+            t, side = _meet_line(lines, line, trace)
+            is_ahead = side != NONE and 0.0 < t <= wall_at
+            if is_ahead and max(lines.front[line], lines.back[line]) != NONE:
+                count = _insert_hit(hits, count, t, side)
+                if is_wall[line]:
+                    wall_at = t
+
+        leaves_column = _leave_cell(trace.x, trace.dx, column, grid.x, grid.bits)
+        leaves_row = _leave_cell(trace.y, trace.dy, row, grid.y, grid.bits)
+        if wall_at <= min(leaves_column, leaves_row):
+            break
+
+        if leaves_column < leaves_row:
+            column += 1 if trace.dx > 0 else -1
+        else:
+            row += 1 if trace.dy > 0 else -1
+    return count, wall_at
 
 
 @step

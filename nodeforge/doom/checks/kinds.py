@@ -7,11 +7,13 @@ UNREADABLE = Kind(
     "unreadable",
     "fault",
     "The map's own lumps cannot be read, so nothing else is checked.",
+    breaks=True,
 )
 LUMP_ORDER = Kind(
     "lump-order",
     "fault",
     "One of a binary map's ten lumps is missing or out of order. Engines find them by position.",
+    breaks=True,
 )
 LUMP_NAME = Kind(
     "lump-name",
@@ -28,6 +30,18 @@ EMPTY_MAP = Kind(
     "empty-map",
     "warning",
     "The map has no linedefs, so nothing else is checked.",
+)
+NO_START = Kind(
+    "no-start",
+    "fault",
+    "The map has things, but no start for player 1 and none for deathmatch.",
+    breaks=True,
+)
+NO_ENGINE = Kind(
+    "no-engine",
+    "fault",
+    "No engine takes the map's formats and sizes together.",
+    breaks=True,
 )
 BAD_RECORD = Kind(
     "bad-record",
@@ -84,17 +98,20 @@ NO_NODES = Kind(
     "no-nodes",
     "fault",
     "The map has no tree. It has not been built.",
+    breaks=True,
 )
 BAD_NODES = Kind(
     "bad-nodes",
     "fault",
     "The tree cannot be read: a lump is damaged, or a record points at something that does not "
     "exist.",
+    breaks=True,
 )
 FALSE_MAGIC = Kind(
     "false-magic",
     "fault",
     "Regular nodes happen to start with another format's signature, so ports misread them.",
+    breaks=True,
 )
 NODE_DIRECTION = Kind(
     "node-direction",
@@ -122,6 +139,7 @@ SUBSECTOR_EMPTY = Kind(
     "subsector-empty",
     "fault",
     "A subsector has no segs, so it has no sector of its own.",
+    breaks=True,
 )
 MINISEG_FIRST = Kind(
     "miniseg-first",
@@ -143,6 +161,7 @@ POLYOBJECT_SHARED = Kind(
     "polyobject-shared",
     "fault",
     "The centres of two polyobjects are in one subsector, which stops Hexen and DSDA-Doom.",
+    breaks=True,
 )
 
 # Segs
@@ -150,6 +169,7 @@ SEG_SIDE = Kind(
     "seg-side",
     "fault",
     "A seg is on a side of its linedef that has no sidedef.",
+    breaks=True,
 )
 SEG_ASTRAY = Kind(
     "seg-astray",
@@ -204,6 +224,13 @@ WRONG_SECTOR = Kind(
     "fault",
     "The tree puts a point in the wrong sector, so a thing there gets the wrong floor and ceiling.",
 )
+SCRAMBLED_TREE = Kind(
+    "scrambled-tree",
+    "fault",
+    "The tree gives the wrong floor or ceiling to over a quarter of the points tried, or puts the "
+    "player's start in a wrong sector that is too low to move in.",
+    breaks=True,
+)
 DOUBTFUL_SECTOR = Kind(
     "doubtful-sector",
     "warning",
@@ -217,12 +244,20 @@ BAD_BLOCKMAP = Kind(
     "fault",
     "BLOCKMAP cannot be read: it is cut short, an offset has wrapped or points astray, or it "
     "lists a linedef that does not exist.",
+    breaks=True,
 )
 BLOCKMAP_MISSING = Kind(
     "blockmap-missing",
     "fault",
     "A linedef passes through a block that does not list it, so things and shots can go through "
     "it there.",
+)
+STALE_BLOCKMAP = Kind(
+    "stale-blockmap",
+    "fault",
+    "Over a quarter of the linedefs that block or do something are missing from their blocks, by "
+    "more than rounding.",
+    breaks=True,
 )
 NO_BLOCKMAP = Kind(
     "no-blockmap",
@@ -283,4 +318,5 @@ CONSOLE = Kind(
     "fault",
     "A PSX or Doom 64 map has a lump or a leaf that is too large for the console, or its LEAFS "
     "cannot be read.",
+    breaks=True,
 )

@@ -12,11 +12,12 @@ from nodeforge.core.arrays import NONE, Flags
 from nodeforge.core.findings import Description, Kind, finding, findings
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.positions import seg_position
+from nodeforge.doom.checks.verdict import as_flaw
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import MAGIC_SIZE, MAGICS, NodeFormat
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.sides import line_of
+from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.errors import LumpError
 from nodeforge.reports import Finding
@@ -74,7 +75,13 @@ def _segs_without_sidedef(level: Level, tree: Tree) -> list[Finding]:
         return f"seg {seg} is on a missing side of linedef {line}", seg_position(segs, seg)
 
     sideless = (segs.side != NONE) & (level.side_sectors[segs.side] == NONE)
-    return findings(kinds.SEG_SIDE, sideless, describe)
+
+    # Ports give a linedef that has no front a spare sidedef, so only a back seg stops them.
+    on_back = is_back(segs.side) != 0
+    return [
+        *findings(kinds.SEG_SIDE, sideless & on_back, describe),
+        *map(as_flaw, findings(kinds.SEG_SIDE, sideless & ~on_back, describe)),
+    ]
 
 
 def _subsectors_without_sector(tree: Tree) -> list[Finding]:

@@ -9,7 +9,7 @@ from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.angles import check_angles
 from nodeforge.doom.checks.blocks import check_blockmap
 from nodeforge.doom.checks.clashes import clash_findings, find_clashes
-from nodeforge.doom.checks.consoles import past_console
+from nodeforge.doom.checks.consoles import large_leaves, large_lumps
 from nodeforge.doom.checks.engines import MapFacts, engines_that_load
 from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.grid import grid_of
@@ -18,11 +18,19 @@ from nodeforge.doom.checks.outlines import check_outlines
 from nodeforge.doom.checks.play import arithmetic_of, check_polyobjects
 from nodeforge.doom.checks.probes import check_probes, probes_of
 from nodeforge.doom.checks.reject import check_reject
+from nodeforge.doom.checks.samples import ray_count, viewpoint_count
 from nodeforge.doom.checks.sectors import open_ends, unclosed_findings, unsound_sectors
 from nodeforge.doom.checks.segs import check_segs, count_off_line, measure_fit
 from nodeforge.doom.checks.specks import speck_findings
 from nodeforge.doom.checks.structure import check_nodes, check_subsectors
 from nodeforge.doom.checks.udmf import check_keys
+from nodeforge.doom.checks.verdict import (
+    as_flaw,
+    check_starts,
+    meant_for,
+    ports_replace_blockmap,
+    settle_breaks,
+)
 from nodeforge.doom.checks.views import check_views
 from nodeforge.doom.formats.blockmap import blockmap_format_of, read_blockmap
 from nodeforge.doom.formats.disorder import disorder_of
@@ -34,7 +42,14 @@ from nodeforge.doom.formats.node_formats import NodeFormat, main_format, second_
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
 from nodeforge.doom.model.effects import NO_BLOCKS, NO_SEGS, OPAQUE
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.limits import EXTENTS, VANILLA, extent_counts, level_counts, reject_size
+from nodeforge.doom.model.limits import (
+    EXTENTS,
+    VANILLA,
+    extent_counts,
+    level_counts,
+    past_vanilla,
+    reject_size,
+)
 from nodeforge.doom.model.reject import count_visible
 from nodeforge.errors import LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
@@ -62,6 +77,8 @@ def check_map(
     # On a line that does something, a tag of 997 to 999 is likely an ordinary tag.
     level = level.with_optional_effects(level.actions.special == 0)
 
+    rays = ray_count(rays, level.line_count)
+    viewpoints = viewpoint_count(viewpoints, level.line_count)
     _Inspection(source, level, result, viewpoints).run(rays)
     result.findings = faults_first(result.findings)
     return result
@@ -101,7 +118,8 @@ class _Inspection:
             result.findings += self._check_tree(main, is_main=True)
         if second:
             result.gl = second.name
-            result.findings += self._check_tree(second, is_main=False)
+            # An engine that cannot use these GL nodes has the main tree, or builds its own.
+            result.findings += map(as_flaw, self._check_tree(second, is_main=False))
         if not main and not second:
             result.findings.append(finding(kinds.NO_NODES, "the map has no nodes"))
 
@@ -115,7 +133,14 @@ class _Inspection:
                 for name, count in self.counts.items()
                 if name not in EXTENTS
             }
-        result.engines = self._engines(main)
+
+        facts = self._facts(main)
+        result.engines = self._engines(facts)
+
+        intended = meant_for(facts, has_gl_tree=second is not None)
+        result.findings = settle_breaks(result.findings, intended)
+        if not intended:
+            result.findings.append(finding(kinds.NO_ENGINE, _describe_formats(facts)))
 
     def _check_map_itself(self) -> Iterator[Finding]:
         """Check what the map's author made, which no builder changes."""
@@ -123,6 +148,7 @@ class _Inspection:
         yield from unclosed_findings(level, self.open_ends)
         yield from clash_findings(self.clashes)
         yield from speck_findings(level)
+        yield from check_starts(level)
         for warning in level.warnings:
             yield finding(kinds.BAD_RECORD, warning)
 
@@ -197,13 +223,18 @@ class _Inspection:
 
     def _check_leafs(self, walls: StoredTree) -> Iterator[Finding]:
         """Check a console's limits, and the outlines in its LEAFS."""
-        for problem in past_console(self.source, self.level, walls):
+        for problem in large_lumps(self.source):
             yield finding(kinds.CONSOLE, problem)
 
         try:
             leaves = read_leafs(self.source, self.level, walls)
-        except LumpError:
-            return  # `past_console` has just reported it
+        except LumpError as error:
+            yield finding(kinds.CONSOLE, str(error).rstrip("."))
+            return
+
+        # A crowded leaf matters only once it is in view, as too many visplanes do.
+        for problem in large_leaves(self.source, self.level, walls):
+            yield as_flaw(finding(kinds.CONSOLE, problem))
 
         yield from check_outlines(self.level, leaves, self.unsound)
         yield from check_segs(self.level, leaves.tree, measure_fit(self.level, leaves.tree))
@@ -240,14 +271,17 @@ class _Inspection:
                 yield finding(kinds.NO_BLOCKMAP, "BLOCKMAP is empty, which vanilla cannot play")
             return
 
+        # A map whose BLOCKMAP ports throw away is meant for them, as one with an empty lump is.
+        is_unused = ports_replace_blockmap(len(data), blockmap_format_of(data))
         try:
             stored = read_blockmap(data, self.level.line_count)
         except LumpError as error:
-            yield finding(kinds.BAD_BLOCKMAP, str(error))
+            damage = finding(kinds.BAD_BLOCKMAP, str(error))
+            yield as_flaw(damage) if is_unused else damage
             return
 
         found, missing = check_blockmap(self.level, stored.blockmap)
-        yield from found
+        yield from map(as_flaw, found) if is_unused else found
         if not stored.leading_zeros:
             message = "some block lists do not start with 0, so Boom and MBF skip a line of them"
             yield finding(kinds.BLOCKMAP_ZERO, message)
@@ -275,22 +309,32 @@ class _Inspection:
         elif size != wanted and not is_optional:
             yield finding(kinds.REJECT_EMPTY_OR_LONG, f"REJECT has {size} bytes, not {wanted}")
 
-    def _engines(self, main: NodeFormat | None) -> list[str]:
-        """Name the engines that load the map. Every other check must have been made."""
-        codes = {each.code for each in self.result.findings}
-        if codes & UNLOADABLE:
-            return []
-
+    def _facts(self, main: NodeFormat | None) -> MapFacts:
+        """Gather what decides which engines load the map. Every other check must have been made."""
         blockmap = self.source.data("BLOCKMAP")
-        facts = MapFacts(
+        return MapFacts(
             map_format=self.source.format,
             nodes=main,
             blockmap=blockmap_format_of(blockmap) if blockmap else "",
             counts=self.counts,
             namespace=self.level.namespace,
-            damaged=bool(codes & DAMAGED),
+            damaged=any(each.code in DAMAGED for each in self.result.findings),
         )
+
+    def _engines(self, facts: MapFacts) -> list[str]:
+        """Name the engines that load the map."""
+        codes = {each.code for each in self.result.findings}
+        if codes & UNLOADABLE:
+            return []
+
         engines = engines_that_load(facts)
         if kinds.LUMP_NAME.code in codes:
             return [engine for engine in engines if engine not in _CHECK_NAMES]
         return engines
+
+
+def _describe_formats(facts: MapFacts) -> str:
+    """Say what it is about a map that no engine takes."""
+    nodes = facts.nodes.name if facts.nodes else "no"
+    formats = f"a {facts.map_format} map with {nodes} nodes and {facts.blockmap or 'no'} BLOCKMAP"
+    return ", ".join([f"no engine loads {formats}", *past_vanilla(facts.counts)])

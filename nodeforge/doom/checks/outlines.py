@@ -5,11 +5,13 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Floats, following, take
 from nodeforge.core.findings import Description, findings
 from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.positions import seg_position
 from nodeforge.doom.checks.segs import seg_findings
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.locate import subsector_sectors
 from nodeforge.doom.model.tree import Tree, subsector_areas
+from nodeforge.doom.model.units import UNIT
 from nodeforge.reports import Finding
 
 # How far rounding may have moved an outline, in map units. More would let real holes pass.
@@ -51,7 +53,14 @@ def _check_closed(tree: Tree) -> list[Finding]:
     segs = tree.segs
     next_seg = following(tree.starts)
     gaps = (segs.x2 != segs.x1[next_seg]) | (segs.y2 != segs.y1[next_seg])
-    return seg_findings(kinds.OPEN_OUTLINE, segs, gaps, "does not meet the next")
+
+    def describe(seg: int) -> Description:
+        dx = int(segs.x1[next_seg[seg]]) - int(segs.x2[seg])
+        dy = int(segs.y1[next_seg[seg]]) - int(segs.y2[seg])
+        message = f"seg {seg} does not meet the next, by {np.hypot(dx, dy) / UNIT:.5g} units"
+        return message, seg_position(segs, seg)
+
+    return findings(kinds.OPEN_OUTLINE, gaps, describe)
 
 
 def _check_areas(

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, concatenate, take
-from nodeforge.core.findings import Description, findings
+from nodeforge.core.findings import Description, finding, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import LineGrid, Trace, clearance, first_hit
 from nodeforge.doom.checks.positions import position
+from nodeforge.doom.checks.samples import probe_count
 from nodeforge.doom.model.level import Level, Lines, Points, sector_of
 from nodeforge.doom.model.locate import locate, subsector_sectors
 from nodeforge.doom.model.sides import is_back, line_of
@@ -21,11 +22,15 @@ from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import UNIT, place
 from nodeforge.reports import Finding
 
-RANDOM_PROBES = 20_000
-"""More would find smaller misplaced areas, and take longer."""
-
 CLEAR = 2 * UNIT
 """Nearer a line than this, a point may be misplaced by rounding alone."""
+
+# A tree that misplaces more than this share of the points is not this map's. Released maps stay
+# far below it, and a lower value would call a map broken for one bad room.
+_SCRAMBLED_SHARE = 0.25
+
+_PLAYER_START = 1
+_PLAYER_HEIGHT = 56
 
 _BESIDE = CLEAR + 2  # a hair more, so that the point is still clear once it is rounded
 _ON_A_LINE = UNIT / 256  # a point this near belongs to neither side
@@ -62,7 +67,7 @@ def _random_points(level: Level) -> Points:
 
     lows = [[west], [south]]
     highs = [[east + 1], [north + 1]]
-    x, y = random.integers(lows, highs, (2, RANDOM_PROBES))
+    x, y = random.integers(lows, highs, (2, probe_count(level.line_count)))
     return Points(x, y)
 
 
@@ -118,6 +123,7 @@ def check_probes(
     subsectors = locate(tree, probes.points, arithmetic)
     by_tree = subsector_sectors(level, tree)[subsectors]
     wrong = by_tree != probes.sector
+    wrong_count = int(wrong.sum())
 
     # No builder can be blamed for rounding, or for a sector whose lines leave its extent open.
     excused = (probes.clearance < CLEAR) | unsound[by_tree] | unsound[probes.sector]
@@ -126,8 +132,39 @@ def check_probes(
         x = probes.points.x[probe]
         y = probes.points.y[probe]
         truth = f"the point {place(x, y)} is in sector {probes.sector[probe]}"
-        return f"{truth}, but the tree puts it in sector {by_tree[probe]}", position(x, y)
+        share = f"{wrong_count:,} of {len(wrong):,} points are misplaced"
+        return f"{truth}, but the tree puts it in sector {by_tree[probe]} ({share})", position(x, y)
 
-    found = findings(kinds.WRONG_SECTOR, wrong & ~excused, describe)
+    found = _check_playable(level, probes, by_tree, ~excused)
+    found += findings(kinds.WRONG_SECTOR, wrong & ~excused, describe)
     found += findings(kinds.DOUBTFUL_SECTOR, wrong & excused, describe)
-    return found, int(wrong.sum())
+    return found, wrong_count
+
+
+def _check_playable(level: Level, probes: Probes, by_tree: Indices, judged: Flags) -> list[Finding]:
+    """Find whether the tree misplaces so much, or so badly, that the map cannot be played."""
+    floor = level.sectors.floor
+    ceiling = level.sectors.ceiling
+    differs = floor[by_tree] != floor[probes.sector]
+    differs |= ceiling[by_tree] != ceiling[probes.sector]
+    harmed = judged & differs & (by_tree != NONE)
+
+    share = harmed.sum() / max(len(harmed), 1)
+    if share > _SCRAMBLED_SHARE:
+        message = f"the tree gives the wrong floor or ceiling to {share:.0%} of the points tried"
+        return [finding(kinds.SCRAMBLED_TREE, message)]
+
+    # The player takes the last start. Any earlier one is a voodoo doll.
+    starts = np.flatnonzero(level.things.type == _PLAYER_START)
+    if not len(starts):
+        return []
+
+    x = level.things.x[starts[-1]]
+    y = level.things.y[starts[-1]]
+    is_low = ceiling - floor < _PLAYER_HEIGHT
+    at_start = (probes.points.x == x) & (probes.points.y == y)
+    if not (at_start & harmed & is_low[by_tree] & ~is_low[probes.sector]).any():
+        return []
+
+    message = f"the tree puts the player's start, at {place(x, y)}, in a sector too low to move in"
+    return [finding(kinds.SCRAMBLED_TREE, message, position(x, y))]

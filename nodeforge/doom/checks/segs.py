@@ -147,24 +147,27 @@ def check_segs(level: Level, tree: Tree, fit: Fit, middle: Flags | None = None) 
     lines = level.lines
     segs = tree.segs
 
-    def report(kind: Kind, which: Flags, complaint: str) -> list[Finding]:
-        def describe(seg: int) -> Description:
-            line = line_of(segs.side[seg])
-            return f"seg {seg} {complaint} linedef {line}", seg_position(segs, seg)
+    off = np.maximum(fit.start_off, fit.end_off)
 
-        return findings(kind, which, describe)
+    def describe_seg(seg: int) -> Description:
+        line = line_of(segs.side[seg])
+        message = f"seg {seg} ends {off[seg] / UNIT:,.1f} units from linedef {line}"
+        return message, seg_position(segs, seg)
 
     def describe_side(side: int) -> Description:
         line = line_of(side)
         name = "back" if is_back(side) else "front"
         x = (lines.x1[line] + lines.x2[line]) / 2
         y = (lines.y1[line] + lines.y2[line]) / 2
-        message = f"the segs on the {name} of linedef {line} do not cover it exactly once"
+        size = np.hypot(lines.x2[line] - lines.x1[line], lines.y2[line] - lines.y1[line])
+        message = (
+            f"the segs on the {name} of linedef {line} do not cover it exactly once: they add up "
+            f"to {fit.covered[side] / UNIT:,.1f} of its {size / UNIT:,.1f} units"
+        )
         return message, position(x, y)
 
-    astray = np.maximum(fit.start_off, fit.end_off) > _ASTRAY
     return [
-        *report(kinds.SEG_ASTRAY, astray, "does not lie on"),
+        *findings(kinds.SEG_ASTRAY, off > _ASTRAY, describe_seg),
         *findings(kinds.SEG_COVERAGE, uncovered_sides(level, fit, middle), describe_side),
     ]
 

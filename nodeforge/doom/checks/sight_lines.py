@@ -15,7 +15,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Bytes, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.lookup import Lookup, empty_lookup, intern
-from nodeforge.doom.checks.grid import LineGrid, Trace, first_hit
+from nodeforge.doom.checks.grid import Hits, LineGrid, Trace, first_hit, hits_to_wall
 from nodeforge.doom.model.effects import OPAQUE
 from nodeforge.doom.model.geometry import length
 from nodeforge.doom.model.level import Level, Lines, ray_of, sector_of
@@ -39,6 +39,7 @@ class _Obstacles(NamedTuple):
 
     lines: Lines
     walls: Lines  # the same, but the lines that do not block have no sides
+    is_wall: Flags  # by line: it blocks
     grid: LineGrid
     start_lines: Wide  # the lines that rays start from
     blind: Flags  # by sector
@@ -49,7 +50,8 @@ class Search(NamedTuple):
 
     table: Bytes
     joined: Flags  # by pair of sectors: some ray has passed both
-    along: Indices  # the sectors of the current ray
+    hits: Hits  # the lines that one half of the current ray meets
+    along: Indices  # the sectors of the current ray, each once
     hidden: Lookup  # the wrongly hidden pairs, as looker and target
     witnesses: Floats  # by hidden pair: the `Trace` that joins it
 
@@ -63,12 +65,14 @@ def search_with_rays(level: Level, grid: LineGrid, table: Bytes, rays: int) -> S
         back=np.full_like(lines.back, NONE),
     )
     start_lines = np.flatnonzero(level.has_length)
-    obstacles = _Obstacles(lines, walls, grid, start_lines, level.sectors.blind)
+    is_wall = walls.front != NONE
+    obstacles = _Obstacles(lines, walls, is_wall, grid, start_lines, level.sectors.blind)
 
     size = level.sector_count
     search = Search(
         table=table,
         joined=np.zeros(min(size * size, _MAX_JOINED), np.bool_),
+        hits=Hits(np.empty(_MAX_ALONG), np.empty(_MAX_ALONG, np.int32)),
         along=np.empty(_MAX_ALONG, np.int32),
         hidden=empty_lookup(MAX_PAIRS),
         witnesses=np.empty((MAX_PAIRS, len(Trace._fields))),
@@ -126,26 +130,30 @@ def _aim(obstacles: _Obstacles, dice: Floats, ray: int) -> Trace:
 
 @step
 def _note_sector(along: Indices, count: int, sector: int) -> int:
-    """Add a sector to the list unless it is the last one there, and return the new count."""
+    """Add a sector to the list unless it is there, and return the new count."""
     if sector == NONE or count == len(along):
         return count
-    if count > 0 and along[count - 1] == sector:
-        return count
+
+    # It is most often the last one.
+    for row in range(count - 1, -1, -1):
+        if along[row] == sector:
+            return count
 
     along[count] = sector
     return count + 1
 
 
 @step
-def _sectors_along(obstacles: _Obstacles, trace: Trace, along: Indices, count: int) -> int:
+def _sectors_along(obstacles: _Obstacles, trace: Trace, search: Search, count: int) -> int:
     """Add the sector on each side of every line met before the first wall. Return the new count."""
     lines = obstacles.lines
-    wall_at, _ = first_hit(obstacles.walls, obstacles.grid, trace, 0.0)
+    along = search.along
+    hit_count, wall_at = hits_to_wall(lines, obstacles.grid, obstacles.is_wall, trace, search.hits)
 
-    t = 0.0
-    for _ in range(_MAX_ALONG):
-        t, side = first_hit(lines, obstacles.grid, trace, t)
-        if side == NONE or t > wall_at:
+    for hit in range(hit_count):
+        t = search.hits.t[hit]
+        side = wide(search.hits.side[hit])
+        if t > wall_at:
             break
 
         # A line that the ray meets together with a wall may lie behind it.
@@ -182,7 +190,7 @@ def _shoot(obstacles: _Obstacles, size: int, dice: Floats, search: Search) -> No
         count = 0
         for way in (1.0, -1.0):
             half = Trace(trace.x, trace.y, way * trace.dx, way * trace.dy)
-            count = _sectors_along(obstacles, half, search.along, count)
+            count = _sectors_along(obstacles, half, search, count)
 
         for one in range(count):
             looker = wide(search.along[one])

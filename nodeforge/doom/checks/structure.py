@@ -62,12 +62,19 @@ def check_nodes(stored: StoredTree) -> list[Finding]:
 
         return findings(kind, which, describe)
 
+    shortfalls = np.zeros(len(nodes.x), np.int64)
+    shortfalls[tree.top_down] = box_shortfalls(stored)
+
+    def describe_box(node: int) -> Description:
+        message = f"node {node} has too small a box, by {shortfalls[node]:,} units"
+        return message, position(nodes.x[node], nodes.y[node])
+
     def describe_visits(subsector: int) -> Description:
         return f"subsector {subsector} is reached {visits[subsector]} times, not once", None
 
     return [
         *report(kinds.NODE_DIRECTION, aimless, "has no direction"),
-        *report(kinds.NODE_BOX, _small_boxes(stored), "has too small a box"),
+        *findings(kinds.NODE_BOX, shortfalls > _BOX_SLACK, describe_box),
         *report(kinds.NODE_UNUSED, ~reached, "is never reached"),
         *findings(kinds.SUBSECTOR_REACH, visits != 1, describe_visits),
     ]
@@ -103,9 +110,13 @@ def check_subsectors(level: Level, stored: StoredTree) -> list[Finding]:
 
         return findings(kind, which, describe)
 
+    def describe_dent(subsector: int) -> Description:
+        message = f"subsector {subsector} is not convex, by {dents[subsector] / UNIT:,.1f} units"
+        return message, seg_position(segs, first_seg[subsector])
+
     return [
         *report(kinds.MINISEG_FIRST, miniseg_first, "starts with a miniseg"),
-        *report(kinds.NOT_CONVEX, dents > allowed, "is not convex"),
+        *findings(kinds.NOT_CONVEX, dents > allowed, describe_dent),
         *report(kinds.MIXED_SUBSECTOR, _mixed(level, tree), "has walls of more than one sector"),
     ]
 

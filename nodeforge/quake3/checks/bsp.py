@@ -21,9 +21,11 @@ def check_bsp(name: str, data: Buffer, rays: int) -> MapCheck:
     if result.ok:
         result.findings += unplayable(bsp)
 
-    # Only a file that loads can be tried with points and rays.
-    if result.ok:
+    if result.verdict != "broken":
         result.engines = ["ioquake3"]
+
+    # Points and rays rely on all that has been checked so far.
+    if result.ok:
         result.figures = _figures(bsp)
         result.findings += check_collision(bsp)
 

@@ -7,21 +7,25 @@ MISSING_LUMP = Kind(
     "missing-lump",
     "fault",
     "The file has no shaders, planes, nodes, leaves or models.",
+    breaks=True,
 )
 BAD_INDEX = Kind(
     "bad-index",
     "fault",
     "A record points at a record that does not exist.",
+    breaks=True,
 )
 BAD_PLANE = Kind(
     "bad-plane",
     "fault",
     "A plane's normal is far from unit length, or its distance is far outside the world.",
+    breaks=True,
 )
 BAD_TREE = Kind(
     "bad-tree",
     "fault",
     "A node is not reached exactly once from the root.",
+    breaks=True,
 )
 
 # What the engine needs
@@ -29,22 +33,26 @@ ENTITIES = Kind(
     "entities",
     "fault",
     "The first entity is not a worldspawn, or an entity names a brush model that does not exist.",
+    breaks=True,
 )
 LIMIT = Kind(
     "limit",
     "fault",
     "The map has more models or areas than the engine allows.",
+    breaks=True,
 )
 NO_CLUSTERS = Kind(
     "no-clusters",
     "fault",
     "Every leaf is solid, so there is nowhere to stand.",
+    breaks=True,
 )
 BAD_SURFACE = Kind(
     "bad-surface",
     "fault",
     "A surface has an unknown type, is too large, or has a wrong index, patch grid or fog; or a "
     "vertex is not a finite point.",
+    breaks=True,
 )
 
 # Collision
@@ -70,6 +78,7 @@ VISIBILITY_SIZE = Kind(
     "visibility-size",
     "fault",
     "The visibility data lacks a row for some clusters.",
+    breaks=True,
 )
 VISIBILITY_HIDES = Kind(
     "visibility-hides",

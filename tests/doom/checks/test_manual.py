@@ -21,7 +21,11 @@ def table_under(heading):
 
 def finding_rows(module):
     kinds = [value for value in vars(module).values() if isinstance(value, Kind)]
-    return [f"| `{kind.code}` | {kind.severity} | {kind.meaning} |" for kind in kinds]
+    return [f"| `{kind.code}` | {severity(kind)} | {kind.meaning} |" for kind in kinds]
+
+
+def severity(kind):
+    return f"{kind.severity}, breaks" if kind.breaks else kind.severity
 
 
 def names(values):
