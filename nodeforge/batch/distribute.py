@@ -1,21 +1,34 @@
 """Sharing files out among worker processes, on this machine or on a cluster."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Generic, NamedTuple
 
 from joblib import Parallel, delayed, parallel_config
 
+from nodeforge.batch.file import build_file, give_up
 from nodeforge.batch.state import stamp
-from nodeforge.batch.task import FileResult, Outcome, Settings, Task, WorkerSettings
-from nodeforge.batch.workers import Workers, build_on_cluster
+from nodeforge.batch.task import FileResult, Outcome, Settings, Stamp, Task, WorkerSettings
+from nodeforge.batch.workers import Result, Work, Workers, run_on_cluster
+from nodeforge.core.threads import Threads
+from nodeforge.doom.pipeline.warm_up import build_sample
 from nodeforge.errors import FileError, UsageError
 
 # A longer wait suits a slow network, but delays the message about a wrong address.
 _CONNECT_SECONDS = 10
 
-_Build = Callable[[Task, Settings, WorkerSettings], FileResult]
+_Runner = Callable[[Work[Result], Task, WorkerSettings], Result]
+
+
+class Done(NamedTuple, Generic[Result]):
+    """A task that a worker has finished, or that was given up."""
+
+    task: Task
+    prefix: str  # what the worker was given in front of the source's path, to make it absolute
+    input_stamp: Stamp  # from before the file was read
+    result: Result
 
 
 def build_in_workers(
@@ -26,41 +39,84 @@ def build_in_workers(
     cleanup: contextlib.ExitStack,
 ) -> Iterator[Outcome]:
     """Build the files, and yield each outcome as it comes. `cleanup` ends the workers."""
+    work = Work(
+        name="build",
+        run=functools.partial(_build, settings),
+        give_up=functools.partial(_give_up_building, settings),
+        warm_up=functools.partial(build_sample, settings.options),
+        timeout_remedy="Raise --timeout, or use --reject zero.",
+    )
+    return map(_outcome_of, run_in_workers(work, tasks, jobs, worker_settings, cleanup))
+
+
+def _build(settings: Settings, task: Task, threads: Threads) -> FileResult:
+    return build_file(task, settings, threads)
+
+
+def _give_up_building(settings: Settings, task: Task, cause: str) -> FileResult:
+    return give_up(task, settings, cause, retry=True)
+
+
+def _outcome_of(done: Done[FileResult]) -> Outcome:
+    """Return a build's outcome, with the paths in its reports as the user wrote them."""
+    for report in done.result.reports:
+        report.path = report.path.removeprefix(done.prefix)
+        if report.output:
+            report.output = done.task.target
+
+    return Outcome(done.task, done.input_stamp, done.result)
+
+
+def run_in_workers(
+    work: Work[Result],
+    tasks: Sequence[Task],
+    jobs: int,
+    worker_settings: WorkerSettings,
+    cleanup: contextlib.ExitStack,
+) -> Iterator[Done[Result]]:
+    """Do the work on each file, and yield each as it ends. `cleanup` ends the workers."""
+    if not tasks:
+        return iter([])
+
     # Largest first, so that no large file is left to run alone at the end.
     tasks = sorted(tasks, key=lambda task: task.size, reverse=True)
 
     # With fewer files than cores, each worker gets several threads.
     worker_settings = worker_settings._replace(threads=max(1, jobs // len(tasks)))
 
-    build: _Build
+    run: _Runner[Result]
     pool_settings: dict[str, Any]
     if worker_settings.cluster:
         cleanup.enter_context(_connect(worker_settings.cluster))
         cleanup.enter_context(parallel_config(backend="dask"))
         pool_settings = {"n_jobs": -1}  # as many as the cluster has
-        build = build_on_cluster
+        run = run_on_cluster
         base_folder = os.getcwd()
     else:
         # joblib runs only the threads. Each of them starts and watches a worker process.
         workers = Workers()
         cleanup.callback(workers.close)
         pool_settings = {"n_jobs": min(jobs, len(tasks)), "backend": "threading"}
-        build = workers.build
+        run = workers.run
         base_folder = ""
 
     pool = Parallel(
         **pool_settings, batch_size=1, pre_dispatch="4 * n_jobs", return_as="generator_unordered"
     )
-    outcomes: Iterator[Outcome] = pool(
-        delayed(_run_task)(build, task, settings, worker_settings, base_folder) for task in tasks
+    finished: Iterator[Done[Result]] = pool(
+        delayed(_run_task)(run, work, task, worker_settings, base_folder) for task in tasks
     )
-    return outcomes
+    return finished
 
 
 def _run_task(
-    build: _Build, task: Task, settings: Settings, worker_settings: WorkerSettings, base_folder: str
-) -> Outcome:
-    """Build one file, taking its paths as relative to `base_folder`.
+    run: _Runner[Result],
+    work: Work[Result],
+    task: Task,
+    worker_settings: WorkerSettings,
+    base_folder: str,
+) -> Done[Result]:
+    """Do one task, taking its paths as relative to `base_folder`.
 
     A cluster's workers start in folders of their own, so they need absolute paths.
     """
@@ -68,15 +124,8 @@ def _run_task(
     target = os.path.join(base_folder, task.target)
 
     input_stamp = stamp(source)
-    result = build(task._replace(source=source, target=target), settings, worker_settings)
-
-    # The reports give the paths as the user wrote them.
-    for report in result.reports:
-        report.path = task.source + report.path.removeprefix(source)
-        if report.output:
-            report.output = task.target
-
-    return Outcome(task, input_stamp, result)
+    result = run(work, task._replace(source=source, target=target), worker_settings)
+    return Done(task, source.removesuffix(task.source), input_stamp, result)
 
 
 def _connect(address: str) -> Any:

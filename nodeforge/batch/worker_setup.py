@@ -6,12 +6,11 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 import psutil
 
 from nodeforge.core.jit import COMPILING, on_compile
-from nodeforge.doom.pipeline.warm_up import build_sample
-from nodeforge.options import Options
 
 # Loading numba makes many objects and little garbage, so collecting often wastes time.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -45,8 +44,8 @@ def process_id() -> int:
     return os.getpid()
 
 
-def warm_up(options: Options, announce: bool) -> None:
-    """Compile or load the kernels that these options need, by building a small map."""
+def warm_up(load_kernels: Callable[[], None], announce: bool) -> None:
+    """Compile or load a kind of work's kernels. With `announce`, say so if they compile."""
     if announce:
         on_compile(lambda: print(f"notice: {COMPILING}", file=sys.stderr))
-    build_sample(options)
+    load_kernels()

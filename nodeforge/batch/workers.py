@@ -1,4 +1,4 @@
-"""Building each file in a worker process, so that a crash or a hang loses only that file.
+"""Working on each file in a worker process, so that a crash or a hang loses only that file.
 
 A pool of several workers breaks as a whole when one dies, and cannot stop just one. So each
 thread, here or on a cluster, starts a pool of one worker and watches it.
@@ -9,15 +9,18 @@ import contextlib
 import multiprocessing
 import threading
 import time
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import psutil
 from joblib.externals import loky
 
 from nodeforge.batch import worker_setup
-from nodeforge.batch.file import build_file, give_up
-from nodeforge.batch.task import FileResult, Settings, Task, WorkerSettings
+from nodeforge.batch.task import Task, WorkerSettings
 from nodeforge.core.threads import Threads
+
+Result = TypeVar("Result")
 
 # Between checks of a worker's time and memory. Less catches an overrun sooner, but takes CPU.
 _POLL_SECONDS = 0.05
@@ -26,42 +29,56 @@ _ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start a thread p
 _WORKER_LOST = (concurrent.futures.BrokenExecutor, RuntimeError, OSError, psutil.Error)
 
 
+@dataclass(frozen=True)
+class Work(Generic[Result]):
+    """What to do with each file of a run. The functions are pickled, and so is their result."""
+
+    name: str  # work of one name shares its warm-up
+    run: Callable[[Task, Threads], Result]  # in the worker; it returns failures, not raises them
+    give_up: Callable[[Task, str], Result]  # outside the worker, with the cause of its end
+    warm_up: Callable[[], None]  # loads the kernels, which must not count against a timeout
+    timeout_remedy: str = "Raise --timeout."
+
+
 class _Worker(NamedTuple):
     pool: Any  # a loky executor with this one process
     process: psutil.Process
+    warmed_up: set[str]  # the names of the work whose kernels it has loaded
 
 
 class Workers:
-    """One worker process for each thread that calls `build`."""
+    """One worker process for each thread that calls `run`."""
 
     def __init__(self) -> None:
         self.by_thread: dict[int, _Worker] = {}
         self.compile_lock = threading.Lock()
-        self.compiled = False
+        self.compiled: set[str] = set()  # the names of the work whose kernels are cached
         self.closed = False
 
-    def build(self, task: Task, settings: Settings, worker_settings: WorkerSettings) -> FileResult:
-        """Build a file in this thread's worker, and stop the worker if it passes a limit."""
+    def run(self, work: Work[Result], task: Task, settings: WorkerSettings) -> Result:
+        """Do a task in this thread's worker, and stop the worker if it passes a limit."""
         try:
-            worker = self._worker_of_this_thread(settings, worker_settings)
-            threads = Threads(worker_settings.threads)
-            future = worker.pool.submit(build_file, task, settings, threads)
+            worker = self._worker_of_this_thread()
+            self._warm_up(worker, work, settings.announce)
+            future = worker.pool.submit(work.run, task, Threads(settings.threads))
 
             start = time.monotonic()
             cause = ""
             while not cause:
                 with contextlib.suppress(concurrent.futures.TimeoutError):
-                    result: FileResult = future.result(_POLL_SECONDS)
+                    result: Result = future.result(_POLL_SECONDS)
                     return result
-                cause = _limit_passed(worker.process, time.monotonic() - start, worker_settings)
+
+                seconds = time.monotonic() - start
+                cause = _limit_passed(worker.process, seconds, settings, work.timeout_remedy)
         except _WORKER_LOST:
             cause = "its worker crashed or was killed. Run again to retry it."
 
         self._stop(threading.get_ident())
         if self.closed:
             # The run is ending and killed the worker itself, so the file is not at fault.
-            return FileResult([], finished=False)
-        return give_up(task, settings, cause, retry=True)
+            raise concurrent.futures.CancelledError
+        return work.give_up(task, cause)
 
     def close(self) -> None:
         """Kill every worker, and start no more."""
@@ -69,9 +86,7 @@ class Workers:
         for thread in list(self.by_thread):
             self._stop(thread)
 
-    def _worker_of_this_thread(
-        self, settings: Settings, worker_settings: WorkerSettings
-    ) -> _Worker:
+    def _worker_of_this_thread(self) -> _Worker:
         """Return the calling thread's worker, and start one if it has none."""
         thread = threading.get_ident()
 
@@ -80,25 +95,23 @@ class Workers:
             self._stop(thread)
 
         if thread not in self.by_thread and not self.closed:
-            self._start(thread, settings, worker_settings)
+            self.by_thread[thread] = _start_worker()
 
         if self.closed:
             raise RuntimeError("the run has ended")
         return self.by_thread[thread]
 
-    def _start(self, thread: int, settings: Settings, worker_settings: WorkerSettings) -> None:
-        """Start a worker and load its kernels, which must not count against a file's timeout."""
-        pool = loky.ProcessPoolExecutor(
-            1, initializer=worker_setup.initialize, env=_ONE_BLAS_THREAD
-        )
-        process_id = pool.submit(worker_setup.process_id).result()
-        self.by_thread[thread] = _Worker(pool, psutil.Process(process_id))
+    def _warm_up(self, worker: _Worker, work: Work[Result], announce: bool) -> None:
+        """Load the work's kernels in a worker that lacks them."""
+        if work.name in worker.warmed_up:
+            return
 
         # Only the first worker compiles. The others wait, and then find its kernels cached.
-        turn = contextlib.nullcontext() if self.compiled else self.compile_lock
+        turn = contextlib.nullcontext() if work.name in self.compiled else self.compile_lock
         with turn:
-            pool.submit(worker_setup.warm_up, settings.options, worker_settings.announce).result()
-            self.compiled = True
+            worker.pool.submit(worker_setup.warm_up, work.warm_up, announce).result()
+            self.compiled.add(work.name)
+        worker.warmed_up.add(work.name)
 
     def _stop(self, thread: int) -> None:
         worker = self.by_thread.pop(thread, None)
@@ -106,13 +119,21 @@ class Workers:
             worker.pool.shutdown(kill_workers=True)
 
 
-def _limit_passed(process: psutil.Process, seconds: float, worker_settings: WorkerSettings) -> str:
-    """Return the message for a worker that is past its time or memory, or "" if it is not."""
-    timeout = worker_settings.timeout
-    if timeout and seconds > timeout:
-        return f"it took over {timeout:g} seconds. Raise --timeout, or use --reject zero."
+def _start_worker() -> _Worker:
+    pool = loky.ProcessPoolExecutor(1, initializer=worker_setup.initialize, env=_ONE_BLAS_THREAD)
+    process_id = pool.submit(worker_setup.process_id).result()
+    return _Worker(pool, psutil.Process(process_id), warmed_up=set())
 
-    memory_limit = worker_settings.memory_limit
+
+def _limit_passed(
+    process: psutil.Process, seconds: float, settings: WorkerSettings, timeout_remedy: str
+) -> str:
+    """Return the message for a worker that is past its time or memory, or "" if it is not."""
+    timeout = settings.timeout
+    if timeout and seconds > timeout:
+        return f"it took over {timeout:g} seconds. {timeout_remedy}"
+
+    memory_limit = settings.memory_limit
     if memory_limit and process.memory_info().rss > memory_limit:
         return f"it needed over {memory_limit >> 20:,} MiB. Raise --memory-limit."
 
@@ -123,8 +144,8 @@ def _limit_passed(process: psutil.Process, seconds: float, worker_settings: Work
 _CLUSTER_WORKERS = Workers()
 
 
-def build_on_cluster(task: Task, settings: Settings, worker_settings: WorkerSettings) -> FileResult:
-    """Build a file from inside a Dask process, in a worker as on a single machine."""
+def run_on_cluster(work: Work[Result], task: Task, settings: WorkerSettings) -> Result:
+    """Do a task from inside a Dask process, in a worker as on a single machine."""
     # Dask may run this in a daemon process, which is not allowed to have children.
     multiprocessing.current_process().daemon = False
-    return _CLUSTER_WORKERS.build(task, settings, worker_settings)
+    return _CLUSTER_WORKERS.run(work, task, settings)

@@ -1,9 +1,13 @@
 """The argument parser, and the flags that several commands share."""
 
 import argparse
+import re
 from typing import Any, NoReturn
 
 from nodeforge.errors import UsageError
+
+_SIZE = re.compile(r"(?P<number>[0-9]+(?:\.[0-9]+)?) ?(?P<unit>[KMGT]?)(?:I?B)?")
+_BYTES_IN_UNIT = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
 class Parser(argparse.ArgumentParser):
@@ -33,6 +37,37 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
         "--jobs", "-j", type=int, metavar="N", help="Use this many cores. The default is all."
     )
     parser.add_argument("--quiet", "-q", action="store_true", help="Print only what failed.")
+
+
+def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how a run over many files is limited, shared out and reported."""
+    parser.add_argument(
+        "--report",
+        metavar="FILE",
+        help="Write a report: a web page if the name ends in .html, and otherwise JSON Lines.",
+    )
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="Give up on a file that takes longer."
+    )
+    parser.add_argument(
+        "--memory-limit",
+        type=_parse_size,
+        metavar="SIZE",
+        help="Give up on a file that needs more memory than this, such as 800M or 2G.",
+    )
+    parser.add_argument(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Send the work to this Dask scheduler. Its workers must see the same files.",
+    )
+
+
+def _parse_size(text: str) -> int:
+    """Return the bytes in a size such as 800M or 1.5 GiB."""
+    match = _SIZE.fullmatch(text.upper())
+    if not match:
+        raise argparse.ArgumentTypeError("write a size such as 800M or 2G")
+    return int(float(match["number"]) * _BYTES_IN_UNIT[match["unit"]])
 
 
 def add_maps_argument(parser: argparse.ArgumentParser) -> None:

@@ -24,32 +24,79 @@ _BAR_DELAY = 0.5  # seconds; a run that is shorter than this shows no bar
 _BAR_SMOOTHING = 0.05  # more makes the estimate of the time left quicker to adapt, but jumpy
 
 
+class _OutputError(Exception):
+    """Standard output could not be written. It is no OSError, since argparse ignores those."""
+
+
+class _Output(io.TextIOWrapper):
+    """Standard output, whose failures cannot be taken for those of any other file."""
+
+    def write(self, text: str) -> int:
+        try:
+            return super().write(text)
+        except OSError as error:
+            raise _OutputError(error.strerror) from None
+
+    def flush(self) -> None:
+        try:
+            super().flush()
+        except OSError as error:
+            raise _OutputError(error.strerror) from None
+
+
 def run_process(main: Callable[[], int]) -> NoReturn:
     """Run a command as the whole of this process, which lets it start and stop quickly."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-
-    # A name that the console cannot show must not end the run.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    warnings.showwarning = lambda message, *_, **__: say("warning", str(message))
+    _set_up_streams()
+    _set_up_warnings()
 
     try:
         status = main()
+        sys.stdout.flush()
     except NodeforgeError as error:
         say("error", str(error))
         status = WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except KeyboardInterrupt:
         say("interrupted", "every file is either finished or as it was.")
         status = INTERRUPTED
-    except BrokenPipeError:
+    except _OutputError as error:
+        with contextlib.suppress(OSError):  # stderr may go to the same place
+            say("error", f"cannot write to standard output: {error}. Send it somewhere else.")
+        status = FAILED
+    except BrokenPipeError:  # of stderr, so there is nowhere to say it
         status = FAILED
 
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
-            stream.flush()
+    with contextlib.suppress(OSError):
+        sys.stderr.flush()
     os._exit(status)  # tearing numba down takes longer than building most maps
+
+
+def _set_up_streams() -> None:
+    """Make stdout pass on each line at once, and raise `_OutputError` if it cannot."""
+    # Python drops all that is printed to a closed stdout. Writing to this one fails instead.
+    if sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+
+    # A name that the console cannot show must not end the run.
+    errors = "backslashreplace"
+    buffer = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    sys.stdout = _Output(buffer, sys.stdout.encoding, errors, line_buffering=True)
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(errors=errors)
+
+
+def _set_up_warnings() -> None:
+    """Show warnings as our own messages, but not the libraries' remarks on a run's ending."""
+    warnings.showwarning = lambda message, *_, **__: say("warning", str(message))
+
+    # joblib remarks on the results that a run which ends early did not use.
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
+
+    # loky starts a process that frees the workers' semaphores if this one is killed or ends
+    # quickly. It does free them, but calls them leaked. Its filters come from the environment.
+    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker:UserWarning"]
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
 
 
 def printable(text: str) -> str:
