@@ -1,22 +1,29 @@
 """Checking files, folders and archives."""
 
+import contextlib
 import functools
-from collections.abc import Callable
-from pathlib import Path
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from nodeforge.batch.archive import Walk
-from nodeforge.batch.plan import Inputs, plan_tasks
-from nodeforge.batch.task import Task
-from nodeforge.containers.disk import read_companion, read_file
-from nodeforge.core.arrays import Buffer
+from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_up
+from nodeforge.batch.kinds import claims_bsp, kind_of
+from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
+from nodeforge.batch.report import report_writer
+from nodeforge.batch.task import Task, WorkerSettings
+from nodeforge.core.jit import is_announcing
 from nodeforge.core.threads import Progress, Threads, threads_for
-from nodeforge.doom.checks.map import check_map
-from nodeforge.doom.formats.maps import MapLumps
-from nodeforge.doom.pipeline.context import Context
-from nodeforge.doom.pipeline.wad import maps_in, named_by
-from nodeforge.errors import cause_of
-from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, selects
-from nodeforge.reports import CheckReport, FileCheck, MapCheck
+from nodeforge.errors import UsageError
+from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, matches
+from nodeforge.reports import CheckReport, FileCheck
+
+# Up to this many named files are checked in this process. That saves the time to start workers,
+# but gives up their protection against a crash.
+_MAX_FILES_WITHOUT_WORKERS = 4
+
+_SIGNATURE_SIZE = 8  # enough to know a file by
+
+_Checked = tuple[Task, list[FileCheck]]
 
 
 def check(
@@ -26,57 +33,148 @@ def check(
     rays: int = DEFAULT_RAYS,
     viewpoints: int = DEFAULT_VIEWPOINTS,
     jobs: int | None = None,
+    exclude: str | Iterable[str] = (),
+    timeout: float | None = None,
+    memory_limit: int | None = None,
+    cluster: str | None = None,
+    report: AnyPath | None = None,
     progress: Progress | None = None,
+    on_file: Callable[[FileCheck], None] | None = None,
 ) -> CheckReport:
-    """Judge the built lumps of the maps in the inputs, whoever built them."""
+    """Judge the built lumps of the maps in the inputs, whoever built them.
+
+    The result lists the files in the order of the inputs. With `on_file`, each file's result
+    goes there as it is ready, and the result keeps only those that hold a fault or a failure.
+    """
+    for limit in (timeout, memory_limit):
+        if limit is not None and not limit > 0:  # written so that NaN is refused too
+            raise UsageError("a timeout or a memory limit must be above zero.")
+
     threads = threads_for(jobs, progress)
-    plan = plan_tasks(inputs, None)
-    judge = functools.partial(check_map, rays=rays, viewpoints=viewpoints)
+    settings = CheckSettings(maps, rays, viewpoints)
+    worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
+
+    plan = plan_tasks(inputs, None, exclude=exclude)
+    if report:
+        _refuse_to_overwrite(report, plan.tasks)
+    tasks = [task for task in plan.tasks if not task.excluded]
+
+    # What the plan left out has a cause only if it could not be read.
+    unread = [FileCheck(path=each.path, cause=each.cause) for each in plan.left_out if each.cause]
+
+    kept: dict[Task, list[FileCheck]] = {}
+    map_names: set[str] = set()
+    blamed: set[str] = set()
+    with contextlib.ExitStack() as cleanup:
+        write_rows = cleanup.enter_context(report_writer(report)) if report else None
+
+        def pass_on(files: list[FileCheck]) -> None:
+            for file in _without_repeats(files, blamed):
+                map_names.update(each.name for each in file.maps)
+                if write_rows:
+                    write_rows(file)
+                if on_file:
+                    on_file(file)
+
+        pass_on(unread)
+        for task, files in _check_files(tasks, settings, threads, worker_settings, cleanup):
+            pass_on(files)
+            kept[task] = [file for file in files if not on_file or not file.ok]
+
+    _warn_of_absent_maps(maps, map_names)
+
+    # Files end in any order, but the result must not depend on it.
+    in_order = [file for task in tasks for file in kept[task]]
+    return CheckReport(files=unread + list(_without_repeats(in_order, set())))
+
+
+def _refuse_to_overwrite(report: AnyPath, tasks: Sequence[Task]) -> None:
+    """Refuse a report that would replace a named input, or any file that can hold maps."""
+    real_path = os.path.realpath(report)
+    named = {os.path.realpath(task.source) for task in tasks if not task.mirrored}
+
+    holds_maps = False
+    if os.path.isfile(real_path):
+        with contextlib.suppress(OSError), open(real_path, "rb") as file:
+            start = file.read(_SIGNATURE_SIZE)
+            holds_maps = bool(kind_of(start, real_path)) or claims_bsp(start, real_path)
+
+    if real_path in named or holds_maps:
+        raise UsageError(f"the report would overwrite {os.fspath(report)}. Name another file.")
+
+
+def _check_files(
+    tasks: Sequence[Task],
+    settings: CheckSettings,
+    threads: Threads,
+    worker_settings: WorkerSettings,
+    cleanup: contextlib.ExitStack,
+) -> Iterator[_Checked]:
+    """Check the files, here or in workers, and yield each one's results as it ends."""
+    is_watched = worker_settings.cluster or worker_settings.timeout or worker_settings.memory_limit
+    is_collection = len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
+    if is_watched or is_collection:
+        return _check_in_workers(tasks, settings, threads, worker_settings, cleanup)
 
     # The threads go to the files if there are several, and otherwise to the one file's maps.
-    several_files = len(plan.tasks) > 1
+    several_files = len(tasks) > 1
     file_threads = threads if several_files else Threads()
     map_threads = Threads() if several_files else threads
 
-    def check_task(task: Task) -> list[FileCheck]:
-        return _check_file(task, maps, judge, rays, map_threads)
+    def check_here(task: Task) -> _Checked:
+        return task, check_file(settings, task, map_threads)
 
-    # What the plan left out has a cause only if it could not be read.
-    files = [FileCheck(path=each.path, cause=each.cause) for each in plan.left_out if each.cause]
-    for checked in file_threads.each("files", check_task, plan.tasks):
-        files += checked
-    return CheckReport(files=files)
+    return file_threads.each("files", check_here, tasks)
 
 
-def _check_file(
-    task: Task, maps: str | None, judge: Callable[[MapLumps], MapCheck], rays: int, threads: Threads
-) -> list[FileCheck]:
-    """Return a result for each WAD or .bsp in one file, then one for each part that failed."""
-    source = Path(task.source)
-    files = []
+def _check_in_workers(
+    tasks: Sequence[Task],
+    settings: CheckSettings,
+    threads: Threads,
+    worker_settings: WorkerSettings,
+    cleanup: contextlib.ExitStack,
+) -> Iterator[_Checked]:
+    """Check each file in a worker process. `cleanup` ends the workers."""
+    # One WAD should not wait for the imports of these modules.
+    from nodeforge.batch.distribute import run_in_workers
+    from nodeforge.batch.workers import Work
 
-    def visit_wad(path: str, data: Buffer, context: Context) -> None:
-        found = named_by(context, maps_in(data, context.gwa))
-        chosen = [each for each in found if selects(maps, each.name)]
-        results = context.threads.each("maps", judge, chosen)
-        files.append(FileCheck(path=path, maps=list(results)))
+    work = Work(
+        name="check",
+        run=functools.partial(check_file, settings),
+        give_up=give_up,
+        warm_up=warm_up,
+        timeout_remedy="Raise --timeout, or use fewer --rays.",
+    )
+    finished = run_in_workers(work, tasks, threads.jobs, worker_settings, cleanup)
 
-    def visit_bsp(path: str, data: Buffer) -> None:
-        from nodeforge.quake3.checks.bsp import check_bsp  # Doom maps should not wait for it
+    for count, done in enumerate(finished, 1):
+        # The results give the paths as the user wrote them.
+        for file in done.result:
+            file.path = file.path.removeprefix(done.prefix)
+        yield done.task, done.result
 
-        name = Path(path).stem
-        results = [check_bsp(name, data, rays)] if selects(maps, name) else []
-        files.append(FileCheck(path=path, maps=results))
+        if threads.progress:
+            threads.progress("files", count, len(tasks))
 
-    walk = Walk(visit_wad, visit_bsp=visit_bsp, threads=threads)
-    try:
-        # A file that the user named is always read. One found in a folder may hold no maps.
-        if not task.mirrored or walk.wants_file(source):
-            data = read_file(source)
-            context = Context(gwa=read_companion(source, ".gwa"))
-            walk.file(task.source, data, context)
-    except Exception as error:
-        walk.failures.append((task.source, cause_of(error)))
 
-    failed = [FileCheck(path=path, cause=cause) for path, cause in walk.failures]
-    return walk.in_order(files) + failed
+def _without_repeats(files: Iterable[FileCheck], blamed: set[str]) -> Iterator[FileCheck]:
+    """Yield the results, but each damaged .gwa only once. Their names are added to `blamed`.
+
+    In a folder or an archive, a .gwa is read twice: with its WAD, and as a file of its own.
+    """
+    for file in files:
+        stem, suffix = os.path.splitext(file.path)
+        if file.cause and suffix.lower() == ".gwa":
+            if stem in blamed:
+                continue
+            blamed.add(stem)
+        yield file
+
+
+def _warn_of_absent_maps(maps: str | None, names: set[str]) -> None:
+    """Warn of each name or range in `maps` that matched no map in any file."""
+    for pattern in (maps or "").split(","):
+        is_matched = any(matches(pattern, name) for name in names)
+        if pattern.strip() and not is_matched:
+            warnings.warn(f"no map matches {pattern.strip()}.", stacklevel=3)

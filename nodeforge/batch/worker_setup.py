@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 import psutil
+from joblib.externals.loky import process_executor
 
 from nodeforge.core.jit import COMPILING, on_compile
 
@@ -23,6 +24,10 @@ def initialize() -> None:
     """Prepare a worker process that has just started."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+    # loky replaces a worker that has grown by 300 MB, as one does by compiling. Its parent
+    # would then be watching the wrong process. There is no public setting for this.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
     parent = psutil.Process(os.getppid())
     threading.Thread(target=_exit_with, args=[parent], daemon=True).start()

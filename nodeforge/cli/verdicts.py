@@ -1,0 +1,161 @@
+"""What `check` prints."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from nodeforge.cli.console import say, show
+from nodeforge.cli.summary import node_formats
+from nodeforge.reports import VERDICTS, FileCheck, Finding, MapCheck, Verdict
+
+# Findings of one kind that are printed for a map. More would bury the other kinds.
+_SHOWN_OF_A_KIND = 3
+
+# Maps that a file's one line names. More would make it wrap.
+_NAMED_MAPS = 3
+
+# The last finding of a long list stands for all that were left out.
+_THE_REST = re.compile(r"(?P<count>[0-9,]+) more of this kind")
+
+_WORST_FIRST = VERDICTS[::-1]
+_EFFECTS = ("breaks", "fault", "warning")  # of a finding, from worst to least
+
+
+@dataclass
+class VerdictPrinter:
+    """Prints each file's verdicts as they come, and the totals at the end.
+
+    A `brief` run prints one line for each file with a fault, and leaves the rest to the report.
+    A `quiet` run prints only what fails it.
+    """
+
+    failing: tuple[Verdict, ...]  # the verdicts that fail the run
+    quiet: bool
+    brief: bool
+    unchecked_files: int = 0
+    maps_by_verdict: Counter[Verdict] = field(default_factory=Counter)
+    maps_by_cause: Counter[tuple[str, str]] = field(default_factory=Counter)  # effect and code
+
+    def print_file(self, file: FileCheck) -> None:
+        """Count a file, and print as much about it as this run calls for."""
+        self._count(file)
+
+        if file.cause:
+            say("error", file.path, file.cause)
+        elif self.quiet and file.verdict not in self.failing:
+            return
+        elif not self.brief:
+            self._print_in_detail(file)
+        elif file.verdict != "ok":
+            show(_file_line(file))
+
+    def print_totals(self) -> None:
+        """Print the lines that end a run: the maps by verdict, then by the kinds of fault."""
+        total = self.maps_by_verdict.total()
+        if self.quiet or (total <= 1 and not self.brief):
+            return
+
+        counts = [f"{self.maps_by_verdict[verdict]:,} {verdict}" for verdict in _WORST_FIRST]
+        line = f"{_counted(total, 'map')}: {', '.join(counts)}" if total else "no maps"
+        if self.unchecked_files:
+            line += f"; {_counted(self.unchecked_files, 'file')} could not be checked"
+        show(line)
+
+        # Files end in any order, so ties go by name.
+        causes = self.maps_by_cause
+        for cause in sorted(causes, key=lambda cause: (cause[0], -causes[cause], cause[1])):
+            effect, code = cause
+            show(f"  {effect:<7} {code}: {_counted(causes[cause], 'map')}")
+
+        if causes and self.brief:
+            show("Check a file by itself to see its findings, or use --report or --json.")
+
+    def _count(self, file: FileCheck) -> None:
+        """Add a file and its maps to the totals."""
+        if file.cause:
+            self.unchecked_files += 1
+
+        for result in file.maps:
+            self.maps_by_verdict[result.verdict] += 1
+            self.maps_by_cause.update(_by_kind(_faults_of(result)).keys())
+
+    def _print_in_detail(self, file: FileCheck) -> None:
+        """Print a file's maps, each with its findings. A quiet run leaves out the warnings."""
+        show(f"{file.verdict:<7} {file.path}" + ("" if file.maps else ": no maps"))
+
+        for result in file.maps:
+            if not self.quiet:
+                show(_map_line(result))
+                show(f"    loads in: {', '.join(result.engines) or 'no engine'}")
+                _print_findings(result.findings)
+            elif result.verdict in self.failing:
+                show(_map_line(result))
+                _print_findings(_faults_of(result))
+
+
+def _file_line(file: FileCheck) -> str:
+    """Return a file's one line: its verdict, its worst maps, and the kinds of fault in it."""
+    parts = []
+    for verdict in ("broken", "flawed"):
+        names = [result.name for result in file.maps if result.verdict == verdict]
+        if len(names) > _NAMED_MAPS:
+            parts.append(f"{len(names):,} maps {verdict}")
+        elif names:
+            parts.append(f"{', '.join(names)} {verdict}")
+
+    faults = [fault for result in file.maps for fault in _faults_of(result)]
+    codes = dict.fromkeys(code for _, code in _by_kind(faults))
+    return f"{file.verdict:<7} {file.path}: {'; '.join(parts)} ({', '.join(codes)})"
+
+
+def _map_line(result: MapCheck) -> str:
+    """Return a map's line: its verdict, its formats, and the limit with the least room."""
+    line = f"  {result.verdict:<7} {result.name:<8} {result.map_format:<6}"
+    line += f" {node_formats(result):<7}"
+
+    if result.headroom:
+        tightest = min(result.headroom, key=lambda limit: result.headroom[limit])
+        room = result.headroom[tightest]
+        side = "under" if room >= 0 else "over"
+        line += f"  {tightest} {abs(room):,} {side} vanilla's limit"
+    return line.rstrip()
+
+
+def _print_findings(findings: Iterable[Finding]) -> None:
+    """Print each kind of finding with its count, and the first few of its messages."""
+    for (effect, code), alike in _by_kind(findings).items():
+        count = sum(map(_stands_for, alike))
+        if count == 1:
+            show(f"    {effect}: {code}: {alike[0].message}")
+            continue
+
+        show(f"    {effect}: {code}, {count:,} times")
+        for finding in alike[:_SHOWN_OF_A_KIND]:
+            show(f"      {finding.message}")
+
+
+def _by_kind(findings: Iterable[Finding]) -> dict[tuple[str, str], list[Finding]]:
+    """Group findings by their effect and code, the worst effect first."""
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in sorted(findings, key=lambda each: _EFFECTS.index(_effect_of(each))):
+        groups.setdefault((_effect_of(finding), finding.code), []).append(finding)
+    return groups
+
+
+def _effect_of(finding: Finding) -> str:
+    return "breaks" if finding.breaks else finding.severity
+
+
+def _faults_of(result: MapCheck) -> list[Finding]:
+    return [finding for finding in result.findings if finding.severity == "fault"]
+
+
+def _stands_for(finding: Finding) -> int:
+    """Return how many findings this one counts as."""
+    rest = _THE_REST.match(finding.message)
+    return int(rest["count"].replace(",", "")) if rest else 1
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
