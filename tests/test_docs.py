@@ -48,4 +48,6 @@ def test_the_commands_of_a_page_run(page, tmp_path, monkeypatch):
     shutil.copy("baseq3/maps/arena.map", "arena.map")
     for line in re.findall(r"(?m)^    (nodeforge\b[^#\n]*)", (ROOT / page).read_text()):
         name, *arguments = line.split()
+        if arguments[0] == "setup":  # which takes minutes on a new cache, and has its own tests
+            continue
         assert (zdbsp if name == "nodeforge-zdbsp" else main).main(arguments) == 0, line

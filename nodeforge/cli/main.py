@@ -7,7 +7,7 @@ does the work only inside `run`, so that `--help` need not wait for numpy and nu
 from collections.abc import Sequence
 from typing import NoReturn
 
-from nodeforge.cli import build, check, draw, generate, quake3
+from nodeforge.cli import build, check, draw, generate, quake3, setup
 from nodeforge.cli.arguments import Parser
 from nodeforge.cli.console import run_process
 from nodeforge.version import VERSION
@@ -18,6 +18,7 @@ _COMMANDS = {
     "draw": draw,
     "generate": generate,
     "quake3": quake3,
+    "setup": setup,
 }
 
 _EXAMPLES = """\

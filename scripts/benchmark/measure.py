@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import nodeforge
-from nodeforge.core.jit import cache_root
+from nodeforge.core.jit.store import cache_root
 
 # A child's peak memory starts from its parent's, so a small process does the launching.
 _LAUNCHER = """

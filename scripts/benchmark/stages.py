@@ -5,10 +5,9 @@ import functools
 import pstats
 import timeit
 
-import numba
-
 import nodeforge
 from benchmark.measure import Bench, Row, print_table
+from nodeforge.core.jit import kernel
 from nodeforge.doom.bsp.build import pieces_of
 from nodeforge.doom.bsp.carriers import Carriers, find_carriers
 from nodeforge.doom.bsp.pieces import Pieces, Span
@@ -43,12 +42,13 @@ def stages(bench: Bench) -> None:
     )
     level = read_level(maps_in(source.read_bytes())[0])
     assert level
-    pieces, score = pieces_of(level), numba.njit(_score)
-    once = functools.partial(score, find_carriers(level.lines), pieces, empty_lanes(_LANES))
+    pieces = pieces_of(level)
+    once = functools.partial(_score, find_carriers(level.lines), pieces, empty_lanes(_LANES))
     seconds = min(timeit.repeat(once, number=20, repeat=20)) / 20
     row: Row = {"billion pairs a second": len(pieces.line) * _LANES / seconds / 1e9}
     print_table("The scoring kernel", [row])
 
 
+@kernel
 def _score(carriers: Carriers, pieces: Pieces, lanes: Lanes) -> None:
     count_sides(carriers, pieces, Span(0, len(pieces.line)), (0, 0), lanes, _LANES)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from nodeforge.core.jit import cache_root
+from nodeforge.core.jit.store import cache_root
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
