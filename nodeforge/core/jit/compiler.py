@@ -24,7 +24,7 @@ from numba.extending import intrinsic, overload, register_jitable
 
 from nodeforge.core.jit import atomic_or, identity, store
 from nodeforge.core.jit.arguments import Signature
-from nodeforge.core.jit.loader import Compiled, processor
+from nodeforge.core.jit.loader import C_FUNCTIONS, Compiled, processor
 
 # There is no fastmath, since every machine must write the same bytes.
 _OPTIONS = {
@@ -227,7 +227,8 @@ def _keep_only(module: Any, name: str) -> None:
 
     # Linking would abort the process on a symbol that only numba's runtime has.
     for value in (*module.functions, *module.global_variables):
-        if value.is_declaration and not value.name.startswith("llvm."):
+        is_provided = value.name.startswith("llvm.") or value.name in C_FUNCTIONS
+        if value.is_declaration and not is_provided:
             raise TypeError(f"{name} needs {value.name}, which a kernel cannot call.")
 
 

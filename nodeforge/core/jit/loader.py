@@ -15,6 +15,9 @@ import llvmlite.binding as llvm
 # ctypes releases the GIL for a call of this kind. It returns 0 unless the kernel raised.
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
 
+C_FUNCTIONS = frozenset(("sqrt", "sin", "cos", "floor", "ceil", "fabs"))
+"""What a kernel may call besides LLVM's own. Every Python process has these loaded."""
+
 _V2 = ("cx16", "popcnt", "sahf", "sse3", "sse4.1", "sse4.2", "ssse3")
 _V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
 _V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
