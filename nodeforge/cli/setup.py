@@ -2,53 +2,110 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 
 from nodeforge.cli.arguments import add_common_arguments
 from nodeforge.cli.console import progress_bar, show
-from nodeforge.errors import FileError
+from nodeforge.errors import FileError, UsageError
 
-HELP = "compile every kernel now, so that no later run has to"
+HELP = "compile every kernel ahead of time, and set up a map editor"
 EXAMPLES = """\
 Compile whatever this machine lacks, so that no editor ever waits for it.
 
 examples:
   nodeforge setup
+  nodeforge setup --editor udb "C:/Games/Ultimate Doom Builder"
+  nodeforge setup --editor slade ~/.slade3
 """
+
+# What the user must still do, for each editor.
+_NEXT_STEPS = {
+    "udb": [
+        "Restart Ultimate Doom Builder, and open Tools > Game Configurations > Nodebuilder.",
+        "Choose a nodeforge entry for saving, and one for testing.",
+    ],
+    "slade": [
+        "If SLADE is open, close it and run this again: it rewrites its settings as it closes.",
+        "In SLADE's preferences, under Node Builders, choose ZDBSP. That entry runs nodeforge.",
+        'If you browse for nodeforge-zdbsp there, set the file dialog to "All Files".',
+    ],
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--editor",
+        nargs=2,
+        metavar=("udb|slade", "FOLDER"),
+        help="also set up Ultimate Doom Builder, given its folder, or SLADE, given its settings'",
+    )
     add_common_arguments(parser)
 
 
 def run(parsed: argparse.Namespace) -> int:
-    """Compile the missing kernels, and return the exit status."""
+    """Set up the editor, compile the missing kernels, and return the exit status."""
+    from nodeforge.core.threads import threads_for
+
+    jobs = threads_for(parsed.jobs).jobs
+
+    # The editor comes first, so that a wrong folder is refused before the long wait.
+    next_steps = []
+    if parsed.editor:
+        editor, folder = parsed.editor
+        _set_up_editor(editor, Path(folder), parsed.quiet)
+        next_steps = _NEXT_STEPS[editor]
+
     with progress_bar(parsed.quiet) as progress:
-        compiled = _compile_missing(parsed.jobs, progress)
+        compiled = _compile_missing(jobs, progress)
 
     if not parsed.quiet:
         show(f"Every kernel is ready; {compiled} had to be compiled.")
+        for step in next_steps:
+            show(step)
     return 0
 
 
-def _compile_missing(jobs: int | None, progress: Callable[[str, int, int], None] | None) -> int:
-    """Return how many were compiled."""
-    from nodeforge.core.jit import catalogue, store
-    from nodeforge.core.threads import threads_for
+def _set_up_editor(editor: str, folder: Path, quiet: bool) -> None:
+    """Write an editor's configuration, and say what was written."""
+    from nodeforge.cli import editors
 
-    jobs = threads_for(jobs).jobs
+    if editor not in _NEXT_STEPS:
+        raise UsageError(f"--editor takes udb or slade, and then a folder, not '{editor}'.")
+
+    program = editors.installed_program()
+    done = editors.configure(editor, folder, program)
+    if quiet:
+        return
+
+    if done.changed:
+        show(f"Wrote {done.file}, which points to {program}.")
+    else:
+        show(f"{done.file} already points to {program}.")
+    if done.backup:
+        show(f"The earlier file is kept as {done.backup}.")
+
+
+def _compile_missing(jobs: int, progress: Callable[[str, int, int], None] | None) -> int:
+    """Compile the catalogue's kernels that this machine lacks, and return how many."""
+    from nodeforge.core.jit import catalogue, store
+
     listings = catalogue.missing()
     if not listings:
         return 0
 
-    from joblib import Parallel, delayed
+    from joblib.externals.loky import ProcessPoolExecutor, as_completed
 
-    # numba compiles on one core, so each job is a process. The longest signatures belong to the
-    # slowest kernels, which should start first.
-    pool = Parallel(min(jobs, len(listings)), return_as="generator_unordered", batch_size=1)
+    from nodeforge.batch import worker_setup
+
+    # numba compiles on one core, so each job is a process. Only this one answers Ctrl-C.
+    pool = ProcessPoolExecutor(min(jobs, len(listings)), initializer=worker_setup.initialize)
+
+    # The longest signatures belong to the slowest kernels, which should start first.
     longest_first = sorted(listings, key=len, reverse=True)
     try:
-        results = pool(delayed(catalogue.compile_into_cache)(each) for each in longest_first)
-        for done, _ in enumerate(results, 1):
+        tasks = [pool.submit(catalogue.compile_into_cache, each) for each in longest_first]
+        for done, task in enumerate(as_completed(tasks), 1):
+            task.result()
             if progress:
                 progress("compiling", done, len(listings))
     except OSError as error:
@@ -56,4 +113,7 @@ def _compile_missing(jobs: int | None, progress: Callable[[str, int, int], None]
             f"{store.cache_root()}: {error.strerror}. "
             "Set NODEFORGE_CACHE to a folder that can be written."
         ) from None
+    finally:
+        # A worker that outlived the command would hold its pipes open, and its caller would wait.
+        pool.shutdown(kill_workers=True)
     return len(listings)

@@ -30,7 +30,9 @@ SLADE += [
 SLADE = [
     f"{option} OUT --output=OUT" for option in (*SLADE, "--gl --compress", "--gl-only --extended")
 ]
-SHIPPED = "".join(p.read_text() for p in Path(__file__).parents[2].glob("data/editors/*.cfg"))
+SHIPPED = "".join(
+    path.read_text() for path in Path(__file__).parents[2].glob("nodeforge/cli/editors/*.cfg")
+)
 
 
 def outline(lumps):
