@@ -58,7 +58,7 @@ __all__ = [
     "regenerate",
 ]
 
-# These bring in numpy and numba, which `nodeforge --help` should not wait for.
+# These bring in numpy and the kernels, which `nodeforge --help` should not wait for.
 _LAZY = {
     "Blockmap": "doom.model.blockmap",
     "Level": "doom.model.level",

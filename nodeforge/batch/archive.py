@@ -39,6 +39,9 @@ MAX_NESTING = 4
 # threads waiting more often for the last WAD.
 _QUEUE_BYTES_PER_JOB = 64 << 20
 
+# In an archive smaller than this, each WAD decides for itself whether it repays threads.
+_BYTES_FOR_THREADS = 256 << 10
+
 _ARCHIVE_KINDS = ("zip", "7z", "rar")
 
 Chunks = list[Buffer] | None
@@ -109,6 +112,9 @@ class Walk:
         """Visit the maps in a file, and return its new bytes if any visit changed them."""
         kind = kind_of_whole(data, path)
         if kind in _ARCHIVE_KINDS:
+            if len(data) >= _BYTES_FOR_THREADS:
+                self.threads = self.threads.widened()
+
             archive = self._open(kind, data)
             self._queue_members(path, archive, context, depth=1)
             self._empty_queue()

@@ -8,11 +8,10 @@ from dataclasses import replace
 from nodeforge.batch.clashes import refuse_clashes, with_one_writer_each
 from nodeforge.batch.lock import locking
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
-from nodeforge.batch.report import report_writer
 from nodeforge.batch.run import run_plan
-from nodeforge.batch.task import Settings, WorkerSettings
+from nodeforge.batch.task import Settings, WorkerSettings, check_limits
 from nodeforge.core.jit import is_announcing
-from nodeforge.core.threads import Progress, threads_for
+from nodeforge.core.threads import Progress, threads_on_demand
 from nodeforge.errors import UsageError
 from nodeforge.options import Options
 from nodeforge.reports import BuildReport, FileReport
@@ -39,10 +38,12 @@ def build(
     With `on_file`, each file's report goes there as it is ready, and the result keeps only
     those that hold a failure. Files that match a glob of `exclude` are copied unexamined.
     """
-    _check_arguments(output, in_place, timeout, memory_limit)
+    if (output is None) != in_place:
+        raise UsageError("give either an output or in-place, and not both.")
+    check_limits(timeout, memory_limit)
     if "" in (output, report):
         raise UsageError("the name of the output or the report is empty. Give it a name.")
-    threads = threads_for(jobs, progress)
+    threads = threads_on_demand(jobs, progress)
 
     options = options or Options()
     if options.rmb:
@@ -59,9 +60,15 @@ def build(
     worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
 
     result = BuildReport()
-    writer = report_writer(report) if report else contextlib.nullcontext()
-    lock = contextlib.nullcontext() if dry_run else locking(plan)
-    with lock, writer as write_rows:
+    with contextlib.ExitStack() as cleanup:
+        if not dry_run:
+            cleanup.enter_context(locking(plan))
+
+        write_rows = None
+        if report:
+            from nodeforge.batch.report import report_writer  # brings in json and html
+
+            write_rows = cleanup.enter_context(report_writer(report))
 
         def collect(file: FileReport) -> None:
             if write_rows:
@@ -75,15 +82,3 @@ def build(
 
     result.files.sort(key=lambda file: file.path)
     return result
-
-
-def _check_arguments(
-    output: AnyPath | None, in_place: bool, timeout: float | None, memory_limit: int | None
-) -> None:
-    """Refuse arguments that make no sense."""
-    if (output is None) != in_place:
-        raise UsageError("give either an output or in-place, and not both.")
-
-    for limit in (timeout, memory_limit):
-        if limit is not None and not limit > 0:  # written so that NaN is refused too
-            raise UsageError("a timeout or a memory limit must be above zero.")

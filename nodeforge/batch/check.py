@@ -10,16 +10,12 @@ from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_
 from nodeforge.batch.kinds import claims_bsp, kind_of
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.report import report_writer
-from nodeforge.batch.task import Task, WorkerSettings
+from nodeforge.batch.task import Task, WorkerSettings, check_limits, needs_workers
 from nodeforge.core.jit import is_announcing
 from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.errors import UsageError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, matches
 from nodeforge.reports import CheckReport, FileCheck
-
-# Up to this many named files are checked in this process. That saves the time to start workers,
-# but gives up their protection against a crash.
-_MAX_FILES_WITHOUT_WORKERS = 4
 
 _SIGNATURE_SIZE = 8  # enough to know a file by
 
@@ -46,10 +42,7 @@ def check(
     The result lists the files in the order of the inputs. With `on_file`, each file's result
     goes there as it is ready, and the result keeps only those that hold a fault or a failure.
     """
-    for limit in (timeout, memory_limit):
-        if limit is not None and not limit > 0:  # written so that NaN is refused too
-            raise UsageError("a timeout or a memory limit must be above zero.")
-
+    check_limits(timeout, memory_limit)
     threads = threads_for(jobs, progress)
     settings = CheckSettings(maps, rays, viewpoints)
     worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
@@ -111,9 +104,7 @@ def _check_files(
     cleanup: contextlib.ExitStack,
 ) -> Iterator[_Checked]:
     """Check the files, here or in workers, and yield each one's results as it ends."""
-    is_watched = worker_settings.cluster or worker_settings.timeout or worker_settings.memory_limit
-    is_collection = len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
-    if is_watched or is_collection:
+    if needs_workers(tasks, worker_settings):
         return _check_in_workers(tasks, settings, threads, worker_settings, cleanup)
 
     # The threads go to the files if there are several, and otherwise to the one file's maps.

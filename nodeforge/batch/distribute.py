@@ -9,8 +9,7 @@ from typing import Any, Generic, NamedTuple
 from joblib import Parallel, delayed, parallel_config
 
 from nodeforge.batch.file import build_file, give_up
-from nodeforge.batch.state import stamp
-from nodeforge.batch.task import FileResult, Outcome, Settings, Stamp, Task, WorkerSettings
+from nodeforge.batch.task import FileResult, Outcome, Settings, Stamp, Task, WorkerSettings, stamp
 from nodeforge.batch.workers import Result, Work, Workers, run_on_cluster
 from nodeforge.core.threads import Threads
 from nodeforge.doom.pipeline.warm_up import build_sample

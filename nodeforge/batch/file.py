@@ -1,6 +1,5 @@
 """Building one file, from disk to disk. This is the work that a worker is given."""
 
-import hashlib
 import os
 import time
 from collections.abc import Sequence
@@ -206,6 +205,9 @@ def _note_result(report: FileReport, data: Buffer, chunks: Chunks, settings: Set
     report.status = "built" if chunks else "unchanged"
     if not settings.hashes:
         return
+
+    # Most runs want no hashes, and this loads OpenSSL.
+    import hashlib
 
     report.input_sha256 = hashlib.sha256(data).hexdigest()
     report.output_sha256 = report.input_sha256

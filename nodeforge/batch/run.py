@@ -3,18 +3,17 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from nodeforge.batch.file import build_file
 from nodeforge.batch.plan import Plan
-from nodeforge.batch.state import State, stamp
-from nodeforge.batch.task import Outcome, Settings, Task, WorkerSettings
+from nodeforge.batch.task import Outcome, Settings, Task, WorkerSettings, needs_workers, stamp
 from nodeforge.core.threads import Threads
 from nodeforge.errors import FileError
 from nodeforge.reports import FileReport
 
-# Up to this many named files are built in this process. That saves the time to start workers,
-# but gives up their protection against a crash.
-_MAX_FILES_WITHOUT_WORKERS = 4
+if TYPE_CHECKING:
+    from nodeforge.batch.state import State
 
 # A file this many times the size of all the others together gets every thread to itself.
 _GIANT_RATIO = 2
@@ -33,6 +32,8 @@ def run_plan(
     with contextlib.ExitStack() as cleanup:
         states = {}
         for folder in sorted(plan.state_folders()):
+            from nodeforge.batch.state import State  # one named file has no resume state
+
             state = State(folder, settings.options, read_only=settings.dry_run)
             states[folder] = cleanup.enter_context(state)
 
@@ -45,11 +46,12 @@ def run_plan(
             on_file(report)
         tasks = _skip_finished(plan, states, on_file)
 
-        if _needs_workers(tasks, worker_settings):
+        if needs_workers(tasks, worker_settings):
             # One WAD should not wait for the imports of this module.
             from nodeforge.batch.distribute import build_in_workers
 
-            outcomes = build_in_workers(tasks, settings, threads.jobs, worker_settings, cleanup)
+            jobs = threads.widened().jobs
+            outcomes = build_in_workers(tasks, settings, jobs, worker_settings, cleanup)
         else:
             outcomes = _build_here(tasks, settings, threads)
 
@@ -71,7 +73,7 @@ def _work_of(task: Task) -> int:
     return task.size + 1
 
 
-def _skip_finished(plan: Plan, states: dict[str, State], on_file: Listener) -> list[Task]:
+def _skip_finished(plan: Plan, states: dict[str, "State"], on_file: Listener) -> list[Task]:
     """Report what an earlier run finished, and return the rest."""
     unfinished = []
     for task in plan.tasks:
@@ -85,17 +87,11 @@ def _skip_finished(plan: Plan, states: dict[str, State], on_file: Listener) -> l
     return unfinished
 
 
-def _needs_workers(tasks: Sequence[Task], worker_settings: WorkerSettings) -> bool:
-    """Tell whether to build in worker processes, rather than in this one."""
-    if not tasks:
-        return False
-    if worker_settings.cluster or worker_settings.timeout or worker_settings.memory_limit:
-        return True
-    return len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
-
-
 def _build_here(tasks: Sequence[Task], settings: Settings, threads: Threads) -> Iterator[Outcome]:
     """Build the files in this process, sharing the threads out among them."""
+    if len(tasks) > 1:
+        threads = threads.widened()
+
     sizes = [task.size for task in tasks]
     largest = max(sizes, default=0)
     has_giant = largest > _GIANT_RATIO * (sum(sizes) - largest)

@@ -23,7 +23,7 @@ from typing import Any, BinaryIO, Self
 
 from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
 from nodeforge.batch.plan import STATE_NAME
-from nodeforge.batch.task import Stamp, Task
+from nodeforge.batch.task import Stamp, Task, stamp
 from nodeforge.containers.disk import file_digest, replacing
 from nodeforge.errors import FileError
 from nodeforge.options import Options
@@ -189,15 +189,6 @@ class State:
 def _short_digest(path: Path) -> str:
     """Return the start of a file's digest, or a dash if there is no such file."""
     return file_digest(path)[:_DIGEST_LENGTH] if os.path.isfile(path) else "-"
-
-
-def stamp(path: str) -> Stamp:
-    """Return a file's stamp. While that is unchanged, so is the content."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return []
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def _is_unchanged(path: str, old_stamp: Stamp, old_digest: str) -> bool:

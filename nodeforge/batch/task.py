@@ -1,9 +1,16 @@
 """The unit of work, which is one file: what a worker is given and what it hands back."""
 
+import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from nodeforge.errors import UsageError
 from nodeforge.options import Options
 from nodeforge.reports import FileReport
+
+# Up to this many named files are worked on in this process. That saves the time to start workers,
+# but gives up their protection against a crash.
+_MAX_FILES_WITHOUT_WORKERS = 4
 
 
 class Task(NamedTuple):
@@ -39,6 +46,22 @@ class WorkerSettings(NamedTuple):
     threads: int = 1
 
 
+def check_limits(timeout: float | None, memory_limit: int | None) -> None:
+    """Refuse limits that no file could meet."""
+    for limit in (timeout, memory_limit):
+        if limit is not None and not limit > 0:  # written so that NaN is refused too
+            raise UsageError("a timeout or a memory limit must be above zero.")
+
+
+def needs_workers(tasks: Sequence[Task], worker_settings: WorkerSettings) -> bool:
+    """Tell whether to do the tasks in worker processes, rather than in this one."""
+    if not tasks:
+        return False
+    if worker_settings.cluster or worker_settings.timeout or worker_settings.memory_limit:
+        return True
+    return len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
+
+
 class FileResult(NamedTuple):
     """What building one file gave."""
 
@@ -48,6 +71,15 @@ class FileResult(NamedTuple):
 
 Stamp = list[int]
 """A file's size, modification time and change time. It is empty if there is no such file."""
+
+
+def stamp(path: str) -> Stamp:
+    """Return a file's stamp. While that is unchanged, so is the content."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return []
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 class Outcome(NamedTuple):

@@ -13,7 +13,7 @@ from joblib.externals.loky import process_executor
 
 from nodeforge.core.jit import COMPILING, on_compile
 
-# Loading numba makes many objects and little garbage, so collecting often wastes time.
+# Importing makes many objects and little garbage, so collecting often wastes time.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 # The longest that a worker outlives its parent. Less would wake it more often.

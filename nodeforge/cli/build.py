@@ -3,9 +3,8 @@
 import argparse
 import dataclasses
 import os
-import re
 
-from nodeforge.cli.arguments import add_common_arguments, add_maps_argument
+from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_maps_argument
 from nodeforge.cli.console import FAILED, progress_bar
 from nodeforge.cli.summary import Printer
 from nodeforge.options import CHOICES, Options, is_named
@@ -48,9 +47,6 @@ _SWITCH_HELP = {
     "pvs": "Add GL_PVS, which says which GL subsectors can see each other.",
     "floors": "Add N64 Hexen's FLOORnn triangles. This is experimental.",
 }
-
-_SIZE = re.compile(r"(?P<number>[0-9]+(?:\.[0-9]+)?) ?(?P<unit>[KMGT]?)(?:I?B)?")
-_BYTES_IN_UNIT = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,38 +101,12 @@ def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="GLOB",
         help="Copy the files or folders that match, without examining them. May be repeated.",
     )
-    parser.add_argument(
-        "--report",
-        metavar="FILE",
-        help="Write a report: a web page if the name ends in .html, and otherwise JSON Lines.",
-    )
-    parser.add_argument(
-        "--timeout", type=float, metavar="SECONDS", help="Give up on a file that takes longer."
-    )
-    parser.add_argument(
-        "--memory-limit",
-        type=_parse_size,
-        metavar="SIZE",
-        help="Give up on a file that needs more memory than this, such as 800M or 2G.",
-    )
-    parser.add_argument(
-        "--cluster",
-        metavar="ADDRESS",
-        help="Send the work to this Dask scheduler. Its workers must see the same files.",
-    )
+    add_batch_arguments(parser)
 
 
 def _lower_case(value: str) -> str:
     """Forgive capitals. argparse passes the default through here too, and it must stay one."""
     return value.lower() if is_named(value) else value
-
-
-def _parse_size(text: str) -> int:
-    """Return the bytes in a size such as 800M or 1.5 GiB."""
-    match = _SIZE.fullmatch(text.upper())
-    if not match:
-        raise argparse.ArgumentTypeError("write a size such as 800M or 2G")
-    return int(float(match["number"]) * _BYTES_IN_UNIT[match["unit"]])
 
 
 def run(parsed: argparse.Namespace) -> int:

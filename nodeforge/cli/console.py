@@ -5,9 +5,10 @@ import gc
 import io
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
-from typing import NoReturn, TextIO
+from typing import Any, NoReturn, TextIO
 
 from nodeforge.errors import NodeforgeError, UsageError
 
@@ -16,7 +17,7 @@ FAILED = 1
 WRONG_USAGE = 2
 INTERRUPTED = 130
 
-# Importing numba makes many objects and little garbage, so collecting often wastes time.
+# Importing makes many objects and little garbage, so collecting often wastes time.
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 _BAR_LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
@@ -69,7 +70,7 @@ def run_process(main: Callable[[], int]) -> NoReturn:
 
     with contextlib.suppress(OSError):
         sys.stderr.flush()
-    os._exit(status)  # tearing numba down takes longer than building most maps
+    os._exit(status)  # tearing the modules down takes as long as building a small map
 
 
 def _set_up_streams() -> None:
@@ -78,12 +79,17 @@ def _set_up_streams() -> None:
     if sys.stdout is None:
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
 
+    # Windows gives a pipe a code page that lacks most letters. The encoding of file names can
+    # spell any path, and there it is UTF-8, as its console's is.
+    is_chosen = os.environ.get("PYTHONIOENCODING")
+    encoding = sys.stdout.encoding if is_chosen else sys.getfilesystemencoding()
+
     # A name that the console cannot show must not end the run.
     errors = "backslashreplace"
     buffer = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    sys.stdout = _Output(buffer, sys.stdout.encoding, errors, line_buffering=True)
+    sys.stdout = _Output(buffer, encoding, errors, line_buffering=True)
     if isinstance(sys.stderr, io.TextIOWrapper):
-        sys.stderr.reconfigure(errors=errors)
+        sys.stderr.reconfigure(encoding=encoding, errors=errors)
 
 
 def _set_up_warnings() -> None:
@@ -114,10 +120,10 @@ def show(line: str, stream: TextIO | None = None) -> None:
     """Print a line, above the progress bar if there is one."""
     stream = stream or sys.stdout
 
-    # tqdm is imported only to show a bar.
-    tqdm = sys.modules.get("tqdm")
+    # tqdm is imported only to show a bar, and another thread may be halfway through that.
+    tqdm = getattr(sys.modules.get("tqdm"), "tqdm", None)
     if tqdm:
-        tqdm.tqdm.write(printable(line), file=stream)
+        tqdm.write(printable(line), file=stream)
     else:
         print(printable(line), file=stream)
 
@@ -126,6 +132,45 @@ def say(kind: str, *parts: str) -> None:
     """Print a message such as `error: FILE: MAP: text` to stderr. Empty parts are left out."""
     given = [part for part in parts if part]
     show(": ".join([kind, *given]), sys.stderr)
+
+
+class _Bar:
+    """A progress bar that appears, and imports tqdm, only once the run has lasted a while."""
+
+    def __init__(self) -> None:
+        self.start = time.monotonic()
+        self.stage = ""
+        self.shown: Any = None  # the tqdm
+
+    def advance(self, stage: str, done: int, total: int) -> None:
+        # Once the bar counts files, the stages within a file must not take it over.
+        if self.stage == "files" and stage != "files":
+            return
+        self.stage = stage
+
+        if self.shown is not None:
+            self.shown.desc = printable(stage)
+            self.shown.total = total
+            self.shown.update(done - self.shown.n)
+        elif time.monotonic() - self.start >= _BAR_DELAY:
+            self._appear(done, total)
+
+    def _appear(self, done: int, total: int) -> None:
+        from tqdm import tqdm
+
+        self.shown = tqdm(
+            desc=printable(self.stage),
+            initial=done,
+            total=total,
+            leave=False,
+            bar_format=_BAR_LAYOUT,
+            smoothing=_BAR_SMOOTHING,
+        )
+        self.shown.start_t -= time.monotonic() - self.start  # so that it shows the run's time
+
+    def close(self) -> None:
+        if self.shown is not None:
+            self.shown.close()
 
 
 @contextlib.contextmanager
@@ -142,19 +187,5 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None
         yield None
         return
 
-    from tqdm import tqdm
-
-    with tqdm(
-        leave=False, delay=_BAR_DELAY, bar_format=_BAR_LAYOUT, smoothing=_BAR_SMOOTHING
-    ) as bar:
-
-        def advance(stage: str, done: int, total: int) -> None:
-            # Once the bar counts files, the stages within a file must not take it over.
-            if bar.desc == "files" and stage != "files":
-                return
-
-            bar.desc = printable(stage)
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield advance
+    with contextlib.closing(_Bar()) as bar:
+        yield bar.advance

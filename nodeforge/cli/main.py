@@ -1,25 +1,19 @@
 """The `nodeforge` command.
 
 Each subcommand is a module with `HELP`, `EXAMPLES`, `add_arguments` and `run`. It imports what
-does the work only inside `run`, so that `--help` need not wait for numpy and numba.
+does the work only inside `run`, so that `--help` need not wait for numpy and the kernels.
 """
 
+import importlib
+import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from nodeforge.cli import build, check, draw, generate, quake3, setup
 from nodeforge.cli.arguments import Parser
 from nodeforge.cli.console import run_process
 from nodeforge.version import VERSION
 
-_COMMANDS = {
-    "build": build,
-    "check": check,
-    "draw": draw,
-    "generate": generate,
-    "quake3": quake3,
-    "setup": setup,
-}
+_COMMANDS = ("build", "check", "draw", "generate", "quake3", "setup")
 
 _EXAMPLES = """\
 Build the BSP tree, BLOCKMAP and REJECT of Doom maps, and compile Quake 3 maps.
@@ -38,13 +32,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="nodeforge", description=_EXAMPLES)
     parser.add_argument("--version", action="version", version=f"nodeforge {VERSION}")
 
+    # A command that is named first need not wait for the others' modules.
+    words = sys.argv[1:] if arguments is None else arguments
+    names = words[:1] if words and words[0] in _COMMANDS else _COMMANDS
+
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = importlib.import_module(f"nodeforge.cli.{name}")
         command = commands.add_parser(name, help=module.HELP, description=module.EXAMPLES)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
 
-    parsed = parser.parse_args(arguments)
+    parsed = parser.parse_args(words)
     return int(parsed.run(parsed))
 
 

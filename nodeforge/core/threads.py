@@ -22,6 +22,11 @@ class Threads:
 
     jobs: int = 1
     progress: Progress | None = None
+    on_demand: bool = False  # one thread for now, but all the cores for work that repays them
+
+    def widened(self) -> "Threads":
+        """Return the threads for work that is large enough to repay joblib's import."""
+        return Threads(_all_cores(), self.progress) if self.on_demand else self
 
     def blocks(self, count: int, smallest: int) -> list[range]:
         """Cut rows into blocks small enough to share out evenly, and to notice Ctrl-C between."""
@@ -59,6 +64,16 @@ def threads_for(jobs: int | None, progress: Progress | None = None) -> Threads:
     if jobs is not None and jobs < 1:
         raise UsageError("jobs must be 1 or more.")
     return Threads(jobs or _all_cores(), progress)
+
+
+def threads_on_demand(jobs: int | None, progress: Progress | None = None) -> Threads:
+    """Do as `threads_for`, but take all the cores only when `widened` asks for them.
+
+    Counting the cores and using them both need joblib, whose import outlasts a small build.
+    """
+    if jobs is None:
+        return Threads(1, progress, on_demand=True)
+    return threads_for(jobs, progress)
 
 
 def _all_cores() -> int:

@@ -26,6 +26,19 @@ def toy_wad(folder: Path) -> Path:
     return folder / name
 
 
+def doom_map(folder: Path, family: str, lines: int) -> Path:
+    """Generate a WAD of one unbuilt map in Doom's format."""
+    manifest = nodeforge.generate(folder, family=family, lines=lines, format="doom", build=False)
+    name: str = manifest["files"][0]["file"]
+    return folder / name
+
+
+def first_map(wad: Path, target: Path) -> Path:
+    """Write a WAD that holds only the first map of another."""
+    write_file(target, [sample_wads([wad])[0]])
+    return target
+
+
 def _maps_of(wads: Sequence[Path]) -> list[MapLumps]:
     return [each for wad in wads for each in find_maps(read_wad(wad.read_bytes()).lumps)]
 

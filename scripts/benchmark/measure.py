@@ -17,6 +17,14 @@ from nodeforge.core.jit.store import cache_root
 _LAUNCHER = """
 import os, sys, time
 quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
+if os.environ["ON_TERMINAL"]:
+    import termios, threading
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    quiet = [(os.POSIX_SPAWN_DUP2, terminal, fd) for fd in range(3)]
+    def drain():
+        while os.read(screen, 4096): pass
+    threading.Thread(target=drain, daemon=True).start()
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
 print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
@@ -36,6 +44,7 @@ class Result:
     megabytes: float = 0.0
     status: int = 0
     release: Path | None = None  # the checkout to run, if it is not this one
+    on_terminal: bool = False  # its messages go to a pseudo-terminal, and not to nowhere
 
     @property
     def seconds(self) -> float:
@@ -65,7 +74,9 @@ class Bench:
     toy: bool = False
     release: Path | None = None
 
-    def race(self, source: Path, commands: Sequence[str]) -> list[Result]:
+    def race(
+        self, source: Path, commands: Sequence[str], on_terminal: bool = False
+    ) -> list[Result]:
         """Run the commands in turn, round after round, so that a slow minute slows them all.
 
         Each nodeforge command is followed by the same command in the other release, if there is
@@ -82,7 +93,7 @@ class Bench:
                 releases.append(self.release)
             for release in releases:
                 output = self.folder / f"out{len(results)}{source.suffix}"
-                results.append(Result(command, output, release=release))
+                results.append(Result(command, output, release=release, on_terminal=on_terminal))
 
         for result in results:
             if result.command.startswith("nodeforge") and not self.toy:
@@ -112,6 +123,7 @@ def run_once(result: Result, source: Path, fresh: bool = True) -> None:
     words = [w.replace("{in}", str(source)).replace("{out}", str(result.output)) for w in words]
     launch = [sys.executable, "-S", "-c", _LAUNCHER, program(name) or name, *words]
     variables = _environment(result.release)
+    variables["ON_TERMINAL"] = "yes" if result.on_terminal else ""
     printed = subprocess.check_output(launch, cwd=result.output.parent, env=variables)
     seconds, megabytes, status = printed.split()
     result.times.append(float(seconds))

@@ -6,8 +6,9 @@ import statistics
 import sys
 import timeit
 from collections.abc import Callable
+from pathlib import Path
 
-from benchmark.inputs import made_up_archive, sample_wads, tenfold
+from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
 from benchmark.large import bare_map, cores, corpus, scale, sight
 from benchmark.measure import (
     OURS,
@@ -152,9 +153,21 @@ exit 0
 
 
 def start_up(bench: Bench) -> None:
-    """One WAD with no judging, so that many rounds are cheap."""
-    source = bench.wad
-    compare(source.name, bench.race(source, [ZDBSP, f"{OURS} --reject zero"]), judged=False)
+    """Whole runs as an editor starts them: small maps, two of 30,000 lines, and a megawad."""
+    commands = [ZDBSP, "nodeforge-zdbsp -R {in} -o {out}"]
+
+    def race(title: str, source: Path, on_terminal: bool = False) -> None:
+        compare(title, bench.race(source.resolve(), commands, on_terminal), judged=False)
+
+    for source in bench.inputs or [first_map(bench.wad, bench.folder / "first_map.wad")]:
+        race(source.name, source)
+        race(f"{source.name}, on a terminal", source, on_terminal=True)
+
+    lines = TOY_LINES if bench.toy else 30_000
+    for family in ("rooms", "caves"):
+        race(f"{family}, {lines:,} lines", doom_map(bench.folder / family, family, lines))
+
+    race(bench.wad.name, bench.wad)
 
 
 SUITES: dict[str, Callable[[Bench], None]] = {

@@ -26,7 +26,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits a
 def in_one_process(tmp_path, monkeypatch):
     """Work in an empty folder, and spare each build the second that a worker takes to start."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(run, "_needs_workers", lambda *_: False)
+    monkeypatch.setattr(run, "needs_workers", lambda *_: False)
 
 
 def write(files):

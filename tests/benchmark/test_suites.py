@@ -27,7 +27,7 @@ TABLES = {
     "cores": [(2, ["speed"])],
     "spread": 3 * [(2, ["s", "MB", "speed"])],
     "stages": [(6, []), (1, ["billion pairs a second"])],
-    "start-up": [(1, ["s", "MB"])],
+    "start-up": 5 * [(1, ["s", "MB"])],
     "quake3": [(1, ["s"])],
     "quake3-vis": [(1, ["s on 1", "s on 2"])],
 }

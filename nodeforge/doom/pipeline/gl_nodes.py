@@ -10,8 +10,6 @@ from nodeforge.doom.pipeline.notes import notice
 from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
 from nodeforge.doom.pipeline.stored_trees import NodeLumps, store_in_first_that_fits
 from nodeforge.doom.pipeline.trees import Trees
-from nodeforge.doom.reject.lumps import to_pvs
-from nodeforge.doom.reject.safety import subsector_sight
 from nodeforge.errors import LimitError, LumpError
 from nodeforge.options import Options
 
@@ -80,6 +78,10 @@ def _rebuilt(original: Original, options: Options, trees: Trees, main: NodeLumps
 
 
 def _gl_pvs(trees: Trees) -> bytes:
+    # Sight takes many modules, which a build without it should not wait for.
+    from nodeforge.doom.reject.lumps import to_pvs
+    from nodeforge.doom.reject.safety import subsector_sight
+
     count = trees.closed.subsector_count
     if reject_size(count) > MAX_TABLE:
         raise LimitError(f"GL_PVS for {count:,} subsectors would pass 1 GiB. Build without it.")

@@ -14,8 +14,6 @@ from nodeforge.doom.bsp.efforts import EFFORTS
 from nodeforge.doom.checks.clashes import clash_warnings
 from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.specks import speck_warnings
-from nodeforge.doom.floors.triangulate import triangulate
-from nodeforge.doom.formats.floors import floor_lump_name, write_floors
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import MapLumps, with_built
@@ -204,6 +202,10 @@ def _measure_result(original: Original, built: _Built) -> Measured:
 
 
 def _floors(original: Original) -> tuple[Lump, Notes]:
+    # Few builds want floors, so the others do not wait for these modules.
+    from nodeforge.doom.floors.triangulate import triangulate
+    from nodeforge.doom.formats.floors import floor_lump_name, write_floors
+
     name = floor_lump_name(original.source.name)
     floors = triangulate(original.level)
     data = write_floors(floors.sector, floors.vertices, original.level.sector_count)

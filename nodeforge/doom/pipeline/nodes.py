@@ -9,7 +9,6 @@ from nodeforge.doom.bsp.efforts import FEWEST_SEGS
 from nodeforge.doom.formats.binary import vertex_size
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.doom.model.limits import NEAR_MISS, VANILLA, level_counts, past_vanilla
-from nodeforge.doom.pipeline.compare_nodes import held_to_old_tree
 from nodeforge.doom.pipeline.limits import tree_counts
 from nodeforge.doom.pipeline.node_choice import main_formats
 from nodeforge.doom.pipeline.notes import notice
@@ -40,6 +39,10 @@ def make_main_tree(original: Original, options: Options, trees: Trees) -> NodeLu
 
     if isinstance(options, Preferences):
         return nodes
+
+    # `nodeforge-zdbsp` compares nothing, so it does not wait for this.
+    from nodeforge.doom.pipeline.compare_nodes import held_to_old_tree
+
     return held_to_old_tree(original, options, nodes, store)
 
 

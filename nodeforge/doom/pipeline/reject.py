@@ -1,6 +1,6 @@
 """Which REJECT a map gets."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, change, notice
 from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
 from nodeforge.doom.pipeline.padding import padded_reject
-from nodeforge.doom.pipeline.rmb import shaped_sight
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.doom.reject.lumps import count_hidden, into_reject
-from nodeforge.doom.reject.safety import Sight, opaque_lines, sector_sight
+
+if TYPE_CHECKING:
+    from nodeforge.doom.reject.safety import Sight
 
 _MUCH = 0.08
 """A table that hides more than this share of the visible pairs has an effect on play.
@@ -72,6 +73,9 @@ def make_reject(
         return RejectLump({"REJECT": zeros}, "zero", notes=_all_revealed(original, old_table))
 
     if context.rules_for(original.source.name):
+        # Few maps have RMB options.
+        from nodeforge.doom.pipeline.rmb import shaped_sight
+
         seen, notes = shaped_sight(original, trees, kept_tree, context)
         return RejectLump({"REJECT": pack_seen(seen)}, "rmb", int(seen.sum()), notes)
 
@@ -85,6 +89,9 @@ def make_reject(
 def _computed(
     original: Original, trees: Trees, played: Tree, old_table: Bytes | None
 ) -> RejectLump:
+    # Sight takes many modules, which a build without it should not wait for.
+    from nodeforge.doom.reject.safety import opaque_lines, sector_sight
+
     level = original.level
     sight = sector_sight(level, trees.closed, opaque_lines(level), played, trees.threads)
     sight.table.rows[level.sectors.blind] = 0
@@ -105,7 +112,7 @@ def _table_that_hides(original: Original) -> Bytes | None:
     return table if len(table) == size and table.any() else None
 
 
-def _some_revealed(original: Original, old_table: Bytes, sight: Sight) -> Notes:
+def _some_revealed(original: Original, old_table: Bytes, sight: "Sight") -> Notes:
     """Say how many pairs the computed table reveals, if that matters for play."""
     level = original.level
 

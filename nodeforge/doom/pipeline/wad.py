@@ -19,6 +19,15 @@ from nodeforge.reports import FileReport, MapReport
 _TEXT_PER_BINARY_BYTE = 16
 """About how many bytes of TEXTMAP mean as much work as one byte of LINEDEFS."""
 
+_WORK_FOR_THREADS = 100_000 * 14
+"""The bytes of LINEDEFS, 100,000 Doom lines, from which threads repay the 50 ms to import joblib.
+
+Less makes small builds wait for that import, and more leaves cores idle in large ones.
+"""
+
+_SLOW_STAGE_WEIGHT = 25
+"""How many times the work a line counts for, if sight or a long search may be needed."""
+
 
 def build_wad(
     data: Buffer,
@@ -135,6 +144,9 @@ def _build_maps(
     maps: Sequence[MapLumps], options: Options, threads: Threads, context: Context
 ) -> list[Outcome]:
     """Spread the maps over the threads, and return their outcomes in the maps' order."""
+    if _repays_threads(maps, options):
+        threads = threads.widened()
+
     # Starting with the largest leaves only small maps to wait for at the end.
     largest_first = sorted(maps, key=_size, reverse=True)
 
@@ -148,6 +160,17 @@ def _build_maps(
 
     outcomes += threads.each("maps", build_on_one_thread, largest_first[len(giants) :])
     return sorted(outcomes, key=lambda outcome: outcome.result.first)
+
+
+def _repays_threads(maps: Sequence[MapLumps], options: Options) -> bool:
+    """Tell whether the maps are work enough for all the cores. No byte depends on the answer."""
+    work = sum(map(_size, maps))
+
+    may_need_sight = options.reject not in ("zero", "empty", "keep") or options.pvs
+    has_pvs = any(source.data("GL_PVS") for source in maps)
+    if may_need_sight or has_pvs or options.effort not in ("fast", "normal"):
+        work *= _SLOW_STAGE_WEIGHT
+    return work >= _WORK_FOR_THREADS
 
 
 def _spliced(

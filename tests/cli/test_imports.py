@@ -1,0 +1,109 @@
+"""A build of one small map imports only what it uses, and takes threads only if they pay."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import nodeforge
+from nodeforge.core import threads
+from nodeforge.doom.pipeline import wad
+
+# The only packages from outside the standard library that a one-map build may import.
+ALLOWED = {"nodeforge", "numpy", "llvmlite", "platformdirs", "deflate"}
+
+UNWANTED = {
+    "asyncio",
+    "html",
+    "json",
+    "logging",
+    "multiprocessing",
+    "nodeforge.batch.report",
+    "nodeforge.batch.state",
+    "nodeforge.cli.check",
+    "nodeforge.doom.floors",
+    "nodeforge.doom.formats.udmf.scanner",
+    "nodeforge.doom.reject.flow",
+    "nodeforge.generator",
+    "nodeforge.quake3",
+}
+SIGHT = "nodeforge.doom.reject.safety"
+
+# Runs a command's `main`, and writes down the modules that it brought in.
+SCRIPT = """
+import importlib, sys
+before = set(sys.modules)
+log, command, *arguments = sys.argv[1:]
+status = importlib.import_module(command).main(arguments)
+with open(log, "w") as file:
+    print(*set(sys.modules) - before, file=file)
+sys.exit(status)
+"""
+
+# A busy machine must not bring the bar up.
+NO_BAR = "import nodeforge.cli.console as console; console._BAR_DELAY = 600"
+
+
+@pytest.fixture(scope="module")
+def small_map(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    manifest = nodeforge.generate(folder, family="rooms", lines=200, format="doom", build=False)
+    source = folder / manifest["files"][0]["file"]
+
+    # A kernel that has to be compiled does import numba.
+    nodeforge.build(source, folder / "warm.wad")
+    return source
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("on_terminal", [False, True])
+@pytest.mark.parametrize(
+    ("command", "needs_sight"),
+    [(["nodeforge.cli.main", "build"], True), (["nodeforge.cli.zdbsp", "-R"], False)],
+)
+def test_one_map_imports_no_heavy_module(small_map, tmp_path, command, needs_sight, on_terminal):
+    log = tmp_path / "modules"
+    words = [log, *command, small_map, "-o", tmp_path / "out.wad"]
+    screen, terminal = os.openpty()
+    with open(screen, "rb"), open(terminal, "wb"):
+        stream = terminal if on_terminal else subprocess.DEVNULL
+        launch = [sys.executable, "-c", NO_BAR + SCRIPT, *words]
+        subprocess.run(launch, stdout=stream, stderr=stream, check=True)
+
+    modules = set(log.read_text().split())
+    packages = {name.partition(".")[0] for name in modules if not name.startswith("_")}
+    assert packages - sys.stdlib_module_names <= ALLOWED
+    assert not modules & UNWANTED
+    assert (SIGHT in modules) == needs_sight
+
+
+def test_the_cores_are_counted_only_for_large_work_and_change_no_byte(
+    small_map, tmp_path, monkeypatch
+):
+    counts = []
+
+    def two_cores():
+        counts.append(2)
+        return 2
+
+    monkeypatch.setattr(threads, "_all_cores", two_cores)
+    assert nodeforge.build(small_map, tmp_path / "narrow.wad").ok
+    assert not counts
+
+    monkeypatch.setattr(wad, "_WORK_FOR_THREADS", 1)
+    assert nodeforge.build(small_map, tmp_path / "wide.wad").ok
+    assert counts
+    assert (tmp_path / "wide.wad").read_bytes() == (tmp_path / "narrow.wad").read_bytes()
+
+
+def test_piped_messages_spell_a_path_whatever_the_streams_code_page(tmp_path):
+    script = (
+        "import sys; from nodeforge.cli import console\n"
+        "for stream in sys.stdout, sys.stderr: stream.reconfigure(encoding='cp1252')\n"
+        "console.run_process(lambda: console.show(sys.argv[1]) or console.say(sys.argv[1]) or 0)"
+    )
+    name = "карта 地図.wad"
+    done = subprocess.run([sys.executable, "-c", script, name], capture_output=True, check=True)
+    assert done.stdout.decode().strip() == name
+    assert done.stderr.decode().strip() == name
