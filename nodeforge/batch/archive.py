@@ -251,6 +251,7 @@ class _Neighbours:
         gwa = self._by_name.get(stem + ".gwa")
         if gwa is not None and not name.endswith(".gwa"):
             context.gwa = self._archive.read(gwa)
+            context.gwa_name = self._archive.names[gwa]
 
         def read_beside(other_name: str) -> Buffer:
             other = self._by_name.get(posixpath.join(folder, other_name.lower()))

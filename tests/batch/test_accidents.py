@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -376,3 +377,12 @@ def test_ten_kills_and_two_overlapping_runs_leave_the_bytes_of_one_clean_run():
     assert first.wait(timeout=240) == 0
     assert second.returncode != 0 and "another run is writing" in second.stderr
     assert tree("out") == tree("clean")
+
+
+def test_a_damaged_gwa_in_an_archive_is_blamed_by_its_own_name():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("Level.wad", WAD)
+        archive.writestr("Level.GWA", b"PWAD cut")
+
+    files = build("a.zip", "b.zip", options=GWA).files
+    assert any("Level.GWA: " in file.cause for file in files)

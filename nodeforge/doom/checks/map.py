@@ -323,7 +323,9 @@ class _Inspection:
 
     def _engines(self, facts: MapFacts) -> list[str]:
         """Name the engines that load the map."""
-        codes = {each.code for each in self.result.findings}
+        # A console loads a map with a crowded leaf, which is why that finding does not break it.
+        found = self.result.findings
+        codes = {each.code for each in found if each.breaks or each.code != kinds.CONSOLE.code}
         if codes & UNLOADABLE:
             return []
 

@@ -7,6 +7,7 @@ from nodeforge import FileError, FileReport, Options
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.psx import unpack_lump
 from nodeforge.doom.formats.wad import read_wad
+from nodeforge.doom.model.limits import LEAF_EDGES
 from nodeforge.doom.pipeline.wad import build_wad, maps_in
 from tests.doom.formats.test_nodes import two_triangles
 from tests.support.sketch import Sketch, drawn, pillar_grid, platform_room
@@ -89,3 +90,11 @@ def test_a_map_nested_in_a_lump_is_built_in_place():
     first, (name, nested), last = unpack(result)
     assert (first, name, unpack(nested), last) == (("A", b"1"), "MAP01", built(inner), ("B", b"2"))
     assert [source.format for source in maps_in(result)] == ["doom64"]
+
+
+def test_a_crowded_leaf_is_a_flaw_and_the_console_still_loads_the_map(monkeypatch):
+    lumps = built(two_triangles().lumps("psx"))
+    monkeypatch.setitem(LEAF_EDGES, "psx", 2)
+
+    result = checked(lumps)
+    assert (result.verdict, result.engines) == ("flawed", ["PSX Doom"])
