@@ -166,30 +166,63 @@ def enter_sector(frame: Frame, view: View, looks: Looks, sector: int) -> None:
 
 
 @step
-def _make_room(frame: Frame, surface: int, span: Span) -> None:
-    """Change to a new visplane if the current one has any of these columns already."""
-    plane = wide(frame.current[surface])
+def count_flags(flags: Flags, span: Span) -> int:
+    """Count the flagged columns of a span.
+
+    Loops over columns have unsigned indices and no early exit, so that the compiler can do several
+    columns at once.
+    """
+    count = 0
     for column in range(span.first, span.stop):
-        if frame.taken[plane, column]:
-            frame.current[surface] = _new_plane(frame, frame.look[plane])
-            break
+        count += flags[np.uint64(column)]
+    return count
 
 
 @step
-def _narrow_opening(frame: Frame, surface: int, column: int, row: float, edge_row: float) -> bool:
-    """Narrow a column's opening to `edge_row`, and tell whether the surface shows in it.
+def _make_room(frame: Frame, surface: int, span: Span) -> None:
+    """Change to a new visplane if the current one has any of these columns already."""
+    plane = wide(frame.current[surface])
+    if count_flags(frame.taken[plane], span):
+        frame.current[surface] = _new_plane(frame, frame.look[plane])
 
-    `row` is where the surface meets the wall.
-    """
-    top = frame.top[column]
-    bottom = frame.bottom[column]
 
-    if surface == CEILING:
-        frame.top[column] = min(max(top, math.ceil(edge_row)), bottom)
-        return bool(min(math.ceil(row), bottom) > top)
+@step
+def _row_at(span: Span, column: int, above_eye: float) -> float:
+    """Return the screen row of a point on the wall, so far above the eye."""
+    scale = span.scale + span.scale_step * np.int32(column)
+    return float(HEIGHT / 2 - above_eye * scale)
 
-    frame.bottom[column] = max(min(bottom, math.floor(edge_row) + 1), top)
-    return bool(max(math.floor(row) + 1, top) < bottom)
+
+@step
+def _mark_surface(frame: Frame, surface: int, span: Span, above_eye: float) -> None:
+    """Take the columns of the current visplane in which a surface shows beside the wall."""
+    taken = frame.taken[frame.current[surface]]
+    for column in range(span.first, span.stop):
+        at = np.uint64(column)
+        row = _row_at(span, column, above_eye)
+        top = frame.top[at]
+        bottom = frame.bottom[at]
+
+        if surface == CEILING:
+            bottom = min(np.ceil(row), bottom)
+        else:
+            top = max(np.floor(row) + 1, top)
+        taken[at] |= top < bottom
+
+
+@step
+def _narrow_opening(frame: Frame, surface: int, span: Span, above_eye: float) -> None:
+    """Bring the top of each column's opening down to an edge, or its bottom up."""
+    for column in range(span.first, span.stop):
+        at = np.uint64(column)
+        row = _row_at(span, column, above_eye)
+        top = frame.top[at]
+        bottom = frame.bottom[at]
+
+        if surface == CEILING:
+            frame.top[at] = min(max(top, np.ceil(row)), bottom)
+        else:
+            frame.bottom[at] = max(min(bottom, np.floor(row) + 1), top)
 
 
 @step
@@ -215,11 +248,9 @@ def draw_span(frame: Frame, view: View, looks: Looks, front: int, back: int, spa
         if not marks and edge == height:
             continue
 
-        plane = wide(frame.current[surface])
-        for column in range(span.first, span.stop):
-            scale = span.scale + span.scale_step * column
-            row = HEIGHT / 2 - (height - view.z) * scale
-            edge_row = HEIGHT / 2 - (edge - view.z) * scale
-            shows = _narrow_opening(frame, surface, column, row, edge_row)
-            if marks and shows:
-                frame.taken[plane, column] = True
+        if marks:
+            _mark_surface(frame, surface, span, height - view.z)
+
+        # Once a closed wall's ceiling is marked, nothing reads these columns again.
+        if not (closed and surface == CEILING):
+            _narrow_opening(frame, surface, span, edge - view.z)

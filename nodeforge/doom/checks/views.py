@@ -22,6 +22,7 @@ from nodeforge.doom.checks.frame import (
     Span,
     View,
     clear,
+    count_flags,
     draw_span,
     empty_frame,
     enter_sector,
@@ -121,6 +122,14 @@ def count_frames(
 
 
 @step
+def _is_open(frame: Frame, span: Span) -> bool:
+    """Tell whether any column of a span is still open."""
+    if span.first >= span.stop:
+        return False
+    return not frame.solid[span.first] or count_flags(frame.solid, span) < span.stop - span.first
+
+
+@step
 def _may_show(boxes: Boxes, frame: Frame, view: View, node: int, which: int) -> bool:
     """Tell whether the box of a node's child holds the eye, or covers a column that is open."""
     top = wide(boxes[node, which, _TOP]) * UNIT
@@ -130,18 +139,16 @@ def _may_show(boxes: Boxes, frame: Frame, view: View, node: int, which: int) -> 
     if left <= view.x * UNIT <= right and bottom <= view.y * UNIT <= top:
         return True
 
-    # Anticlockwise, so that each edge faces outward.
-    for x1, y1, x2, y2 in (
-        (left, bottom, right, bottom),
-        (right, bottom, right, top),
-        (right, top, left, top),
-        (left, top, left, bottom),
-    ):
-        span = on_screen(view, x1, y1, x2, y2)
-        for column in range(span.first, span.stop):
-            if not frame.solid[column]:
-                return True
-    return False
+    # Only the edges that face the eye cover columns. They run anticlockwise, to face outward.
+    x = view.x * UNIT
+    y = view.y * UNIT
+    if y <= bottom and _is_open(frame, on_screen(view, left, bottom, right, bottom)):
+        return True
+    if x >= right and _is_open(frame, on_screen(view, right, bottom, right, top)):
+        return True
+    if y >= top and _is_open(frame, on_screen(view, right, top, left, top)):
+        return True
+    return x <= left and _is_open(frame, on_screen(view, left, top, left, bottom))
 
 
 @step
@@ -159,6 +166,12 @@ def _is_invisible(looks: Looks, side: int, front: int, back: int) -> bool:
 @step
 def _draw_seg(world: _RenderedMap, frame: Frame, view: View, seg: int, front: int) -> None:
     """Draw each run of a seg's columns that nearer walls have left open."""
+    x1, y1, x2, y2 = ends_of(world.segs, seg)
+    span = on_screen(view, x1, y1, x2, y2)
+    solid_count = count_flags(frame.solid, span)
+    if solid_count >= span.stop - span.first:
+        return
+
     side = world.segs.side[seg]
     other_side = side ^ 1
     back = wide(world.side_sectors[other_side])
@@ -166,19 +179,19 @@ def _draw_seg(world: _RenderedMap, frame: Frame, view: View, seg: int, front: in
     if not closed and _is_invisible(world.looks, side, front, back):
         return
 
-    x1, y1, x2, y2 = ends_of(world.segs, seg)
-    span = on_screen(view, x1, y1, x2, y2)
-
     column = span.first
     while column < min(span.stop, WIDTH):
         first = column
-        while column < span.stop and not frame.solid[column]:
-            frame.solid[column] = closed
+        if solid_count == 0:
+            column = span.stop
+        while column < span.stop and not frame.solid[np.uint64(column)]:
             column += 1
 
         if column > first:
             run = Span(first, column, span.scale, span.scale_step)
             draw_span(frame, view, world.looks, front, back, run)
+            for drawn in range(first, column):
+                frame.solid[np.uint64(drawn)] = closed
         column += 1  # past the solid column that ended the run
 
 
