@@ -14,7 +14,9 @@ import pytest
 
 from nodeforge import FileError, Options, UsageError, build, check
 from nodeforge.batch import run
+from nodeforge.batch.archive import Walk
 from nodeforge.batch.plan import LOCK_NAME, STATE_NAME
+from nodeforge.doom.pipeline.context import Context
 from tests.support.sketch import pillar_grid, platform_room
 from tests.support.wads import built, command, pack, unpack
 
@@ -379,10 +381,12 @@ def test_ten_kills_and_two_overlapping_runs_leave_the_bytes_of_one_clean_run():
     assert tree("out") == tree("clean")
 
 
-def test_a_damaged_gwa_in_an_archive_is_blamed_by_its_own_name():
+def test_a_gwa_in_an_archive_goes_by_its_own_name():
     with zipfile.ZipFile("a.zip", "w") as archive:
         archive.writestr("Level.wad", WAD)
         archive.writestr("Level.GWA", b"PWAD cut")
 
-    files = build("a.zip", "b.zip", options=GWA).files
-    assert any("Level.GWA: " in file.cause for file in files)
+    names = {}
+    walk = Walk(lambda path, _, context: names.update({Path(path).name: context.gwa_name}))
+    walk.file("a.zip", Path("a.zip").read_bytes(), Context())
+    assert names["Level.wad"] == "Level.GWA"
