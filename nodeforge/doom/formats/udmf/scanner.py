@@ -125,7 +125,7 @@ def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
     # Only a full batch can have left text unread.
     stop = _Stop(position=0, block=TOP_LEVEL, rows=size, fault=_NO_FAULT)
     while stop.rows == size:
-        stop = _scan(text, stop.position, stop.block, counts, table)
+        stop = _Stop(*_scan(text, stop.position, stop.block, counts, table))
         if stop.fault != _NO_FAULT:
             where = line_and_column(text, stop.position)
             complaint = _COMPLAINTS[stop.fault]
@@ -219,7 +219,16 @@ def _fail(text: Bytes, position: int, fault: int) -> _Stop:
 
 
 @kernel
-def _scan(text: Bytes, position: int, block: int, counts: Wide, out: Assignments) -> _Stop:
+def _scan(
+    text: Bytes, position: int, block: int, counts: Wide, out: Assignments
+) -> tuple[int, int, int, int]:
+    """Scan one batch, and return the fields of its `_Stop`: a kernel returns only plain tuples."""
+    stop = _scan_batch(text, position, block, counts, out)
+    return stop.position, stop.block, stop.rows, stop.fault
+
+
+@step
+def _scan_batch(text: Bytes, position: int, block: int, counts: Wide, out: Assignments) -> _Stop:
     """Read assignments from `position`, inside `block`, until the text ends or `out` is full."""
     row = 0
     while row < len(out.key):  # each pass moves on through the text
