@@ -240,7 +240,7 @@ def test_resume_notices_a_change_to_the_wad_that_noprocess_names():
 def test_a_damaged_gwa_is_blamed_and_not_its_wad():
     write({"a.wad": WAD, "a.gwa": b"PWAD cut"})
     assert build("a.wad", in_place=True, options=GWA).files[0].cause.startswith("a.gwa: ")
-    assert ".gwa" in check("a.wad").files[0].cause.split(": ")[0]
+    assert [file.path for file in check("a.wad").files if file.cause] == ["a.gwa"]
 
 
 @posix_only
