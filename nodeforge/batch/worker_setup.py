@@ -1,15 +1,18 @@
 """Setting up a worker process."""
 
+import contextlib
 import gc
+import multiprocessing.resource_tracker
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import psutil
 from joblib.externals.loky import process_executor
+from joblib.externals.loky.backend import resource_tracker
 
 from nodeforge.core.jit import COMPILING, on_compile
 
@@ -18,6 +21,27 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 # The longest that a worker outlives its parent. Less would wake it more often.
 _PARENT_POLL_SECONDS = 0.1
+
+
+@contextlib.contextmanager
+def starting_workers() -> Iterator[None]:
+    """Hold Ctrl-C back from the processes that this thread starts, until they can ignore it.
+
+    One that was still importing would print a traceback. Windows has no way to do this.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+
+    # loky's first worker starts its helper processes too, and each lifts the block as it does.
+    resource_tracker.ensure_running()
+    multiprocessing.resource_tracker.ensure_running()
+
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
 def initialize() -> None:

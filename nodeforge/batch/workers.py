@@ -121,7 +121,9 @@ class Workers:
 
 def _start_worker() -> _Worker:
     pool = loky.ProcessPoolExecutor(1, initializer=worker_setup.initialize, env=_ONE_BLAS_THREAD)
-    process_id = pool.submit(worker_setup.process_id).result()
+    with worker_setup.starting_workers():
+        started = pool.submit(worker_setup.process_id)
+    process_id = started.result()
     return _Worker(pool, psutil.Process(process_id), warmed_up=set())
 
 

@@ -103,7 +103,8 @@ def _compile_missing(jobs: int, progress: Callable[[str, int, int], None] | None
     # The longest signatures belong to the slowest kernels, which should start first.
     longest_first = sorted(listings, key=len, reverse=True)
     try:
-        tasks = [pool.submit(catalogue.compile_into_cache, each) for each in longest_first]
+        with worker_setup.starting_workers():
+            tasks = [pool.submit(catalogue.compile_into_cache, each) for each in longest_first]
         for done, task in enumerate(as_completed(tasks), 1):
             task.result()
             if progress:

@@ -53,7 +53,7 @@ def _find_map(path: Path, name: str | None) -> MapLumps:
     maps: list[MapLumps] = []
 
     def visit(_: str, data: Buffer, context: Context) -> None:
-        maps.extend(named_by(context, maps_in(data, context.gwa)))
+        maps.extend(named_by(context, maps_in(data, context.gwa, context.gwa_name)))
 
     walk = Walk(visit)
     try:

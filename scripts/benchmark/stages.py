@@ -21,7 +21,7 @@ _STAGES = {
     "make_main_tree": "tree, rounding and node lumps",
     "make_blockmap": "BLOCKMAP",
     "make_reject": "REJECT",
-    "write_file": "writing and flushing",
+    "write_files": "writing and flushing",
 }
 _LANES = 1024
 
