@@ -23,25 +23,22 @@ _TELLING_LENGTH = 500  # characters; a message's start tells its cause, and long
 # Names that tell one cause from another. Any other word in capitals names a map or a lump.
 _FORMATS = "BLOCKMAP|REJECT|NODES|SEGS|SSECTORS|GL|GL_PVS|UDMF|RMB"
 
-# What is taken out of a message, in this order.
-_PARTICULARS = [
-    re.compile(pattern)
-    for pattern in (
-        # A path or a name may hold spaces, so these go by the words around it.
-        r"(?<=^cannot )(?:write|make|use|replace) .*(?=: )",
-        r"(?:(?<=RMB file )|(?<=no map matches )).*",
-        r"^.*?(?=[:,]? line \d+:)",
-        r"(?<=Error): .*",  # an exception's own words
-        r"\((?!\w+Error)[^()]*\)",
-        r"""(?<!\w)(?:'[^']*'|"[^"]*")""",
-        r"(?<!\S)\S*(?:[/\\]|\w\.\w)(?:\S*\w)?",  # a path, or a file's name
-        r" and [\d,]+ more\b",
-        rf"\b(?!(?:{_FORMATS})\b)[A-Z][A-Z\d_]+\b",
-        r"\b\w*\d\w*",
-        r"\b(?:is|are|has|have)\b|s\b",  # one record or several
-        r"[.;] .*",  # after the first clause come further cases, and the remedy
-    )
-]
+# What is taken out of a message, in this order. Most runs have no message, so none is compiled here.
+_PARTICULARS = (
+    # A path or a name may hold spaces, so these go by the words around it.
+    r"(?<=^cannot )(?:write|make|use|replace) .*(?=: )",
+    r"(?:(?<=RMB file )|(?<=no map matches )).*",
+    r"^.*?(?=[:,]? line \d+:)",
+    r"(?<=Error): .*",  # an exception's own words
+    r"\((?!\w+Error)[^()]*\)",
+    r"""(?<!\w)(?:'[^']*'|"[^"]*")""",
+    r"(?<!\S)\S*(?:[/\\]|\w\.\w)(?:\S*\w)?",  # a path, or a file's name
+    r" and [\d,]+ more\b",
+    rf"\b(?!(?:{_FORMATS})\b)[A-Z][A-Z\d_]+\b",
+    r"\b\w*\d\w*",
+    r"\b(?:is|are|has|have)\b|s\b",  # one record or several
+    r"[.;] .*",  # after the first clause come further cases, and the remedy
+)
 
 
 class Note(NamedTuple):
@@ -119,7 +116,7 @@ def cause_key(message: str) -> str:
     """Return what is left of a message without its particulars. It is not meant to be read."""
     text = message[:_TELLING_LENGTH]
     for particular in _PARTICULARS:
-        text = particular.sub("", text)
+        text = re.sub(particular, "", text)
     return " ".join(re.findall(r"\w+", text))
 
 

@@ -1,11 +1,11 @@
 """Reading files, and writing them so that nothing is ever half written."""
 
 import contextlib
-import hashlib
 import io
 import os
 import shutil
 import stat
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -112,7 +112,7 @@ def _swap_of(path: Path, first: Path) -> _Swap:
     """Name the waiting places of a file that goes with `first`, so that any run can find them."""
     target = Path(os.path.realpath(path))
     names = f"{os.path.basename(os.path.realpath(first))}/{target.name}"
-    name_digest = hashlib.sha256(os.fsencode(names)).hexdigest()[:8]
+    name_digest = f"{zlib.crc32(os.fsencode(names)):08x}"
     stem = temporary_prefix(target.name) + name_digest
     new = target.parent / f"{stem}.new{SWAP_SUFFIX}"
     old = target.parent / f"{stem}.old{SWAP_SUFFIX}"
@@ -180,6 +180,8 @@ def _undo(first: Path, others: Sequence[Path]) -> None:
 
 def file_digest(path: Path) -> str:
     """Return a file's SHA-256 in hex."""
+    import hashlib  # which loads OpenSSL, and a build of one WAD needs no hash
+
     with _reading(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

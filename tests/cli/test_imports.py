@@ -15,6 +15,7 @@ ALLOWED = {"nodeforge", "numpy", "llvmlite", "platformdirs", "deflate"}
 
 UNWANTED = {
     "asyncio",
+    "hashlib",
     "html",
     "json",
     "logging",

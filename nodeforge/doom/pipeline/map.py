@@ -128,6 +128,7 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     if options.repair and not built.lumps and not needs_ordering(source):
         report = _report(original, built, notes)
         report.status = "unchanged"
+        report.before = figures_of(source, level, measure_original(original))
         report.after = dict(report.before)
         return Outcome(source, report)
     return _written(original, options, built, notes)
@@ -181,7 +182,11 @@ def _written(original: Original, options: Options, built: _Built, notes: Notes) 
     report = _report(original, built, notes)
     report.status = "built" if is_changed else "unchanged"
     report.limits_passed = limits_passed
-    report.after = figures_of(result, original.level, _measure_result(original, built))
+
+    # An editor reads no report, so its build need not read the old lumps.
+    if not isinstance(options, Preferences):
+        report.before = figures_of(source, original.level, measure_original(original))
+        report.after = figures_of(result, original.level, _measure_result(original, built))
     return Outcome(result if is_changed else source, report, gwa, floors)
 
 
@@ -230,7 +235,6 @@ def _report(original: Original, built: _Built, notes: Notes) -> MapReport:
         warnings=list(notes.warnings),
         notices=list(notes.notices),
         changes=list(notes.changes),
-        before=figures_of(original.source, original.level, measure_original(original)),
     )
 
     tree = built.nodes.tree
