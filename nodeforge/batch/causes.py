@@ -23,7 +23,7 @@ _TELLING_LENGTH = 500  # characters; a message's start tells its cause, and long
 # Names that tell one cause from another. Any other word in capitals names a map or a lump.
 _FORMATS = "BLOCKMAP|REJECT|NODES|SEGS|SSECTORS|GL|GL_PVS|UDMF|RMB"
 
-# What is taken out of a message, in this order. Most runs have no message, so none is compiled here.
+# What is taken out of a message, in this order. `re` compiles them on first use.
 _PARTICULARS = (
     # A path or a name may hold spaces, so these go by the words around it.
     r"(?<=^cannot )(?:write|make|use|replace) .*(?=: )",
