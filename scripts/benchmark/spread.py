@@ -14,7 +14,7 @@ _FOLDER_FILES = 200
 
 
 def spread(bench: Bench) -> None:
-    """A pk3 and `generate` on one job and on two; then checking a folder beside rebuilding it."""
+    """A pk3 of large maps, on one job and on two."""
     count = 2 if bench.toy else _MAPS
     lines = TOY_LINES if bench.toy else _LARGE
 
@@ -22,11 +22,18 @@ def spread(bench: Bench) -> None:
     results = bench.race(pk3, [f"{OURS} --jobs {jobs}" for jobs in (1, 2)])
     compare(f"A pk3 of {count} maps of {lines:,} lines", results, judged=False)
 
-    for size in [lines] if bench.toy else [_DEFAULT, lines]:
+
+def generating(bench: Bench) -> None:
+    """`generate`, on one job and on two."""
+    count = 2 if bench.toy else _MAPS
+    for size in [TOY_LINES] if bench.toy else [_DEFAULT, 4 * _DEFAULT]:
         generate = f"nodeforge generate -o {{out}} --count {count} --lines {size}"
         results = bench.race(bench.folder, [f"{generate} --jobs {jobs}" for jobs in (1, 2)])
         compare(f"Generating {count} maps of {size:,} lines", results, judged=False)
 
+
+def checking(bench: Bench) -> None:
+    """Checking a folder, beside rebuilding it."""
     files = 2 if bench.toy else _FOLDER_FILES
     folder = _built_folder(bench, files)
     results = bench.race(folder, [f"{OURS} --jobs 2", "nodeforge check {in} --jobs 2"])

@@ -23,7 +23,7 @@ from benchmark.measure import (
     run_once,
 )
 from benchmark.quake3 import bsp_stage, visibility
-from benchmark.spread import spread
+from benchmark.spread import checking, generating, spread
 from benchmark.stages import stages
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.pipeline.wad import maps_in
@@ -183,6 +183,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "sight": sight,
     "cores": cores,
     "spread": spread,
+    "generate": generating,
+    "check": checking,
     "stages": stages,
     "start-up": start_up,
     "quake3": bsp_stage,
