@@ -23,6 +23,7 @@ from benchmark.measure import (
     run_once,
 )
 from benchmark.quake3 import bsp_stage, visibility
+from benchmark.shapes import shapes
 from benchmark.spread import checking, generating, spread
 from benchmark.stages import stages
 from nodeforge.doom.formats.levels import read_level
@@ -182,6 +183,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "scale": scale,
     "sight": sight,
     "cores": cores,
+    "shapes": shapes,
     "spread": spread,
     "generate": generating,
     "check": checking,

@@ -25,6 +25,7 @@ TABLES = {
     "scale": [(1, ["s", "segs"]), (1, ["s", "segs"])],
     "sight": [(1, ["sectors", "peak MB", "visible pairs"])],
     "cores": [(2, ["speed"])],
+    "shapes": [(3, ["ms", "growth"])],
     "spread": [(2, ["s", "MB", "speed"])],
     "generate": [(2, ["s", "MB", "speed"])],
     "check": [(2, ["s", "MB", "speed"])],
