@@ -1,9 +1,11 @@
 """From a level to its tree, at full precision and without minisegs.
 
-This module sets up the tables that grow.py works on. A large map is grown in two rounds: first
-the top of the tree, and then, in parallel, a subtree under each leaf of that top.
+This module sets up the tables that grow.py works on. A large map is grown in rounds: first the
+root, then the next few levels under each of its sides, and last a subtree under each leaf of that
+top. The parts of a round are grown in parallel.
 """
 
+import itertools
 import operator
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, take
-from nodeforge.core.retry import fill_growing
+from nodeforge.core.retry import FULL, fill_growing
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.carriers import Carriers, find_carriers
 from nodeforge.doom.bsp.choose import Work
 from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
-from nodeforge.doom.bsp.grow import GrownTree, Stack, grow
-from nodeforge.doom.bsp.join import join_parts
+from nodeforge.doom.bsp.grow import Counts, GrownTree, Stack, grow, start_growth
+from nodeforge.doom.bsp.join import graft, join_parts
 from nodeforge.doom.bsp.look_ahead import empty_trials
 from nodeforge.doom.bsp.pieces import BACK, FRONT, Pieces, empty_pieces
 from nodeforge.doom.bsp.score import empty_candidates, empty_lanes
@@ -39,6 +41,11 @@ _ROWS_PER_PIECE = 3
 _SPARE_ROWS = 64
 """Added to that guess, since a few cuts can multiply the pieces of a tiny map."""
 
+_PIECES_PER_CALL = 400_000
+"""A few hundredths of a second of the kernel. More makes Ctrl-C wait, and less costs calls."""
+
+_TRIAL_SLOWNESS = 20  # about how many times as long a piece takes with look-ahead
+
 _SORT_FROM = 2048
 """From this many pieces, sorting them into tiles saves more time than it takes."""
 
@@ -46,7 +53,7 @@ _LARGE_MAP = 30_000
 """From this many lines, growing subtrees in parallel repays the threads."""
 
 _PARTS = 24
-"""About how many subtrees a large map gets. More share out better, but lengthen the serial top.
+"""About how many subtrees a large map gets. More share out better, but each is copied once more.
 
 It does not depend on the number of jobs, so that the bytes do not either.
 """
@@ -115,22 +122,42 @@ def _starting_pieces(level: Level) -> Pieces:
 
 
 def _grow_in_parts(inputs: _Inputs, tuning: Tuning, threads: Threads) -> Tree:
-    """Grow the top of the tree, and then the subtrees under it in parallel."""
+    """Grow the top of the tree in rounds, and then the subtrees under it, all in parallel."""
     # Parts come out smaller than the bound, so it is half as much again as their mean size.
-    largest_part = len(inputs.pieces.line) * 3 // (2 * _PARTS)
-    top = _grow(inputs, tuning._replace(set_aside=largest_part))
+    piece_count = len(inputs.pieces.line)
+    largest_part = piece_count * 3 // (2 * _PARTS)
 
-    # The top sets a subtree aside only where the guide has ended.
+    # The first round seldom needs more than the root, which is all that one core does alone.
+    bound = piece_count * 3 // 4
+    first = _grow(inputs, tuning._replace(set_aside=bound))
+    top = first.nodes
+    parts = _leaves_of(first)
+
+    # A subtree is set aside only where the guide has ended.
     steering = inputs.steering._replace(guide=NO_GUIDE)
 
-    def grow_part(leaf: int) -> GrownTree:
-        pieces = take(top.pieces, slice(top.starts[leaf], top.starts[leaf + 1]))
-        guards = _guards_near(inputs.guards, pieces)
-        return _grow(inputs._replace(pieces=pieces, guards=guards, steering=steering), tuning)
+    def grow_part(pieces: Pieces, set_aside: int) -> GrownTree:
+        if len(pieces.line) <= set_aside:
+            return GrownTree(empty_nodes(0), np.array([0, len(pieces.line)], np.int32), pieces)
 
-    leaves = range(len(top.starts) - 1)
-    parts = list(threads.each("tree", grow_part, leaves))
-    return join_parts(parts, top, threads)
+        guards = _guards_near(inputs.guards, pieces)
+        own_inputs = inputs._replace(pieces=pieces, guards=guards, steering=steering)
+        return _grow(own_inputs, tuning._replace(set_aside=set_aside))
+
+    # Each further round adds about two levels under every part.
+    while bound > largest_part:
+        bound = max(bound // 4, largest_part)
+        grown = list(threads.each("", partial(grow_part, set_aside=bound), parts))
+        top = graft(top, [part.nodes for part in grown])
+        parts = [leaf for part in grown for leaf in _leaves_of(part)]
+
+    subtrees = list(threads.each("tree", partial(grow_part, set_aside=0), parts))
+    return join_parts(subtrees, top, threads)
+
+
+def _leaves_of(top: GrownTree) -> list[Pieces]:
+    """Return the pieces of each part that was set aside."""
+    return [take(top.pieces, slice(first, end)) for first, end in itertools.pairwise(top.starts)]
 
 
 def _guards_near(guards: Pieces, part: Pieces) -> Pieces:
@@ -157,9 +184,11 @@ def _grow(inputs: _Inputs, tuning: Tuning) -> GrownTree:
     guard_count = len(inputs.guards.line)
 
     trials = None
+    budget = _PIECES_PER_CALL
     rows_per_piece = _ROWS_PER_PIECE
     if tuning.look_ahead:
-        trials = empty_trials(tuning.look_ahead)
+        trials = empty_trials(tuning, piece_count)
+        budget //= _TRIAL_SLOWNESS
         rows_per_piece *= 2  # a trial is grown on a copy of the pieces
 
     def make(capacity: int) -> GrownTree:
@@ -170,7 +199,12 @@ def _grow(inputs: _Inputs, tuning: Tuning) -> GrownTree:
         capacity = len(out.pieces.line)
         work = _make_work(inputs, tuning, capacity)
         stack = Stack(*np.empty((len(Stack._fields), capacity + 2), np.int32))
-        return grow(work, piece_count, guard_count, stack, out, trials)
+        start_growth(work, piece_count, guard_count, stack, out)
+
+        counts = Counts(height=1, nodes=0, leaves=0)
+        while counts.height > 0:
+            counts = Counts(*grow(work, stack, out, trials, counts, budget))
+        return FULL if counts.height == FULL else counts.leaves
 
     capacity = rows_per_piece * (piece_count + guard_count) + _SPARE_ROWS
     # The kernel wants room to cut every piece once more, and so twice the rows that it fills.

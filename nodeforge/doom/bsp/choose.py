@@ -14,7 +14,7 @@ from nodeforge.core.arrays import NONE, Floats, wide
 from nodeforge.core.jit import step
 from nodeforge.doom.bsp.carriers import Carriers
 from nodeforge.doom.bsp.efforts import MEDIUM_NODE, SMALL_NODE, Tuning, Weights
-from nodeforge.doom.bsp.pieces import BOTH, Pieces, Span, divides, size_of
+from nodeforge.doom.bsp.pieces import BOTH, Pieces, Span, count_halves, divides, piece_ends, size_of
 from nodeforge.doom.bsp.score import (
     PLAIN_SPLIT,
     Candidates,
@@ -26,7 +26,11 @@ from nodeforge.doom.bsp.score import (
 )
 from nodeforge.doom.bsp.steering import Steering
 from nodeforge.doom.bsp.tiles import count_by_tiles
+from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import Lines, ray_of
+from nodeforge.doom.model.units import UNIT
+
+NO_PARTITION = Ray(0, 0, 0, 0)
 
 GUARD_COST = 1e9
 """Per cut guard: above any other cost, so that a guard is cut only where nothing else divides."""
@@ -34,6 +38,16 @@ GUARD_COST = 1e9
 # With fewer candidates or pieces than these, tiles cost more time than they save.
 _TILED_LANES = 192
 _TILED_PIECES = 1024
+
+MAX_SUBSECTOR = 256
+"""A convex span of more pieces than this is cut in two, since the work on one is quadratic.
+
+Higher saves a node in a large round room, and costs time there.
+"""
+
+_MAX_MIDDLE_CUTS = 8  # a convex outline is cut twice; the rest is for doubled walls
+
+_EXACT_TRIES = 32  # candidates that are tried exactly on a span so large that it is cut anyway
 
 _LOG2_TABLE_SIZE = 4096
 """Larger counts are halved until they fit. A larger table is more exact, but crowds the cache."""
@@ -80,11 +94,18 @@ _LOG2 = _log2_table(_LOG2_TABLE_SIZE)
 
 @step
 def choose_line(work: Work, span: Span, guards: Span, max_lanes: int) -> int:
-    """Return the linedef to partition along, or NONE if the span is convex."""
+    """Return the linedef to partition along, or NONE if the span needs none.
+
+    That is so if it is convex, or if it is nearly so and `middle_cut` is going to divide it.
+    """
     candidate_count = gather_candidates(work.carriers, work.pieces, span, work.candidates)
-    fallback = _any_divider(work, span, candidate_count)
-    if fallback == NONE:
-        return NONE
+    fallback = _any_divider(work, span, 0, min(candidate_count, _EXACT_TRIES))
+
+    # Proving that no candidate divides a span takes time as the square of its size.
+    if fallback == NONE and not is_partition(middle_cut(work.pieces, span)):
+        fallback = _any_divider(work, span, _EXACT_TRIES, candidate_count)
+        if fallback == NONE:
+            return NONE
 
     lane_count = score_lanes(work, span, guards, candidate_count, max_lanes)
     lane = cheapest_lane(work.costs, lane_count)
@@ -99,14 +120,49 @@ def choose_line(work: Work, span: Span, guards: Span, max_lanes: int) -> int:
 
 
 @step
-def _any_divider(work: Work, span: Span, candidate_count: int) -> int:
-    """Return a linedef that divides the span, or NONE if it is convex. This is exact."""
+def is_partition(ray: Ray) -> bool:
+    """Tell whether a ray has a direction, as NO_PARTITION has not."""
+    return ray.dx != 0 or ray.dy != 0
+
+
+@step
+def middle_cut(pieces: Pieces, span: Span) -> Ray:
+    """Return an axial line across a span that is too large for a subsector, or NO_PARTITION."""
+    if size_of(span) <= MAX_SUBSECTOR:
+        return NO_PARTITION
+
+    west = east = wide(pieces.x1[span.first])
+    south = north = wide(pieces.y1[span.first])
+    for row in range(span.first, span.end):
+        x, y, _, _ = piece_ends(pieces, row)
+        west = min(west, x)
+        east = max(east, x)
+        south = min(south, y)
+        north = max(north, y)
+
+    # Whole units, so that every node format can hold it.
+    middle_x = (west + east) // (2 * UNIT) * UNIT
+    middle_y = (south + north) // (2 * UNIT) * UNIT
+    is_wide = east - west >= north - south
+    cut = Ray(middle_x, middle_y, 0, UNIT) if is_wide else Ray(middle_x, middle_y, UNIT, 0)
+
+    # Segs that lie on top of each other would all be cut, and each half be as large as the whole.
+    front, back = count_halves(pieces, span, cut)
+    cut_count = front + back - size_of(span)
+    if min(front, back) == 0 or cut_count > _MAX_MIDDLE_CUTS:
+        return NO_PARTITION
+    return cut
+
+
+@step
+def _any_divider(work: Work, span: Span, first_candidate: int, end_candidate: int) -> int:
+    """Return a linedef that divides the span, or NONE if none of these does. This is exact."""
     # A two-sided piece has a seg on each side of its own line.
     for row in range(span.first, span.end):
         if work.pieces.faces[row] == BOTH:
             return wide(work.pieces.line[row])
 
-    for candidate in range(candidate_count):
+    for candidate in range(first_candidate, end_candidate):
         line = wide(work.candidates.line[candidate])
         if divides(work.pieces, span, ray_of(work.lines, line)):
             return line

@@ -41,6 +41,10 @@ _LARGE_WEIGHTS = Weights(
 )
 
 
+SEG_COST = 100
+"""What a trial pays for a seg. Its costs are integers, so that remembered ones add up exactly."""
+
+
 class Tuning(NamedTuple):
     """The settings of one search."""
 
@@ -55,11 +59,21 @@ class Tuning(NamedTuple):
     # Each one more costs a whole subtree at every node. 0 takes the cheapest on trust.
     look_ahead: int = 0
 
-    # What a trial pays for a subsector, where a seg costs 1. Higher accepts more segs to save one.
-    subsector_cost: float = 0.4
+    # The same for a node of more pieces than the second number, where trials cost the most.
+    look_ahead_when_large: int = 3
+    large_for_look_ahead: int = 256
+
+    # Candidates scored at each node of a trial. More predict the real subtree better, but slower.
+    trial_lanes: int = 256
+
+    # What a trial pays for a subsector, beside SEG_COST. Higher accepts more segs to save one.
+    subsector_cost: int = 40
 
     # What a trial pays for each node above each subsector. Higher gives a shallower, larger tree.
-    depth_cost: float = 0.1
+    depth_cost: int = 11
+
+    # Halve rings within rings (see halving.py). That saves much depth and time, but may cost segs.
+    halves_rings: bool = True
 
     # Halve a convex leaf that has more segs than this. 0 never does.
     max_leaf: int = 0
@@ -71,8 +85,10 @@ class Tuning(NamedTuple):
 EFFORTS = {
     "fast": Tuning(max_lanes=32),
     "normal": Tuning(max_lanes=1024),
-    "best": Tuning(max_lanes=1024, look_ahead=16),
+    "best": Tuning(max_lanes=1024, look_ahead=8),
 }
 
-FEWEST_SEGS = EFFORTS["best"]._replace(look_ahead=4, subsector_cost=0.2, depth_cost=0.0)
+FEWEST_SEGS = EFFORTS["best"]._replace(
+    look_ahead=4, subsector_cost=20, depth_cost=0, halves_rings=False
+)
 """For a map that only just passes vanilla's limits, where depth matters less than size."""

@@ -19,9 +19,10 @@ from typing import NamedTuple
 from nodeforge.core.arrays import NONE, Indices, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.retry import FULL
-from nodeforge.doom.bsp.choose import Work, choose_line
+from nodeforge.doom.bsp.choose import NO_PARTITION, Work, choose_line, is_partition
 from nodeforge.doom.bsp.deadlines import overdue_line, partition_for
-from nodeforge.doom.bsp.leaves import NO_PARTITION, is_partition, partition_convex, shove
+from nodeforge.doom.bsp.halving import MAX_LOPSIDED, count_lopsided, halving_chord
+from nodeforge.doom.bsp.leaves import partition_convex, shove
 from nodeforge.doom.bsp.look_ahead import Trials, best_line
 from nodeforge.doom.bsp.node_sides import back_of, front_of, is_behind, node_of
 from nodeforge.doom.bsp.pieces import Pieces, Span, copy_pieces, divide, size_of, worst_end
@@ -38,6 +39,7 @@ class Subtree(NamedTuple):
     guards: Span  # its rows of `Work.guards`
     parent_side: int  # the node that it hangs from, and which side: see node_sides.py
     guide_node: int  # the node of the guide (see steering.py) that it is to follow, or NONE
+    lopsided: int  # how long the partitions above it have only been peeling: see halving.py
 
 
 class Stack(NamedTuple):
@@ -50,6 +52,7 @@ class Stack(NamedTuple):
     guards_end: Indices
     parent_side: Indices
     guide_node: Indices
+    lopsided: Indices
 
 
 class GrownTree(NamedTuple):
@@ -64,35 +67,47 @@ class GrownTree(NamedTuple):
     pieces: Pieces
 
 
+class Counts(NamedTuple):
+    """How far the growth has got. Between two calls, this and the tables are its whole state."""
+
+    height: int  # of the stack; 0 once the tree is finished, and FULL if a table is too small
+    nodes: int
+    leaves: int
+
+
+@kernel
+def start_growth(
+    work: Work, piece_count: int, guard_count: int, stack: Stack, out: GrownTree
+) -> None:
+    """Put the root, which has the first so many pieces and guards of `work`, on the stack."""
+    out.starts[0] = 0
+    guide_root = len(work.steering.guide.nodes.x) - 1  # which is NONE if there is no guide
+    root = Subtree(Span(0, piece_count), Span(0, guard_count), NONE, guide_root, 0)
+
+    stack.pieces_end[0] = 0
+    stack.guards_end[0] = 0
+    _push(stack, 0, root)
+
+
 @kernel
 def grow(
-    work: Work,
-    piece_count: int,
-    guard_count: int,
-    stack: Stack,
-    out: GrownTree,
-    trials: Trials | None,
-) -> int:
-    """Build the tree into `out`, and return its number of leaves.
+    work: Work, stack: Stack, out: GrownTree, trials: Trials | None, counts: Counts, budget: int
+) -> tuple[int, int, int]:
+    """Build on the tree in `out`, and return the new `Counts`.
 
-    `work` holds the search's settings and tables. The map is its first `piece_count` pieces and
-    `guard_count` guards. If a table is too small, return FULL, and the caller starts again with
-    larger ones. `trials` is scratch space for looking ahead, or None at the efforts that do not.
+    `work` holds the search's settings and tables. `trials` is scratch space for looking ahead, or
+    None at the efforts that do not. The kernel returns once it has handled `budget` pieces, since
+    only Python notices Ctrl-C. If a table is too small, the caller starts again with larger ones.
     """
-    node_count = 0
-    leaf_count = 0
-    out.starts[0] = 0
-
-    guide_root = len(work.steering.guide.nodes.x) - 1  # which is NONE if there is no guide
-    root = Subtree(Span(0, piece_count), Span(0, guard_count), NONE, guide_root)
-    height = _start_stack(stack, root)
+    height, node_count, leaf_count = counts
 
     # Each pass adds a node or a leaf, and `out` holds only so many.
-    while height > 0:
+    while height > 0 and budget > 0:
         subtree = _top_of(stack, height)
         height -= 1
+        budget -= size_of(subtree.pieces)
         if not _has_room(work, subtree, out, node_count, leaf_count):
-            return FULL
+            return FULL, node_count, leaf_count
 
         # Pick. Where nothing needs dividing, the pieces are a subsector.
         subtree = _at_next_guide_node(work, subtree)
@@ -112,14 +127,14 @@ def grow(
         height = _push(stack, height, back)
         height = _push(stack, height, front)
 
-    return leaf_count
+    return height, node_count, leaf_count
 
 
 @step
 def _at_next_guide_node(work: Work, subtree: Subtree) -> Subtree:
     """Move a guided subtree on to the first node of the guide that divides its pieces."""
     node = next_useful_node(work.steering.guide, subtree.guide_node, work.pieces, subtree.pieces)
-    return Subtree(subtree.pieces, subtree.guards, subtree.parent_side, node)
+    return Subtree(subtree.pieces, subtree.guards, subtree.parent_side, node, subtree.lopsided)
 
 
 @step
@@ -138,16 +153,25 @@ def _pick(work: Work, subtree: Subtree, trials: Trials | None) -> tuple[Ray, boo
     if line != NONE:
         return partition_for(work.lines, deadlines, work.pieces, subtree.pieces, line), False
 
-    # A large map is grown in two rounds. The first sets aside every subtree of up to this many
+    # A large map is grown in rounds. All but the last set aside every subtree of up to this many
     # pieces as a leaf, for the caller to grow in parallel. Otherwise the number is 0.
     if size_of(subtree.pieces) <= work.tuning.set_aside:
         return NO_PARTITION, False
+
+    if subtree.lopsided >= MAX_LOPSIDED and work.tuning.halves_rings:
+        chord = halving_chord(work, subtree.pieces, subtree.guards)
+        if is_partition(chord):
+            return chord, False
 
     line = choose_line(work, subtree.pieces, subtree.guards, work.tuning.max_lanes)
     if line == NONE:
         # No linedef divides the pieces, so they are convex. They may still be unfit for one
         # subsector: they may overlap, face different sectors, or be too many for a console.
         return partition_convex(work, subtree.pieces)
+
+    # Trials cannot tell apart subtrees that are mostly lopsided: all are too deep to finish.
+    if subtree.lopsided >= MAX_LOPSIDED // 2:
+        return ray_of(work.lines, line), False
 
     # numba makes a version of the kernel without this branch for `trials=None`, so the
     # look-ahead is compiled only for those who use it.
@@ -199,8 +223,11 @@ def _split(
         back_guide = wide(work.steering.guide.nodes.back[subtree.guide_node])
         front_guide = wide(work.steering.guide.nodes.front[subtree.guide_node])
 
-    back = Subtree(back_pieces, back_guards, back_of(node), back_guide)
-    front = Subtree(front_pieces, front_guards, front_of(node), front_guide)
+    back_lopsided = count_lopsided(subtree.lopsided, subtree.pieces, back_pieces)
+    front_lopsided = count_lopsided(subtree.lopsided, subtree.pieces, front_pieces)
+
+    back = Subtree(back_pieces, back_guards, back_of(node), back_guide, back_lopsided)
+    front = Subtree(front_pieces, front_guards, front_of(node), front_guide, front_lopsided)
     return back, front
 
 
@@ -242,14 +269,6 @@ def _attach(nodes: Nodes, parent_side: int, child: int) -> None:
 
 
 @step
-def _start_stack(stack: Stack, root: Subtree) -> int:
-    """Put the root on an empty stack, and return the stack's height."""
-    stack.pieces_end[0] = 0
-    stack.guards_end[0] = 0
-    return _push(stack, 0, root)
-
-
-@step
 def _push(stack: Stack, height: int, subtree: Subtree) -> int:
     """Put a subtree on the stack, and return the new height."""
     top = height + 1
@@ -257,6 +276,7 @@ def _push(stack: Stack, height: int, subtree: Subtree) -> int:
     stack.guards_end[top] = subtree.guards.end
     stack.parent_side[top] = subtree.parent_side
     stack.guide_node[top] = subtree.guide_node
+    stack.lopsided[top] = subtree.lopsided
     return top
 
 
@@ -264,7 +284,9 @@ def _push(stack: Stack, height: int, subtree: Subtree) -> int:
 def _top_of(stack: Stack, height: int) -> Subtree:
     pieces = Span(wide(stack.pieces_end[height - 1]), wide(stack.pieces_end[height]))
     guards = Span(wide(stack.guards_end[height - 1]), wide(stack.guards_end[height]))
-    return Subtree(pieces, guards, wide(stack.parent_side[height]), wide(stack.guide_node[height]))
+    parent_side = wide(stack.parent_side[height])
+    guide_node = wide(stack.guide_node[height])
+    return Subtree(pieces, guards, parent_side, guide_node, wide(stack.lopsided[height]))
 
 
 @step

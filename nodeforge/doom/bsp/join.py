@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Indices, starts_of
+from nodeforge.core.arrays import Indices, concatenate, starts_of
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.grow import GrownTree
@@ -27,7 +27,34 @@ class _Firsts(NamedTuple):
     node: int
 
 
-def join_parts(parts: Sequence[GrownTree], top: GrownTree | None, threads: Threads) -> Tree:
+def graft(top: Nodes, parts: Sequence[Nodes]) -> Nodes:
+    """Return a larger top, with a part in place of each leaf. All are numbered root first."""
+    node_counts = np.array([len(part.x) for part in parts])
+    first_nodes = len(top.x) + starts_of(node_counts)[:-1]
+    first_leaves = starts_of(node_counts + 1)[:-1]
+
+    # A part without nodes is a single leaf.
+    roots = np.where(node_counts > 0, first_nodes, ~first_leaves)
+
+    def hung(children: Indices) -> Indices:
+        is_leaf = children < 0
+        numbers = children.copy()
+        numbers[is_leaf] = roots[~children[is_leaf]]
+        return numbers
+
+    def moved(children: Indices, part: int) -> Indices:
+        # Leaves are stored as ~leaf, so a later leaf has a lower number.
+        shift = np.where(children < 0, -first_leaves[part], first_nodes[part])
+        numbers: Indices = (children + shift).astype(np.int32)
+        return numbers
+
+    tables = [top._replace(front=hung(top.front), back=hung(top.back))]
+    for part, nodes in enumerate(parts):
+        tables.append(nodes._replace(front=moved(nodes.front, part), back=moved(nodes.back, part)))
+    return concatenate(tables)
+
+
+def join_parts(parts: Sequence[GrownTree], top: Nodes | None, threads: Threads) -> Tree:
     """Number the parts one after another, and hang them from the leaves of `top`."""
     sizes = [(len(part.pieces.line), len(part.starts) - 1, len(part.nodes.x)) for part in parts]
     seg_counts, leaf_counts, node_counts = np.array(sizes).T
@@ -50,7 +77,7 @@ def join_parts(parts: Sequence[GrownTree], top: GrownTree | None, threads: Threa
         last_nodes = node_starts[1:] - 1
         first_leaves = leaf_starts[:-1]
         roots = np.where(node_counts > 0, last_nodes, ~first_leaves)
-        _place_top(top.nodes, roots, tree.nodes)
+        _place_top(top, roots, tree.nodes)
 
     return tree
 

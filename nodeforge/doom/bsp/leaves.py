@@ -13,7 +13,7 @@ Every piece here has one face, since a two-sided piece would not be convex.
 
 from nodeforge.core.arrays import NONE, Indices, wide
 from nodeforge.core.jit import step
-from nodeforge.doom.bsp.choose import Work
+from nodeforge.doom.bsp.choose import NO_PARTITION, Work, is_partition, middle_cut
 from nodeforge.doom.bsp.pieces import (
     BACK,
     Pieces,
@@ -30,16 +30,8 @@ from nodeforge.doom.bsp.pieces import (
 from nodeforge.doom.model.geometry import Ray, along, length
 from nodeforge.doom.model.level import Lines, ray_of, sector_of
 
-NO_PARTITION = Ray(0, 0, 0, 0)
-
 _MAX_MIXED = 64
 """The searches over a mixed leaf are cubic, so they look at no more segs than this."""
-
-
-@step
-def is_partition(ray: Ray) -> bool:
-    """Tell whether a ray has a direction, as NO_PARTITION has not."""
-    return ray.dx != 0 or ray.dy != 0
 
 
 @step
@@ -50,6 +42,10 @@ def partition_convex(work: Work, span: Span) -> tuple[Ray, bool]:
     """
     lines = work.lines
     pieces = work.pieces
+
+    cut = middle_cut(pieces, span)
+    if is_partition(cut):
+        return cut, False
 
     mixed = _is_mixed(lines, pieces, span)
     if mixed:

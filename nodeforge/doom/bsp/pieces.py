@@ -188,6 +188,19 @@ def divides(pieces: Pieces, span: Span, partition: Ray) -> bool:
 
 
 @step
+def count_halves(pieces: Pieces, span: Span, partition: Ray) -> tuple[int, int]:
+    """Count the pieces that would go in front and behind. A cut one counts for both."""
+    slack = slack_of(partition)
+    front = 0
+    back = 0
+    for row in rows_of(span):
+        sides = sides_taken(pieces, row, partition, slack)
+        front += (sides & FRONT) != 0
+        back += (sides & BACK) != 0
+    return front, back
+
+
+@step
 def _clamp_between(value: int, one: int, other: int) -> int:
     low = min(one, other)
     high = max(one, other)

@@ -47,4 +47,4 @@ def test_a_tree_as_deep_as_it_has_lines_needs_no_recursion():
     sketch = Sketch().box(0, 0, 64, 64)
     for _ in range(3000):
         sketch.line((0, 0), (0, 64))
-    assert nodeforge.build_tree(sketch.level(), closed=True).depths().max() == 3000
+    assert nodeforge.build_tree(sketch.level(), closed=True).depths().max() == 3001

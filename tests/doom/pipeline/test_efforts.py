@@ -17,7 +17,7 @@ from tests.support.wads import built, checked, faults, rebuild, rebuild_all, unp
     [
         ("fast", 127_365, 42_628, 528_714 / 42_628, 795),
         ("normal", 125_592, 41_473, 509_651 / 41_473, 666),
-        ("best", 123_944, 39_984, 463_274 / 39_984, 672),
+        ("best", 123_915, 39_962, 464_280 / 39_962, 652),
     ],
 )
 def test_freedoom2_keeps_its_tree_quality(effort, segs, subsectors, depth, off_line):
