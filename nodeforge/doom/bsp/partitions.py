@@ -10,7 +10,9 @@ A lattice point is one whose coordinates are whole units.
 
 import math
 
-from nodeforge.core.arrays import wide
+import numpy as np
+
+from nodeforge.core.arrays import Indices, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.model.geometry import Ray, along, nearest
 from nodeforge.doom.model.tree import (
@@ -20,8 +22,10 @@ from nodeforge.doom.model.tree import (
     TOP,
     Boxes,
     Nodes,
+    Segs,
     Tree,
-    empty_nodes,
+    empty_boxes,
+    find_boxes,
     partition_of,
 )
 from nodeforge.doom.model.units import UNIT
@@ -47,12 +51,19 @@ _CLEARLY_NEARER = 1e-9
 Box = tuple[int, int, int, int]  # top, bottom, left and right, in fixed point
 
 
-def fit_partitions(tree: Tree, boxes: Boxes, whole: bool) -> Tree:
-    """Return the tree with its partitions rewritten. `whole` says the format has no fractions."""
-    nodes = empty_nodes(len(tree.nodes.x))
-    nodes = nodes._replace(front=tree.nodes.front, back=tree.nodes.back)
-    _fit_all(tree.nodes, boxes, whole, nodes)
-    return Tree(tree.segs, tree.starts, nodes, tree.partners)
+def fit_partitions(tree: Tree, whole: bool) -> tuple[Tree, Boxes]:
+    """Return the tree with its partitions rewritten, and its boxes.
+
+    `whole` says that the format has no fractions.
+    """
+    count = len(tree.nodes.x)
+    x, y, dx, dy = np.empty((4, count), np.int64)
+    nodes = Nodes(x, y, dx, dy, tree.nodes.front, tree.nodes.back)
+    boxes = empty_boxes(count)
+    order = np.empty(count, np.int32)
+
+    _fit_all(tree.segs, tree.starts, tree.nodes, whole, order, boxes, nodes)
+    return Tree(tree.segs, tree.starts, nodes, tree.partners), boxes
 
 
 @step
@@ -226,7 +237,12 @@ def _box_of(boxes: Boxes, node: int) -> Box:
 
 
 @kernel
-def _fit_all(nodes: Nodes, boxes: Boxes, whole: bool, out: Nodes) -> None:
+def _fit_all(
+    segs: Segs, starts: Indices, nodes: Nodes, whole: bool, order: Indices, boxes: Boxes, out: Nodes
+) -> None:
+    """Fill `boxes`, and the partitions of `out`. `order` is scratch space, by node."""
+    find_boxes(segs, starts, nodes, order, boxes)
+
     for node in range(len(nodes.x)):
         partition = partition_of(nodes, node)
         out.x[node], out.y[node] = _origin(partition, _box_of(boxes, node), whole)

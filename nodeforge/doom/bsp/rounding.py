@@ -30,7 +30,7 @@ _SLIDE_COST = 1e-12
 def round_along_lines(lines: Lines, tree: Tree) -> Tree:
     """Round an open tree, dropping the segs that shrink to nothing."""
     segs = empty_segs(tree.seg_count)
-    starts = np.zeros_like(tree.starts)
+    starts = np.zeros(len(tree.starts), np.int32)
     _round_segs(lines, tree.segs, tree.starts, segs, starts)
     return Tree(take(segs, slice(starts[-1])), starts, tree.nodes)
 

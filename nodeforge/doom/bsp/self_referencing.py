@@ -25,15 +25,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Floats, Indices
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, wide
 from nodeforge.core.components import components
+from nodeforge.core.jit import kernel
 from nodeforge.doom.bsp.close import close_tree
 from nodeforge.doom.bsp.deadlines import EAST_WEST, NORTH_SOUTH, UNSLICED, Deadlines, no_deadlines
 from nodeforge.doom.bsp.surgery import with_first_segs
-from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.level import Level, Lines, sector_of
 from nodeforge.doom.model.locate import subsector_sectors
 from nodeforge.doom.model.sides import line_of
-from nodeforge.doom.model.tree import Tree, subsector_areas
+from nodeforge.doom.model.tree import Segs, Tree, subsector_areas
 
 _DEADLINES = (
     (32, UNSLICED),
@@ -67,10 +68,10 @@ def settle_self_referencing(
     deadlines = known or no_deadlines()
     tree = search(deadlines)
 
-    is_self_referencing = (lines.front == lines.back) & (lines.front != NONE)
-    if not is_self_referencing.any() or not _may_be_unsettled(level, tree, is_self_referencing):
+    if not level.survey.self_referencing or not _may_be_unsettled(lines, tree.segs, tree.starts):
         return tree, deadlines
 
+    is_self_referencing = (lines.front == lines.back) & (lines.front != NONE)
     latest = _settled(level, tree, is_self_referencing)
     if known or latest.stranded_area == 0:
         return latest.tree, deadlines
@@ -100,18 +101,25 @@ def settle_self_referencing(
     return best.tree, best_deadlines
 
 
-def _may_be_unsettled(level: Level, tree: Tree, is_self_referencing: Flags) -> bool:
+@kernel
+def _may_be_unsettled(lines: Lines, segs: Segs, starts: Indices) -> bool:
     """Tell whether some self-referencing seg lacks an ordinary one of its sector beside it.
 
     Most such lines are only triggers, which name the room that they stand in.
     """
-    on_such_line = is_self_referencing[line_of(tree.segs.side)]
-    has_ordinary_seg = _any_of_each(tree, ~on_such_line)
+    for subsector in range(len(starts) - 1):
+        sector = sector_of(lines, wide(segs.side[starts[subsector]]))
+        has_ordinary_seg = False
+        for seg in range(starts[subsector], starts[subsector + 1]):
+            line = line_of(wide(segs.side[seg]))
+            if lines.front[line] != lines.back[line]:
+                has_ordinary_seg = True
+            elif lines.front[line] != sector:
+                return True
 
-    subsectors = tree.owners[on_such_line]
-    own_sectors = level.side_sectors[tree.segs.side[on_such_line]]
-    agrees = subsector_sectors(level, tree)[subsectors] == own_sectors
-    return not (agrees & has_ordinary_seg[subsectors]).all()
+        if not has_ordinary_seg:
+            return True
+    return False
 
 
 def _settled(level: Level, tree: Tree, is_self_referencing: Flags) -> _Settled:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Wide, take, wide
+from nodeforge.core.arrays import NONE, Wide, take, unsigned, wide
 from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
@@ -37,10 +37,20 @@ class Clashes(NamedTuple):
     overlap: Wide  # 1 if they overlap, 0 if they cross
 
 
+class _Interiors(NamedTuple):
+    """For each entry of the grid, the box of its line without the two ends, in doubled units."""
+
+    west: Wide
+    east: Wide
+    south: Wide
+    north: Wide
+
+
 def find_clashes(level: Level, grid: LineGrid) -> Clashes:
     """Find the pairs of linedefs that overlap or cross."""
     clashes = Clashes(*np.empty((len(Clashes._fields), _MAX_CLASHES), np.int64))
-    count = _find_clashes(level.lines, grid, clashes)
+    interiors = _Interiors(*np.empty((len(_Interiors._fields), len(grid.lines)), np.int64))
+    count = _find_clashes(level.lines, grid, interiors, clashes)
     return take(clashes, slice(count))
 
 
@@ -124,35 +134,47 @@ def _clash(lines: Lines, one: int, other: int) -> tuple[float, bool]:
 
 
 @step
-def _shared_length(starts: Wide, ends: Wide, one: int, other: int) -> int:
-    """Return how much of one axis two lines share. It is negative if they are apart."""
-    high = min(max(starts[one], ends[one]), max(starts[other], ends[other]))
-    low = max(min(starts[one], ends[one]), min(starts[other], ends[other]))
-    return wide(high - low)
+def _interior(start: int, end: int) -> tuple[int, int]:
+    """Return twice the range that a line covers on one axis, less a little at each end.
+
+    Lines clash only between their ends. Leaving those out parts all the lines that merely join.
+    """
+    inset = int(start != end)
+    return 2 * min(start, end) + inset, 2 * max(start, end) - inset
 
 
 @step
-def _boxes_meet(lines: Lines, one: int, other: int) -> bool:
-    """Tell whether the bounding boxes of two lines touch."""
-    width = _shared_length(lines.x1, lines.x2, one, other)
-    height = _shared_length(lines.y1, lines.y2, one, other)
-    return (width | height) >= 0  # tests both signs with one branch
+def _fill_interiors(lines: Lines, grid: LineGrid, boxes: _Interiors) -> None:
+    for entry in range(len(grid.lines)):
+        line = unsigned(grid.lines[entry])
+        boxes.west[entry], boxes.east[entry] = _interior(lines.x1[line], lines.x2[line])
+        boxes.south[entry], boxes.north[entry] = _interior(lines.y1[line], lines.y2[line])
+
+
+@step
+def _interiors_meet(boxes: _Interiors, one: int, other: int) -> bool:
+    """Tell whether the boxes of two entries touch."""
+    width = min(boxes.east[one], boxes.east[other]) - max(boxes.west[one], boxes.west[other])
+    height = min(boxes.north[one], boxes.north[other]) - max(boxes.south[one], boxes.south[other])
+    return bool((width | height) >= 0)  # tests both signs with one branch
 
 
 @kernel
-def _find_clashes(lines: Lines, grid: LineGrid, out: Clashes) -> int:
+def _find_clashes(lines: Lines, grid: LineGrid, interiors: _Interiors, out: Clashes) -> int:
     """Fill `out` with clashes until it is full, and return how many there are."""
+    _fill_interiors(lines, grid, interiors)
+
     count = 0
     for cell in range(grid.columns * grid.rows):
-        for entry in range(grid.starts[cell], grid.starts[cell + 1]):
-            one = wide(grid.lines[entry])
+        for entry in range(grid.starts[cell], grid.starts[cell + 1] - 1):
             stop = min(grid.starts[cell + 1], entry + _MAX_NEIGHBOURS)
 
             for later in range(entry + 1, stop):
-                other = wide(grid.lines[later])
-                if not _boxes_meet(lines, one, other):
+                if not _interiors_meet(interiors, unsigned(entry), unsigned(later)):
                     continue
 
+                one = wide(grid.lines[entry])
+                other = wide(grid.lines[later])
                 share, overlap = _clash(lines, one, other)
                 if share == _NO_CLASH:
                     continue

@@ -24,6 +24,7 @@ from nodeforge.doom.model.units import FRACTION_BITS
 
 _MARGIN = 16.0  # 65536ths of a unit: far more than float64 can be wrong by
 _LEAST_CELL_BITS = FRACTION_BITS + 4  # 16 units; smaller cells only make a trace take more steps
+_ENTRIES_PER_LINE = 3  # room for the first try; more wastes memory, and less makes maps try twice
 
 
 class LineGrid(NamedTuple):
@@ -36,6 +37,13 @@ class LineGrid(NamedTuple):
     rows: int
     starts: Indices
     lines: Indices
+
+
+class _Entries(NamedTuple):
+    """One row per line in a cell, in the order of the lines."""
+
+    cell: Indices
+    line: Indices
 
 
 class Trace(NamedTuple):
@@ -61,25 +69,26 @@ def grid_of(level: Level) -> LineGrid:
     columns = ((east - west) >> bits) + 1
     rows = ((north - south) >> bits) + 1
 
-    # A counting sort: count each cell's lines, sum the counts, and then put the lines in place.
     starts = np.zeros(columns * rows + 2, np.int32)
-    grid = LineGrid(west, south, bits, columns, rows, starts, np.empty(0, np.int32))
-    _file_lines(level.lines, grid, False)
 
-    np.cumsum(starts, out=starts)
-    grid = grid._replace(lines=np.empty(starts[-1], np.int32))
-    _file_lines(level.lines, grid, True)
-    return grid
+    def filed(capacity: int) -> tuple[LineGrid, int]:
+        grid = LineGrid(west, south, bits, columns, rows, starts, np.empty(capacity, np.int32))
+        entries = _Entries(*np.empty((2, capacity), np.int32))
+        return grid, _file_lines(level.lines, entries, grid)
+
+    # A try that ran out of room still counted, so the second is sure to fit.
+    grid, count = filed(_ENTRIES_PER_LINE * level.line_count)
+    if count > len(grid.lines):
+        grid, count = filed(count)
+    return grid._replace(lines=grid.lines[:count])
 
 
 def _cell_bits(level: Level) -> int:
     """Choose the width of a cell, as a power of two."""
-    lines = level.lines
     west, south, east, north = level.bounds
 
     # Cells as wide as two average lines keep the number of entries near the number of lines.
-    total_length = int(np.abs(lines.x2 - lines.x1).sum() + np.abs(lines.y2 - lines.y1).sum())
-    for_few_entries = 2 * total_length // level.line_count
+    for_few_entries = 2 * level.survey.total_length // level.line_count
 
     # A sparse map needs wider ones, or it would have many more cells than lines.
     area = (east - west + 1) * (north - south + 1)
@@ -114,13 +123,10 @@ def x_range(lines: Lines, line: int, south: int, north: int) -> tuple[int, int]:
     return least, most
 
 
-@kernel
-def _file_lines(lines: Lines, grid: LineGrid, fill: bool) -> None:
-    """Count the lines of each cell or, with `fill`, list them.
-
-    Cell i is counted in starts[i + 2]. After summing, starts[i + 1] is where its list begins.
-    Filling moves that on to where its list ends, which is where the next cell's begins.
-    """
+@step
+def _list_entries(lines: Lines, grid: LineGrid, entries: _Entries) -> int:
+    """Fill `entries` as far as it has room, and return how many there are in all."""
+    count = 0
     for line in range(len(lines.x1)):
         first_row = (min(lines.y1[line], lines.y2[line]) - grid.y) >> grid.bits
         last_row = (max(lines.y1[line], lines.y2[line]) - grid.y) >> grid.bits
@@ -133,12 +139,33 @@ def _file_lines(lines: Lines, grid: LineGrid, fill: bool) -> None:
             last_column = min((east - grid.x) >> grid.bits, grid.columns - 1)
 
             for column in range(first_column, last_column + 1):
-                cell = row * grid.columns + column
-                if fill:
-                    grid.lines[grid.starts[cell + 1]] = line
-                    grid.starts[cell + 1] += 1
-                else:
-                    grid.starts[cell + 2] += 1
+                if count < len(entries.cell):
+                    entries.cell[count] = row * grid.columns + column
+                    entries.line[count] = line
+                count += 1
+    return count
+
+
+@kernel
+def _file_lines(lines: Lines, entries: _Entries, grid: LineGrid) -> int:
+    """Return how many entries the grid needs, and fill it if it has room for them."""
+    count = _list_entries(lines, grid, entries)
+    if count > len(entries.cell):
+        return count
+
+    # A counting sort. Cell i is counted in starts[i + 2], so that after summing, starts[i + 1] is
+    # where its list begins.
+    for entry in range(count):
+        grid.starts[entries.cell[entry] + 2] += 1
+    for index in range(1, len(grid.starts)):
+        grid.starts[index] += grid.starts[index - 1]
+
+    # Filling moves that on to where its list ends, which is where the next cell's begins.
+    for entry in range(count):
+        cell = entries.cell[entry]
+        grid.lines[grid.starts[cell + 1]] = entries.line[entry]
+        grid.starts[cell + 1] += 1
+    return count
 
 
 @step

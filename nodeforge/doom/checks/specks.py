@@ -69,11 +69,7 @@ def _may_have_specks(level: Level) -> bool:
         return True
 
     # In whole units, a vertex that is off a line is at least 1/length from it.
-    lines = level.lines
-    dx = (lines.x2 - lines.x1) // UNIT
-    dy = (lines.y2 - lines.y1) // UNIT
-    is_long = dx * dx + dy * dy > (UNIT // NEAR) ** 2
-    return bool((is_long & (dx != 0) & (dy != 0)).any())
+    return level.survey.longest_slant > (UNIT // NEAR) ** 2
 
 
 @step

@@ -129,9 +129,10 @@ def read_binary_level(source: MapLumps) -> Level | None:
     lines, warnings = resolve_lines(
         vertices,
         ends=(linedefs["v1"], linedefs["v2"]),
-        sides=(_side_column(linedefs, "front"), _side_column(linedefs, "back")),
+        sides=(linedefs["front"], linedefs["back"]),
         side_sectors=sidedefs["sector"],
         sector_count=len(sectors),
+        no_sidedef=_NO_SIDEDEF,
     )
     warnings += _partial_records(source, layout)
     actions = Actions(*[_column(linedefs, name) for name in Actions._fields])

@@ -10,9 +10,9 @@ from nodeforge.core.arrays import NONE, Flags, Indices, Wide, following, runs, s
 from nodeforge.core.jit import kernel
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE, LEAFS
+from nodeforge.doom.formats.numbering import number_vertices
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.formats.records import records
-from nodeforge.doom.formats.seg_columns import number_vertices
 from nodeforge.doom.formats.write_nodes import write_numbered
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import CONSOLE_INDICES, LEAF_EDGES

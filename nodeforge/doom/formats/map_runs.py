@@ -92,10 +92,13 @@ def _by_name(lumps: Sequence[Lump], known: Places, start: int) -> Places:
     after_stranger = False
     for index in range(start, len(lumps)):
         name = lumps[index].name
-        if index - end > MAX_STRANGERS or name == "TEXTMAP" or is_usual_map_name(name):
+        if index - end > MAX_STRANGERS:
             break
 
         if name not in BINARY_LUMPS:
+            if name == "TEXTMAP" or is_usual_map_name(name):
+                break
+
             has_begun = "THINGS" in places or "LINEDEFS" in places
             if not has_begun or _ends_the_map(lumps, index, places):
                 break

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from nodeforge.core.arrays import Buffer
+from nodeforge.core.cached import cached
 from nodeforge.doom.formats.gl_runs import end_of_gl, sorted_out
 from nodeforge.doom.formats.lump_names import BINARY_LUMPS, GL_LUMPS, renamed
 from nodeforge.doom.formats.map_runs import Run, binary_run
@@ -37,7 +38,7 @@ class MapLumps:
         """The index in the WAD after the map's last lump."""
         return self.first + len(self.lumps)
 
-    @property
+    @cached
     def format(self) -> str:
         """The map's format, told by the lumps that only that format has."""
         if "TEXTMAP" in self.own:
@@ -95,7 +96,8 @@ def _binary_map(lumps: Sequence[Lump], run: Run) -> MapLumps:
 
     taken = set(run.places.values())
     others = [lumps[index] for index in range(run.marker + 1, run.end) if index not in taken]
-    return replace(_with_gl(lumps, run.marker, run.end, own, others), misnamed=misnamed)
+    source = _with_gl(lumps, run.marker, run.end, own, others)
+    return replace(source, misnamed=misnamed) if misnamed else source
 
 
 def _with_gl(

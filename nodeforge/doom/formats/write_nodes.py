@@ -3,37 +3,23 @@
 import math
 import struct
 import zlib
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nodeforge.core.arrays import NONE, Indices
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import MAGIC_SIZE, MAGICS, NodeFormat, stream_lump
+from nodeforge.doom.formats.numbering import Numbering, number_vertices
+from nodeforge.doom.formats.pack_nodes import Tables, pack_tree
 from nodeforge.doom.formats.records import Layout, Records, has_field
-from nodeforge.doom.formats.seg_columns import Numbering, angles_and_offsets, number_vertices
 from nodeforge.doom.model.effects import turned_angles
-from nodeforge.doom.model.level import Level, Points
-from nodeforge.doom.model.sides import is_back, line_of
+from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Boxes, Tree
-from nodeforge.doom.model.units import FRACTION_BITS
 from nodeforge.errors import LimitError
 
 _UNLIMITED = 2**31  # the most of anything that a format does not have to number
 _MAX_COORDINATE = 32767
 _COUNT = struct.Struct("<I")
-
-Columns = dict[str, NDArray[Any]]
-
-
-class _Tables(NamedTuple):
-    """A tree as the records of one format."""
-
-    added_vertices: Records
-    segs: Records
-    subsectors: Records
-    nodes: Records
 
 
 def write_tree(
@@ -55,12 +41,11 @@ def write_numbered(
     """Return the lumps that hold a tree whose segs already have their vertex numbers."""
     _require_room(level, tree, numbering, layout)
 
-    tables = _Tables(
-        added_vertices=_pack_points(numbering.added, layout),
-        segs=_pack_segs(level, tree, numbering, layout),
-        subsectors=_pack_subsectors(tree, layout),
-        nodes=_pack_nodes(tree, boxes, layout),
-    )
+    tables = pack_tree(level.lines, tree, boxes, numbering, layout)
+    if layout.has_seg_angles and level.effects:
+        _turn_segs(level, tree, tables.segs)
+    if layout.home == "map" and _spells_a_magic(tables.nodes):
+        _slide_origin(tables.nodes)
 
     if layout.home == "map":
         return _map_lumps(source, tables, layout, numbering.base)
@@ -69,9 +54,7 @@ def write_numbered(
     return {stream_lump(source, layout): _stream(tables, layout, numbering.base)}
 
 
-def _map_lumps(
-    source: MapLumps, tables: _Tables, layout: NodeFormat, base: int
-) -> dict[str, bytes]:
+def _map_lumps(source: MapLumps, tables: Tables, layout: NodeFormat, base: int) -> dict[str, bytes]:
     kept_vertices = bytes(source.data("VERTEXES")[: base * layout.vertex.itemsize])
     return {
         "VERTEXES": kept_vertices + tables.added_vertices.tobytes(),
@@ -81,7 +64,7 @@ def _map_lumps(
     }
 
 
-def _gl_lumps(tables: _Tables, layout: NodeFormat) -> dict[str, bytes]:
+def _gl_lumps(tables: Tables, layout: NodeFormat) -> dict[str, bytes]:
     # Readers tell the version by how GL_VERT and GL_SEGS start.
     vertices_mislead = not layout.magic and _spells_a_magic(tables.added_vertices)
     segs_mislead = not layout.list_magic and _spells_a_magic(tables.segs)
@@ -96,7 +79,7 @@ def _gl_lumps(tables: _Tables, layout: NodeFormat) -> dict[str, bytes]:
     }
 
 
-def _stream(tables: _Tables, layout: NodeFormat, base: int) -> bytes:
+def _stream(tables: Tables, layout: NodeFormat, base: int) -> bytes:
     """Join the number of the map's own vertices and the four tables, each after its count."""
     parts = [_COUNT.pack(base)]
     for table in (tables.added_vertices, tables.subsectors, tables.segs, tables.nodes):
@@ -149,84 +132,11 @@ def _most(record: Layout, field: str) -> int:
     return (1 << bits) - 1
 
 
-def _pack(record: Layout, count: int, columns: Columns) -> Records:
-    """Fill the fields that the record has, and ignore other columns. NONE becomes all ones."""
-    table = np.empty(count, record)
-    for name in record.names or ():
-        table[name] = columns[name]
-    return table
-
-
-def _pack_points(points: Points, layout: NodeFormat) -> Records:
-    shift = FRACTION_BITS if layout.whole_vertices else 0
-    columns = {"x": points.x >> shift, "y": points.y >> shift}
-    return _pack(layout.vertex, len(points.x), columns)
-
-
-def _pack_segs(level: Level, tree: Tree, numbering: Numbering, layout: NodeFormat) -> Records:
-    sides = tree.segs.side
-    lines = line_of(sides)
-    columns: Columns = {
-        "v1": _stored_vertices(numbering.v1, numbering.base, layout),
-        "v2": _stored_vertices(numbering.v2, numbering.base, layout),
-        "line": lines,
-        "side": is_back(sides),
-    }
-
-    if tree.partners is not None:
-        columns["side"] &= sides != NONE  # a miniseg is stored with side 0
-        columns["partner"] = tree.partners
-
-    if layout.has_seg_angles:
-        angles, offsets = angles_and_offsets(level.lines, tree.segs)
-        if level.effects:
-            angles = turned_angles(angles, level.actions.special[lines], level.actions.tag[lines])
-        columns["angle"] = angles
-        columns["offset"] = offsets
-
-    return _pack(layout.seg, tree.seg_count, columns)
-
-
-def _stored_vertices(vertices: Indices, base: int, layout: NodeFormat) -> NDArray[Any]:
-    """Return vertex numbers as segs store them: GL formats count new ones from their flag."""
-    if not layout.new_vertex_flag:
-        return vertices
-
-    is_new = vertices >= base
-    shift = np.int64(layout.new_vertex_flag - base)
-    return vertices + shift * is_new
-
-
-def _pack_subsectors(tree: Tree, layout: NodeFormat) -> Records:
-    firsts = tree.starts[:-1]
-    ends = tree.starts[1:]
-    return _pack(layout.subsector, tree.subsector_count, {"first": firsts, "count": ends - firsts})
-
-
-def _pack_nodes(tree: Tree, boxes: Boxes, layout: NodeFormat) -> Records:
-    nodes = tree.nodes
-    shift = FRACTION_BITS if layout.whole_partitions else 0
-    columns: Columns = {
-        "x": nodes.x >> shift,
-        "y": nodes.y >> shift,
-        "dx": nodes.dx >> shift,
-        "dy": nodes.dy >> shift,
-        "boxes": boxes,
-        "front": _stored_children(nodes.front, layout),
-        "back": _stored_children(nodes.back, layout),
-    }
-    table = _pack(layout.node, len(nodes.x), columns)
-
-    if layout.home == "map" and _spells_a_magic(table):
-        _slide_origin(table)
-    return table
-
-
-def _stored_children(children: Indices, layout: NodeFormat) -> NDArray[Any]:
-    """Return children as nodes store them: a subsector is its number plus the leaf flag."""
-    # The tree holds subsector s as ~s, which is -1 - s.
-    as_subsector = np.int64(layout.leaf_flag - 1) - children
-    return np.where(children < 0, as_subsector, children)
+def _turn_segs(level: Level, tree: Tree, segs: Records) -> None:
+    """Change the stored angles as the lines' specials ask."""
+    lines = line_of(tree.segs.side)
+    angles = segs["angle"].astype(np.int32)
+    segs["angle"] = turned_angles(angles, level.actions.special[lines], level.actions.tag[lines])
 
 
 def _slide_origin(nodes: Records) -> None:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.cached import cached
-from nodeforge.core.jit import step
+from nodeforge.core.jit import kernel, step
 from nodeforge.doom.model.effects import Effects
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.sides import is_back, line_of
-from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.model.units import FRACTION_BITS, UNIT
 from nodeforge.errors import MapError
 
 DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof"))
@@ -62,6 +62,20 @@ class Things(NamedTuple):
     y: Wide
     angle: Indices
     type: Indices
+
+
+class Survey(NamedTuple):
+    """What one pass over the lines tells of a whole map."""
+
+    west: int
+    south: int
+    east: int
+    north: int
+    last_vertex: int  # the highest that a line uses
+    fraction_bits: int  # the union of every coordinate's fraction
+    total_length: int  # of all lines, measured along the axes
+    longest_slant: int  # the squared length, in whole units, of the longest line off the axes
+    self_referencing: int  # how many lines name one sector on both sides
 
 
 @step
@@ -135,7 +149,7 @@ class Level:
         no_numbers = np.zeros(0, np.int32)
         return cls(
             vertices=points,
-            lines=join_lines(points, ends[:, 0], ends[:, 1], sides[:, 0], sides[:, 1]),
+            lines=_join_lines(points, ends[:, 0], ends[:, 1], sides[:, 0], sides[:, 1]),
             sectors=sectors_alike,
             sidedef_count=int((sides != NONE).sum()),
             actions=Actions(special=zeros, tag=zeros, arg0=zeros, arg1=zeros),
@@ -151,9 +165,13 @@ class Level:
         return len(self.lines.v1)
 
     @cached
+    def survey(self) -> Survey:
+        return Survey(*_survey(self.lines))
+
+    @property
     def used_vertex_count(self) -> int:
         """Count the vertices up to the last that a line uses. The rest are old splits."""
-        return int(max(self.lines.v1.max(), self.lines.v2.max())) + 1
+        return self.survey.last_vertex + 1
 
     @cached
     def has_length(self) -> Flags:
@@ -197,22 +215,54 @@ class Level:
         back = np.bincount(lines.back + 1, trapezoids, bins)
         return (front - back)[1:].astype(np.float64)
 
-    @cached
+    @property
     def bounds(self) -> tuple[int, int, int, int]:
         """Return west, south, east and north of all lines."""
-        lines = self.lines
-        west = min(lines.x1.min(), lines.x2.min())
-        south = min(lines.y1.min(), lines.y2.min())
-        east = max(lines.x1.max(), lines.x2.max())
-        north = max(lines.y1.max(), lines.y2.max())
-        return int(west), int(south), int(east), int(north)
+        survey = self.survey
+        return survey.west, survey.south, survey.east, survey.north
 
-    @cached
+    @property
     def has_fractions(self) -> bool:
         """Tell whether any line ends off the grid of whole units."""
-        lines = self.lines
-        all_bits = lines.x1 | lines.y1 | lines.x2 | lines.y2
-        return bool((all_bits & (UNIT - 1)).any())
+        return self.survey.fraction_bits != 0
+
+
+@kernel
+def _survey(lines: Lines) -> tuple[int, int, int, int, int, int, int, int, int]:
+    """Return the fields of a `Survey`."""
+    west = east = lines.x1[0]
+    south = north = lines.y1[0]
+    last_vertex = all_bits = total_length = longest_slant = self_referencing = 0
+
+    for line in range(len(lines.x1)):
+        x, y, dx, dy = ray_of(lines, line)
+        west = min(west, x, x + dx)
+        south = min(south, y, y + dy)
+        east = max(east, x, x + dx)
+        north = max(north, y, y + dy)
+        last_vertex = max(last_vertex, lines.v1[line], lines.v2[line])
+        all_bits |= x | y | dx | dy
+        total_length += abs(dx) + abs(dy)
+
+        across = dx >> FRACTION_BITS
+        up = dy >> FRACTION_BITS
+        is_slanted = (dx != 0) & (dy != 0)
+        longest_slant = max(longest_slant, is_slanted * (across * across + up * up))
+
+        front = lines.front[line]
+        self_referencing += (front == lines.back[line]) & (front != NONE)
+
+    return (
+        west,
+        south,
+        east,
+        north,
+        last_vertex,
+        all_bits & (UNIT - 1),
+        total_length,
+        longest_slant,
+        self_referencing,
+    )
 
 
 def to_fixed(pairs: Floats, record: str) -> Points:
@@ -230,18 +280,21 @@ def to_fixed(pairs: Floats, record: str) -> Points:
     return Points(scaled[:, 0].astype(np.int64), scaled[:, 1].astype(np.int64))
 
 
-def join_lines(
-    vertices: Points, v1: NDArray[Any], v2: NDArray[Any], front: NDArray[Any], back: NDArray[Any]
-) -> Lines:
-    """Look up the ends of each line. Kernels trust the result, so this is where it is tested."""
-    count = len(vertices.x)
+def require_vertices(count: int, v1: NDArray[Any], v2: NDArray[Any]) -> None:
+    """Refuse lines whose ends are not among so many vertices."""
     for ends in (v1, v2):
-        if ends.min() < 0 or ends.max() >= count:
-            line = np.flatnonzero((ends < 0) | (ends >= count))[0]
+        for line in np.flatnonzero((ends < 0) | (ends >= count)):
             raise MapError(
                 f"linedef {line} uses vertex {ends[line]}, but the map has only {count}. "
                 "Redraw that line in your editor."
             )
+
+
+def _join_lines(
+    vertices: Points, v1: NDArray[Any], v2: NDArray[Any], front: NDArray[Any], back: NDArray[Any]
+) -> Lines:
+    """Look up the ends of each line. Kernels trust the result, so this is where it is tested."""
+    require_vertices(len(vertices.x), v1, v2)
 
     v1 = v1.astype(np.int32)
     v2 = v2.astype(np.int32)

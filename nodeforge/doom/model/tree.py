@@ -50,6 +50,10 @@ def empty_nodes(count: int) -> Nodes:
     return Nodes(*np.empty((4, count), np.int64), *np.empty((2, count), np.int32))
 
 
+def empty_boxes(count: int) -> Boxes:
+    return np.empty((count, 2, 4), np.int32)
+
+
 @step
 def partition_of(nodes: Nodes, node: int) -> Ray:
     return Ray(nodes.x[node], nodes.y[node], nodes.dx[node], nodes.dy[node])
@@ -117,16 +121,22 @@ class Tree:
 
     def boxes(self) -> Boxes:
         """Return top, bottom, left and right of each node's two children, in whole units."""
-        boxes = np.empty((len(self.nodes.x), 2, 4), np.int32)
-        _fill_boxes(self.segs, self.starts, self.nodes, self.top_down, boxes)
+        boxes = empty_boxes(len(self.nodes.x))
+        order = np.empty(len(self.nodes.x), np.int32)
+        _fill_boxes(self.segs, self.starts, self.nodes, order, boxes)
         return boxes
 
     def depths(self) -> Indices:
         """Return the number of nodes above each subsector."""
         depths = np.zeros(self.subsector_count, np.int32)
-        node_depths = np.ones(len(self.nodes.x), np.int32)
-        _fill_depths(self.nodes, self.top_down, node_depths, depths)
+        order, node_depths = np.empty((2, len(self.nodes.x)), np.int32)
+        _fill_depths(self.nodes, order, node_depths, depths)
         return depths
+
+    @cached
+    def total_depth(self) -> int:
+        # The sum of `depths`.
+        return int(self.depths().sum())
 
     @cached
     def owners(self) -> Indices:
@@ -137,7 +147,7 @@ class Tree:
     def top_down(self) -> Indices:
         # The nodes that the root reaches, parents before children.
         order = np.empty(len(self.nodes.x), np.int32)
-        count = _breadth_first(self.nodes, order)
+        count = _list_top_down(self.nodes, order)
         return order[:count]
 
 
@@ -159,7 +169,7 @@ def subsector_areas(closed: Tree) -> Floats:
     return doubled.astype(np.float64) / 2
 
 
-@kernel
+@step
 def _breadth_first(nodes: Nodes, order: Indices) -> int:
     """List the nodes that the root reaches, parents first, and return how many."""
     if len(order) == 0:
@@ -174,15 +184,26 @@ def _breadth_first(nodes: Nodes, order: Indices) -> int:
 
         node = order[done]
         for child in (nodes.front[node], nodes.back[node]):
-            if child >= 0 and count < len(order):
+            # The processor cannot predict a leaf, so write every child and keep the nodes.
+            if count < len(order):
                 order[count] = child
-                count += 1
+                count += child >= 0
     return count
 
 
 @kernel
-def _fill_depths(nodes: Nodes, top_down: Indices, node_depths: Indices, depths: Indices) -> None:
-    for node in top_down:
+def _list_top_down(nodes: Nodes, order: Indices) -> int:
+    return _breadth_first(nodes, order)
+
+
+@kernel
+def _fill_depths(nodes: Nodes, order: Indices, node_depths: Indices, depths: Indices) -> None:
+    """Work down from the root. `order` and `node_depths` are scratch space, by node."""
+    for node in range(len(node_depths)):
+        node_depths[node] = 1
+
+    for position in range(_breadth_first(nodes, order)):
+        node = order[position]
         for child in (nodes.front[node], nodes.back[node]):
             if child >= 0:
                 node_depths[child] = node_depths[node] + 1
@@ -208,10 +229,16 @@ def _box_of_segs(segs: Segs, first: int, last: int) -> tuple[int, int, int, int]
 
 
 @kernel
-def _fill_boxes(segs: Segs, starts: Indices, nodes: Nodes, top_down: Indices, boxes: Boxes) -> None:
-    """Work up from the leaves, so that a node's children have their boxes before it does."""
-    for position in range(len(top_down) - 1, -1, -1):
-        node = top_down[position]
+def _fill_boxes(segs: Segs, starts: Indices, nodes: Nodes, order: Indices, boxes: Boxes) -> None:
+    find_boxes(segs, starts, nodes, order, boxes)
+
+
+@step
+def find_boxes(segs: Segs, starts: Indices, nodes: Nodes, order: Indices, boxes: Boxes) -> None:
+    """Fill the boxes of the nodes that the root reaches. `order` is scratch space, by node."""
+    # Work up from the leaves, so that a node's children have their boxes before it does.
+    for position in range(_breadth_first(nodes, order) - 1, -1, -1):
+        node = order[position]
         for slot, child in enumerate((nodes.front[node], nodes.back[node])):
             if child < 0:
                 top, bottom, left, right = _box_of_segs(segs, starts[~child], starts[~child + 1])

@@ -80,7 +80,7 @@ def figures_of(source: MapLumps, level: Level, measured: Measured) -> Figures:
 
 
 def mean_depth(tree: Tree) -> float:
-    return round(int(tree.depths().sum()) / tree.subsector_count, 3)
+    return round(tree.total_depth / tree.subsector_count, 3)
 
 
 def _visible_pairs(reject: Buffer, sector_count: int) -> int | None:

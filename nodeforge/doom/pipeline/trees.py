@@ -109,5 +109,4 @@ class Trees:
         elif layout.whole_vertices:
             tree = round_along_lines(self.level.lines, tree)
 
-        boxes = tree.boxes()
-        return fit_partitions(tree, boxes, layout.whole_partitions), boxes
+        return fit_partitions(tree, layout.whole_partitions)

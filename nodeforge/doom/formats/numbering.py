@@ -1,4 +1,4 @@
-"""The columns of a seg record that the tree does not hold: vertex numbers, angle and offset."""
+"""Numbering the vertices of segs, since the tree holds only their coordinates."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,9 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Indices, take, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
-from nodeforge.doom.model.geometry import binary_angle, length, nearest
-from nodeforge.doom.model.level import Lines, Points, ray_of
-from nodeforge.doom.model.sides import is_back, line_of
+from nodeforge.doom.model.level import Lines, Points
+from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Segs, Tree, ends_of
-from nodeforge.doom.model.units import UNIT
 
 
 class Numbering(NamedTuple):
@@ -58,10 +56,13 @@ def _vertex_at(
     Points share a vertex only if they have the same `owner`.
     """
     x, y = point
-    if line != NONE and x == lines.x1[line] and y == lines.y1[line]:
-        return wide(lines.v1[line]), added
-    if line != NONE and x == lines.x2[line] and y == lines.y2[line]:
-        return wide(lines.v2[line]), added
+    if line != NONE:
+        # Either end is as likely as the other, so one branch serves for both.
+        is_start = (x == lines.x1[line]) & (y == lines.y1[line])
+        is_end = (x == lines.x2[line]) & (y == lines.y2[line])
+        own = is_start * wide(lines.v1[line]) + (not is_start) * wide(lines.v2[line])
+        if is_start | is_end:
+            return own, added
 
     next_free = out.base + added
     vertex = intern(known, point_key(x, y), owner, next_free)
@@ -115,30 +116,3 @@ def _number_outlines(
             out.v1[seg] = vertex
             out.v2[previous] = vertex
     return added
-
-
-def angles_and_offsets(lines: Lines, segs: Segs) -> tuple[Indices, Indices]:
-    """Return each seg's angle, and how many units along its side of the linedef it starts."""
-    angles, offsets = np.empty((2, len(segs.side)), np.int32)
-    _fill_angles_and_offsets(lines, segs, angles, offsets)
-    return angles, offsets
-
-
-@kernel
-def _fill_angles_and_offsets(lines: Lines, segs: Segs, angles: Indices, offsets: Indices) -> None:
-    for seg in range(len(segs.side)):
-        side = wide(segs.side[seg])
-        x, y, dx, dy = ray_of(lines, line_of(side))
-
-        # A back side runs from the linedef's end to its start.
-        if is_back(side):
-            x += dx
-            y += dy
-            dx = -dx
-            dy = -dy
-
-        # The angle is the linedef's: a short seg with rounded ends would skew the texture.
-        angles[seg] = binary_angle(dx, dy)
-
-        distance = length(segs.x1[seg] - x, segs.y1[seg] - y)
-        offsets[seg] = nearest(distance / UNIT)
