@@ -12,7 +12,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from nodeforge.batch.kinds import (
     IBSP_START,
@@ -23,15 +23,18 @@ from nodeforge.batch.kinds import (
     kind_of_file,
     kind_of_whole,
 )
-from nodeforge.containers.archives import Allowance, Archive, SevenZipArchive, ZipArchive
 from nodeforge.containers.disk import read_start
 from nodeforge.core.arrays import Buffer
+from nodeforge.core.cached import cached
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.formats.wad import Wad, write_wad
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.errors import FileError
+
+if TYPE_CHECKING:
+    from nodeforge.containers.archives import Allowance, Archive
 
 MAX_NESTING = 4
 
@@ -59,7 +62,7 @@ class _Slot(NamedTuple):
     """A member's place in its archive."""
 
     path: str
-    archive: Archive
+    archive: "Archive"
     member: int
 
     def fill(self, chunks: Chunks) -> None:
@@ -88,11 +91,16 @@ class Walk:
     failures: list[tuple[str, str]] = field(default_factory=list)  # path and cause
 
     def __post_init__(self) -> None:
-        self._allowance = Allowance()
         self._places: dict[str, int] = {}  # the members' paths, numbered as they are met
         self._wads: list[_QueuedWad] = []
         self._inner_archives: list[tuple[_Slot, Archive]] = []  # each after those inside it
         self._spent_before_queue = 0
+
+    @cached
+    def _allowance(self) -> "Allowance":
+        from nodeforge.containers.archives import Allowance  # a WAD need not wait for archives
+
+        return Allowance()
 
     def wants(self, start: bytes, name: str) -> bool:
         """Tell whether a file's first bytes or its name say that it is worth reading."""
@@ -131,7 +139,9 @@ class Walk:
         context.threads = self.threads
         return self.visit(path, data, context)
 
-    def _open(self, kind: str | None, data: Buffer) -> Archive:
+    def _open(self, kind: str | None, data: Buffer) -> "Archive":
+        from nodeforge.containers.archives import SevenZipArchive, ZipArchive
+
         if kind == "zip":
             return ZipArchive(data, self._allowance)
         if kind == "7z":
@@ -145,7 +155,7 @@ class Walk:
         except FileError as error:
             self.failures.append((slot.path, str(error)))
 
-    def _queue_members(self, path: str, archive: Archive, outer: Context, depth: int) -> None:
+    def _queue_members(self, path: str, archive: "Archive", outer: Context, depth: int) -> None:
         """Queue the WADs of an archive, and of the archives inside it."""
         neighbours = _Neighbours(archive, outer, self.use_rmb)
 
@@ -227,7 +237,7 @@ class Walk:
 class _Neighbours:
     """Gathers what a member's build needs from the members beside it."""
 
-    def __init__(self, archive: Archive, outer: Context, use_rmb: bool) -> None:
+    def __init__(self, archive: "Archive", outer: Context, use_rmb: bool) -> None:
         self._archive = archive
         self._outer = outer
         self._use_rmb = use_rmb

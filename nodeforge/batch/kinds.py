@@ -5,7 +5,6 @@ from pathlib import Path, PurePath
 from typing import Literal
 
 from nodeforge.containers.disk import read_end, read_start
-from nodeforge.containers.zip import END_SEARCH_SIZE, ends_as_zip
 from nodeforge.core.arrays import Buffer
 
 Kind = Literal["wad", "zip", "7z", "rar"]
@@ -60,16 +59,22 @@ def kind_of(start: Buffer, name: str) -> Kind | None:
 
 def kind_of_whole(data: Buffer, name: str) -> Kind | None:
     """Return a file's kind from all its bytes, which also tell a self-extracting zip."""
-    if is_program(data) and ends_as_zip(data):
-        return "zip"
+    if is_program(data):
+        from nodeforge.containers.zip import ends_as_zip  # a WAD need not wait for this
+
+        if ends_as_zip(data):
+            return "zip"
     return kind_of(data, name)
 
 
 def kind_of_file(path: Path) -> Kind | None:
     """Return the kind of a file on disk, without reading all of it."""
     start = read_start(path)
-    if is_program(start) and ends_as_zip(read_end(path, END_SEARCH_SIZE)):
-        return "zip"
+    if is_program(start):
+        from nodeforge.containers.zip import END_SEARCH_SIZE, ends_as_zip
+
+        if ends_as_zip(read_end(path, END_SEARCH_SIZE)):
+            return "zip"
     return kind_of(start, path.name)
 
 

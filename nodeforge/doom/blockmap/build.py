@@ -4,8 +4,6 @@ from nodeforge.core.arrays import take
 from nodeforge.doom.blockmap.exact import exact_touches
 from nodeforge.doom.blockmap.grid import Grid, Touches, grid_reaching, origin_before
 from nodeforge.doom.blockmap.lists import gather_lists
-from nodeforge.doom.blockmap.smallest import ORIGIN_SHIFTS, merge_subsets
-from nodeforge.doom.blockmap.styles import styled_grid, styled_touches
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.effects import NO_BLOCKS
 from nodeforge.doom.model.level import Level, Points
@@ -21,6 +19,9 @@ def build_blockmap(level: Level, style: str = "exact", vertices: Points | None =
         return _exact_blockmap(level)
     if style == "smallest":
         return _smallest_blockmap(level)
+
+    # Few builds want another style, so the others do not wait for its module.
+    from nodeforge.doom.blockmap.styles import styled_grid, styled_touches
 
     if vertices is None:
         vertices = level.vertices
@@ -42,6 +43,8 @@ def _exact_blockmap(level: Level, westward: int = 0, southward: int = 0) -> Bloc
 
 def _smallest_blockmap(level: Level) -> Blockmap:
     """Try many origins, and return the first blockmap with the fewest words."""
+    from nodeforge.doom.blockmap.smallest import ORIGIN_SHIFTS, merge_subsets
+
     # A shift adds to the map's extent, and must not take it to where collisions fail.
     extents = extent_counts(level)
     most_westward = max(SAFE_EXTENT - extents["width"], 0)

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from nodeforge.doom.checks.blocks import check_blockmap, is_stale
 from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.model.limits import VANILLA, extent_counts, past_vanilla
 from nodeforge.doom.pipeline.original import Original
@@ -77,6 +76,8 @@ def _old_shape(original: Original) -> Shape | None:
 
 def _old_lump_fits(original: Original) -> bool:
     """Tell whether the old lump was made for the lines as they are."""
+    from nodeforge.doom.checks.blocks import check_blockmap, is_stale  # few builds come this far
+
     # An empty lump is deliberate only in a map that has been built.
     if not original.source.data("BLOCKMAP"):
         return original.unedited

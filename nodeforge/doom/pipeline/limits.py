@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from nodeforge.doom.checks.consoles import past_console
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
@@ -43,6 +42,8 @@ def hold_to_limits(
     passed = past_vanilla(counts)
 
     if result.is_console and options.nodes != "none":
+        from nodeforge.doom.checks.consoles import past_console  # few maps are for consoles
+
         walls = read_tree(result, level, CONSOLE)
         problems = passed + past_console(result, level, walls)
         if problems:

@@ -32,7 +32,6 @@ from nodeforge.doom.pipeline.original import NewLumps, Original
 from nodeforge.doom.pipeline.plan import plan_rebuild
 from nodeforge.doom.pipeline.preferences import settled
 from nodeforge.doom.pipeline.reject import RejectLump, make_reject
-from nodeforge.doom.pipeline.repair import plan_repair, plan_tables
 from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.errors import cause_of, is_transient
@@ -100,7 +99,9 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     if isinstance(options, Preferences):
         options = settled(options, source, level)
     if options.repair:
-        plan = plan_repair(original, options)
+        from nodeforge.doom.pipeline import repair  # a rebuild need not wait for its checks
+
+        plan = repair.plan_repair(original, options)
     else:
         plan = plan_rebuild(original, options, bool(context.rules_for(source.name)))
 
@@ -112,7 +113,7 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     gl = make_gl_tree(original, plan.tree_options, trees, main)
 
     if options.repair:
-        plan = plan_tables(original, plan, main, context.demos)
+        plan = repair.plan_tables(original, plan, main, context.demos)
     vertex_count = original.vertex_count_with(gl.lumps)
     blockmap = make_blockmap(original, plan.blockmap, plan.table_options, vertex_count)
     kept_tree = None if main.search else main.tree

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
 from nodeforge.doom.checks.fit import is_built_for
-from nodeforge.doom.checks.loading import read_loadable_tree
 from nodeforge.doom.formats.binary import MAP_FORMATS, read_points, vertex_size
 from nodeforge.doom.formats.blockmap import StoredBlockmap, read_blockmap
 from nodeforge.doom.formats.maps import MapLumps
@@ -31,6 +30,10 @@ class Original:
         layout = main_format(self.source)
         if layout is None:
             raise LumpError("the map has no nodes.")
+
+        # An unbuilt map, or an editor's, need not wait for these checks.
+        from nodeforge.doom.checks.loading import read_loadable_tree
+
         return read_loadable_tree(self.source, self.level, layout)
 
     @cached

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nodeforge.doom.formats.leafs import write_console_tree
 from nodeforge.doom.formats.maps import with_built
 from nodeforge.doom.formats.node_formats import CONSOLE, LEAFS, NodeFormat
 from nodeforge.doom.formats.read_nodes import read_tree
@@ -49,6 +48,8 @@ def _store(original: Original, trees: Trees, layout: NodeFormat, earlier: NewLum
 
     lumps = dict(earlier)
     if layout == CONSOLE:
+        from nodeforge.doom.formats.leafs import write_console_tree  # few maps are for consoles
+
         outlines, boxes = trees.stored_as(LEAFS)
         lumps |= write_console_tree(source, level, outlines, boxes, vertex_count)
 
