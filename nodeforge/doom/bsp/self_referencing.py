@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Floats, Indices, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, take, wide
 from nodeforge.core.components import components
 from nodeforge.core.jit import kernel
 from nodeforge.doom.bsp.close import close_tree
@@ -173,13 +173,20 @@ class _Faces:
         beyond = closed.owners[closed.partners]
         joins = ~is_wall & has_partner
         self.of_subsector = components(self.count, closed.owners[joins], beyond[joins])
-        face = self.of_subsector[closed.owners]
-        face_beyond = self.of_subsector[beyond]
+
+        # Most faces have no self-referencing line, and nothing to decide. Leave their segs out.
+        on_such_line = is_wall & is_self_referencing[line_of(segs.side)]
+        is_concerned = np.zeros(self.count, np.bool_)
+        is_concerned[self.of_subsector[closed.owners[on_such_line]]] = True
+        rows = np.flatnonzero(is_wall & is_concerned[self.of_subsector][closed.owners])
+
+        segs = take(segs, rows)
+        face = self.of_subsector[closed.owners[rows]]
+        face_beyond = self.of_subsector[beyond[rows]]
+        ordinary = ~on_such_line[rows]
 
         # A self-referencing line with the same face on both sides encloses nothing.
-        on_such_line = is_wall & is_self_referencing[line_of(segs.side)]
-        borders = on_such_line & has_partner & (face != face_beyond)
-        ordinary = is_wall & ~on_such_line
+        borders = ~ordinary & has_partner[rows] & (face != face_beyond)
         self.border_face = face[borders]
         self.border_beyond = face_beyond[borders]
 

@@ -95,8 +95,9 @@ def _loads(engine: Engine, facts: MapFacts) -> bool:
         return False
     if not _accepts(engine.blockmap_formats, facts.blockmap):
         return False
-    if any(facts.counts.get(name, 0) > most for name, most in engine.limits.items()):
-        return False
+    for name, most in engine.limits.items():
+        if facts.counts.get(name, 0) > most:
+            return False
 
     if engine.builds == "nodes and BLOCKMAP":
         return True

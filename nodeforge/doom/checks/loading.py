@@ -8,8 +8,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags
+from nodeforge.core.arrays import NONE, Flags, Indices
 from nodeforge.core.findings import Description, Kind, finding, findings
+from nodeforge.core.jit import kernel
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.positions import seg_position
 from nodeforge.doom.checks.verdict import as_flaw
@@ -53,11 +54,25 @@ def read_loadable_tree(source: MapLumps, level: Level, layout: NodeFormat) -> St
 
 def tree_refusals(source: MapLumps, level: Level, stored: StoredTree) -> list[Finding]:
     """Find what engines refuse in a tree that can be read."""
-    return [
-        *_false_magic(source, stored.format),
-        *_segs_without_sidedef(level, stored.tree),
-        *_subsectors_without_sector(stored.tree),
-    ]
+    tree = stored.tree
+    found = _false_magic(source, stored.format)
+    if not _has_every_sector(level.side_sectors, tree.segs.side, tree.starts):
+        found += _segs_without_sidedef(level, tree)
+        found += _subsectors_without_sector(tree)
+    return found
+
+
+@kernel
+def _has_every_sector(side_sectors: Indices, sides: Indices, starts: Indices) -> bool:
+    """Tell whether each wall has a sector, and each subsector starts with a wall, as most do."""
+    for side in sides:
+        if side != NONE and side_sectors[side] == NONE:
+            return False
+
+    for subsector in range(len(starts) - 1):
+        if starts[subsector] == starts[subsector + 1] or sides[starts[subsector]] == NONE:
+            return False
+    return True
 
 
 def _false_magic(source: MapLumps, layout: NodeFormat) -> list[Finding]:

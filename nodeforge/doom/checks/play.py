@@ -42,11 +42,11 @@ def play_probes(level: Level) -> PlayProbes:
     """Return a probe at every thing, and probes on both sides of every self-referencing line."""
     things = level.things
     no_line = np.full(len(things.x), NONE, np.int32)
-    is_self_referencing = (level.lines.front == level.lines.back) & (level.lines.front != NONE)
-    numbers = np.flatnonzero(is_self_referencing & level.has_length)
-    if not len(numbers):
+    if not level.survey.self_referencing:
         return PlayProbes(Points(things.x, things.y), no_line)
 
+    is_self_referencing = (level.lines.front == level.lines.back) & (level.lines.front != NONE)
+    numbers = np.flatnonzero(is_self_referencing & level.has_length)
     lines = take(level.lines, numbers)
     dx = (lines.x2 - lines.x1).astype(np.float64)
     dy = (lines.y2 - lines.y1).astype(np.float64)

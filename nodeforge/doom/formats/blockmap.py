@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.core.arrays import Buffer, Indices, runs, starts_of
+from nodeforge.core.arrays import Buffer, Indices, Wide, runs, starts_of
 from nodeforge.core.jit import kernel
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.units import FRACTION_BITS
@@ -33,12 +33,15 @@ class BlockmapFormat(NamedTuple):
     word: str  # the type code of every number in the lump
     origin_shift: int  # the bits of fraction in the origin
     max_words: int
+    max_lines: int  # all ones ends a list
 
 
 BLOCKMAP_FORMATS = {
     # Ports build their own in place of a lump of 131072 bytes or more.
-    "regular": BlockmapFormat(b"", "<u2", origin_shift=0, max_words=0xFFFF),
-    "xbm1": BlockmapFormat(b"XBM1\0\0\0\0", "<u4", origin_shift=FRACTION_BITS, max_words=1 << 28),
+    "regular": BlockmapFormat(b"", "<u2", origin_shift=0, max_words=0xFFFF, max_lines=0xFFFF),
+    "xbm1": BlockmapFormat(
+        b"XBM1\0\0\0\0", "<u4", origin_shift=FRACTION_BITS, max_words=1 << 28, max_lines=0xFFFFFFFF
+    ),
 }
 
 
@@ -55,7 +58,7 @@ def write_blockmap(blockmap: Blockmap, name: str, line_count: int) -> bytes:
     """Return the lump in the named format, or refuse a blockmap that is too large for it."""
     layout = BLOCKMAP_FORMATS[name]
     _require_room(name, "words", blockmap.words, layout.max_words)
-    _require_room(name, "linedefs", line_count, np.iinfo(layout.word).max)
+    _require_room(name, "linedefs", line_count, layout.max_lines)
 
     words = np.empty(blockmap.words, np.int32)
     x, y = (coordinate << layout.origin_shift for coordinate in blockmap.origin)
@@ -110,8 +113,7 @@ def read_blockmap(data: Buffer, line_count: int) -> StoredBlockmap:
     table_end = _HEADER_WORDS + columns * rows
 
     # Blocks with one offset share a list.
-    block_offsets = words[_HEADER_WORDS:table_end].astype(np.int64)
-    offsets, lists = np.unique(block_offsets, return_inverse=True)
+    offsets, lists = _distinct(words[_HEADER_WORDS:table_end], len(words))
     ends = _list_ends(words, offsets, table_end)
 
     # A first 0 is a mark only if every list has one. Otherwise it is linedef 0.
@@ -125,10 +127,21 @@ def read_blockmap(data: Buffer, line_count: int) -> StoredBlockmap:
     if len(lines) and lines.max() >= line_count:
         raise LumpError(f"BLOCKMAP lists linedef {lines.max()}, but the map has {line_count}.")
 
-    blockmap = Blockmap(
-        origin, columns, rows, lists.astype(np.int32), starts_of(counts), lines.astype(np.int32)
-    )
+    blockmap = Blockmap(origin, columns, rows, lists, starts_of(counts), lines.astype(np.int32))
     return StoredBlockmap(name, blockmap, int(offsets[-1]), leading_zeros)
+
+
+def _distinct(block_offsets: NDArray[Any], word_count: int) -> tuple[Wide, Indices]:
+    """Return the distinct offsets in order, and which of them each block has. It sorts nothing."""
+    # All offsets past the lump's end are as wrong as each other.
+    places = np.minimum(block_offsets.astype(np.int64), word_count)
+    is_used = np.zeros(word_count + 1, np.bool_)
+    is_used[places] = True
+    offsets = np.flatnonzero(is_used)
+
+    ranks = np.empty(word_count + 1, np.int32)
+    ranks[offsets] = np.arange(len(offsets))
+    return offsets, ranks[places]
 
 
 def _read_header(words: NDArray[Any], layout: BlockmapFormat) -> tuple[tuple[int, int], int, int]:

@@ -8,10 +8,14 @@ from nodeforge.doom.model import effects as fx
 from nodeforge.doom.model.level import Actions
 
 _NO_SEG_WORD = int.from_bytes(fx.NO_SEG_TEXTURE, "little")
+_FIRST_SPECIAL = min(fx.BY_SPECIAL)
 
 
 def read_effects(linedefs: Records, sidedefs: Records, actions: Actions) -> fx.Effects | None:
     """Return the effects that each linedef asks for, or None if none does, as in most maps."""
+    if not _may_have_effects(linedefs, sidedefs, actions):
+        return None
+
     certain, optional = np.zeros((2, len(linedefs)), np.int32)
     effects = fx.Effects(certain, optional)
 
@@ -29,6 +33,15 @@ def read_effects(linedefs: Records, sidedefs: Records, actions: Actions) -> fx.E
     return effects if certain.any() or optional.any() else None
 
 
+def _may_have_effects(linedefs: Records, sidedefs: Records, actions: Actions) -> bool:
+    """Tell cheaply whether any line has to be looked at."""
+    if has_field(linedefs.dtype, "args") or has_field(linedefs.dtype, "flags"):
+        return True
+    if actions.special.max() >= _FIRST_SPECIAL or actions.tag.max() >= fx.FIRST_UNSPLIT_TAG:
+        return True
+    return has_field(sidedefs.dtype, "lower") and _NO_SEG_WORD in sidedefs["lower"]
+
+
 def _mark_by_hexen_arguments(linedefs: Records, special: Indices, effects: fx.Effects) -> None:
     """Read Hexen's one special for effects, each of whose arguments switches one on."""
     marked = special == fx.HEXEN_SPECIAL
@@ -39,17 +52,11 @@ def _mark_by_hexen_arguments(linedefs: Records, special: Indices, effects: fx.Ef
 
 
 def _mark_by_specials(special: Indices, effects: fx.Effects) -> None:
-    if special.max() < min(fx.BY_SPECIAL):
-        return
-
     for number, effect in fx.BY_SPECIAL.items():
         effects.certain[special == number] = effect
 
 
 def _mark_by_tags(tag: Indices, effects: fx.Effects) -> None:
-    if tag.max() < fx.FIRST_UNSPLIT_TAG:
-        return
-
     # On a line that turns its segs, the tag is an angle.
     tag = np.where(effects.certain & fx.TURNED, 0, tag)
 
