@@ -12,21 +12,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, take
+from nodeforge.core.arrays import NONE, Flags, Indices, take
+from nodeforge.core.jit import kernel
 from nodeforge.core.retry import FULL, fill_growing
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.carriers import Carriers, find_carriers
 from nodeforge.doom.bsp.choose import Work
 from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
-from nodeforge.doom.bsp.grow import Counts, GrownTree, Stack, grow, start_growth
+from nodeforge.doom.bsp.grow import Counts, GrownTree, Stack, grow
 from nodeforge.doom.bsp.join import graft, join_parts
 from nodeforge.doom.bsp.look_ahead import empty_trials
-from nodeforge.doom.bsp.pieces import BACK, FRONT, Pieces, empty_pieces
+from nodeforge.doom.bsp.pieces import BACK, FRONT, NEITHER, Pieces, empty_pieces, put_piece
 from nodeforge.doom.bsp.score import empty_candidates, empty_lanes
 from nodeforge.doom.bsp.steering import NO_GUIDE, NO_STEERING, Steering
 from nodeforge.doom.bsp.tiles import in_tile_order
 from nodeforge.doom.model.effects import NO_BACK, NO_FRONT
-from nodeforge.doom.model.level import Level, Lines
+from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.tree import Tree, empty_nodes
 from nodeforge.doom.model.units import Fixed
 from nodeforge.errors import MapError
@@ -95,19 +96,26 @@ def build_tree(
 
 def pieces_of(level: Level) -> Pieces:
     """Return a whole piece for each linedef that gets segs."""
-    lines = level.lines
-    faces = FRONT * (lines.front != NONE) + BACK * (lines.back != NONE)
-    if level.effects:
-        unwanted = FRONT * level.lines_with(NO_FRONT) + BACK * level.lines_with(NO_BACK)
-        faces &= ~unwanted
+    effects = level.effects.certain if level.effects else np.zeros(level.line_count, np.int32)
+    pieces = empty_pieces(level.line_count)
+    count = _fill_pieces(level.lines, effects, pieces)
+    return pieces if count == level.line_count else take(pieces, slice(count))
 
-    columns = (lines.x1, lines.y1, lines.x2, lines.y2, np.arange(level.line_count), faces)
-    pieces = Pieces(*[column.astype(np.int32) for column in columns])
 
-    gets_segs = (faces != 0) & level.has_length
-    if gets_segs.all():
-        return pieces
-    return take(pieces, gets_segs)
+@kernel
+def _fill_pieces(lines: Lines, effects: Indices, out: Pieces) -> int:
+    """Write the pieces, and return how many there are."""
+    count = 0
+    for line in range(len(effects)):
+        has_front = (lines.front[line] != NONE) & (effects[line] & NO_FRONT == 0)
+        has_back = (lines.back[line] != NONE) & (effects[line] & NO_BACK == 0)
+        faces = FRONT * has_front + BACK * has_back
+
+        x, y, dx, dy = ray_of(lines, line)
+        if faces != NEITHER and (dx | dy) != 0:
+            put_piece(out, count, (x, y, x + dx, y + dy), line, faces)
+            count += 1
+    return count
 
 
 def _starting_pieces(level: Level) -> Pieces:
@@ -199,11 +207,11 @@ def _grow(inputs: _Inputs, tuning: Tuning) -> GrownTree:
         capacity = len(out.pieces.line)
         work = _make_work(inputs, tuning, capacity)
         stack = Stack(*np.empty((len(Stack._fields), capacity + 2), np.int32))
-        start_growth(work, piece_count, guard_count, stack, out)
+        root = (inputs.pieces, inputs.guards)
 
         counts = Counts(height=1, nodes=0, leaves=0)
         while counts.height > 0:
-            counts = Counts(*grow(work, stack, out, trials, counts, budget))
+            counts = Counts(*grow(work, root, stack, out, trials, counts, budget))
         return FULL if counts.height == FULL else counts.leaves
 
     capacity = rows_per_piece * (piece_count + guard_count) + _SPARE_ROWS
@@ -232,7 +240,7 @@ def _too_many_segs(first_capacity: int, limit: int) -> str:
 
 
 def _make_work(inputs: _Inputs, tuning: Tuning, capacity: int) -> Work:
-    """Allocate the search's tables, with the pieces and guards in their first rows."""
+    """Allocate the search's tables."""
     lane_count = min(len(inputs.pieces.line), tuning.max_lanes)
     lanes = empty_lanes(lane_count)
     guard_capacity = capacity if len(inputs.guards.line) else 0
@@ -242,19 +250,11 @@ def _make_work(inputs: _Inputs, tuning: Tuning, capacity: int) -> Work:
         carriers=inputs.carriers,
         tuning=tuning,
         steering=inputs.steering,
-        pieces=_enlarged(inputs.pieces, capacity),
-        guards=_enlarged(inputs.guards, guard_capacity),
+        pieces=empty_pieces(capacity),
+        guards=empty_pieces(guard_capacity),
         spare=empty_pieces(capacity),
         candidates=empty_candidates(len(inputs.lines.x1)),
         lanes=lanes,
         tile_lanes=empty_lanes(lane_count),
         costs=np.empty(len(lanes.a)),
     )
-
-
-def _enlarged(pieces: Pieces, capacity: int) -> Pieces:
-    """Return a copy of the pieces, followed by free rows."""
-    larger = empty_pieces(capacity)
-    for target, source in zip(larger, pieces, strict=True):
-        target[: len(source)] = source
-    return larger

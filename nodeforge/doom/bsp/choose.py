@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Floats, wide
+from nodeforge.core.arrays import NONE, Floats, unsigned, wide
 from nodeforge.core.jit import step
 from nodeforge.doom.bsp.carriers import Carriers
 from nodeforge.doom.bsp.efforts import MEDIUM_NODE, SMALL_NODE, Tuning, Weights
@@ -216,7 +216,7 @@ def _lane_cost(lanes: Lanes, candidates: Candidates, lane: int, weights: Weights
     """Return a candidate's cost, which is infinite if it leaves one side empty."""
     front = lanes.front[lane]
     back = lanes.back[lane]
-    candidate = lanes.candidate[lane]
+    candidate = unsigned(lanes.candidate[lane])
     on_front = candidates.on_front[candidate]
     on_back = candidates.on_back[candidate]
     all_front = front + on_front
@@ -239,7 +239,7 @@ def _subtree_cost(segs: int) -> float:
     while index >= _LOG2_TABLE_SIZE:
         index >>= 1
         halvings += 1
-    return float(segs * (_LOG2[index] + halvings))
+    return float(segs * (_LOG2[unsigned(index)] + halvings))
 
 
 @step

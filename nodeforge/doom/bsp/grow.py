@@ -76,30 +76,25 @@ class Counts(NamedTuple):
 
 
 @kernel
-def start_growth(
-    work: Work, piece_count: int, guard_count: int, stack: Stack, out: GrownTree
-) -> None:
-    """Put the root, which has the first so many pieces and guards of `work`, on the stack."""
-    out.starts[0] = 0
-    guide_root = len(work.steering.guide.nodes.x) - 1  # which is NONE if there is no guide
-    root = Subtree(Span(0, piece_count), Span(0, guard_count), NONE, guide_root, 0)
-
-    stack.pieces_end[0] = 0
-    stack.guards_end[0] = 0
-    _push(stack, 0, root)
-
-
-@kernel
 def grow(
-    work: Work, stack: Stack, out: GrownTree, trials: Trials | None, counts: Counts, budget: int
+    work: Work,
+    root: tuple[Pieces, Pieces],
+    stack: Stack,
+    out: GrownTree,
+    trials: Trials | None,
+    counts: Counts,
+    budget: int,
 ) -> tuple[int, int, int]:
     """Build on the tree in `out`, and return the new `Counts`.
 
-    `work` holds the search's settings and tables. `trials` is scratch space for looking ahead, or
-    None at the efforts that do not. The kernel returns once it has handled `budget` pieces, since
-    only Python notices Ctrl-C. If a table is too small, the caller starts again with larger ones.
+    `work` holds the search's settings and tables, and `root` the pieces and guards to start from.
+    `trials` is scratch space for looking ahead, or None at the efforts that do not. The kernel
+    returns once it has handled `budget` pieces, since only Python notices Ctrl-C. If a table is
+    too small, the caller starts again with larger ones.
     """
     height, node_count, leaf_count = counts
+    if node_count == 0:
+        _plant(work, root, stack, out)
 
     # Each pass adds a node or a leaf, and `out` holds only so many.
     while height > 0 and budget > 0:
@@ -128,6 +123,22 @@ def grow(
         height = _push(stack, height, front)
 
     return height, node_count, leaf_count
+
+
+@step
+def _plant(work: Work, root: tuple[Pieces, Pieces], stack: Stack, out: GrownTree) -> None:
+    """Copy the root's pieces and guards into the search's tables, and put it on the stack."""
+    pieces, guards = root
+    piece_span = Span(0, len(pieces.line))
+    guard_span = Span(0, len(guards.line))
+    copy_pieces(pieces, piece_span, work.pieces, 0)
+    copy_pieces(guards, guard_span, work.guards, 0)
+
+    out.starts[0] = 0
+    stack.pieces_end[0] = 0
+    stack.guards_end[0] = 0
+    guide_root = len(work.steering.guide.nodes.x) - 1  # which is NONE if there is no guide
+    _push(stack, 0, Subtree(piece_span, guard_span, NONE, guide_root, 0))
 
 
 @step

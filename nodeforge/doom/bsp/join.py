@@ -6,6 +6,7 @@ and the top of the tree, if there is one, comes after them all:
     | part 0, reversed | part 1, reversed | ... | top, reversed |
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -56,28 +57,30 @@ def graft(top: Nodes, parts: Sequence[Nodes]) -> Nodes:
 
 def join_parts(parts: Sequence[GrownTree], top: Nodes | None, threads: Threads) -> Tree:
     """Number the parts one after another, and hang them from the leaves of `top`."""
-    sizes = [(len(part.pieces.line), len(part.starts) - 1, len(part.nodes.x)) for part in parts]
-    seg_counts, leaf_counts, node_counts = np.array(sizes).T
-    seg_starts = starts_of(seg_counts)
-    leaf_starts = starts_of(leaf_counts)
-    node_starts = starts_of(node_counts)
+    firsts = [_Firsts(seg=0, leaf=0, node=0)]
+    for part in parts:
+        seg, leaf, node = firsts[-1]
+        node_count = len(part.nodes.x)
+        firsts.append(
+            _Firsts(seg + len(part.pieces.line), leaf + node_count + 1, node + node_count)
+        )
 
-    leaf_count = leaf_starts[-1]
+    seg_count, leaf_count, _ = firsts[-1]
     starts = np.zeros(leaf_count + 1, np.int32)
-    tree = Tree(empty_segs(seg_starts[-1]), starts, empty_nodes(leaf_count - 1))
+    tree = Tree(empty_segs(seg_count), starts, empty_nodes(leaf_count - 1))
 
     def place(part: int) -> None:
-        firsts = _Firsts(int(seg_starts[part]), int(leaf_starts[part]), int(node_starts[part]))
-        _place(parts[part], firsts, tree.segs, tree.starts, tree.nodes)
+        _place(parts[part], firsts[part], tree.segs, tree.starts, tree.nodes)
 
     threads.run("", place, range(len(parts)))
 
     if top is not None:
         # A part's root is its last node. A part without nodes is a single leaf.
-        last_nodes = node_starts[1:] - 1
-        first_leaves = leaf_starts[:-1]
-        roots = np.where(node_counts > 0, last_nodes, ~first_leaves)
-        _place_top(top, roots, tree.nodes)
+        roots = [
+            after.node - 1 if after.node > own.node else ~own.leaf
+            for own, after in itertools.pairwise(firsts)
+        ]
+        _place_top(top, np.array(roots, np.int32), tree.nodes)
 
     return tree
 

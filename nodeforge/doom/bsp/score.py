@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.core.arrays import Indices, aligned_rows, unsigned, wide
+from nodeforge.core.arrays import NONE, Indices, aligned_rows, unsigned, wide
 from nodeforge.core.jit import step
 from nodeforge.doom.bsp.carriers import Carriers
 from nodeforge.doom.bsp.pieces import BACK, FRONT, Pieces, Point, Span, rows_of, segs_in
@@ -29,6 +29,12 @@ PLAIN_SPLIT = 16
 _OBLIQUE_EXTRA = 4
 """Added for cutting an oblique seg. Higher gives fewer slime trails, and more segs."""
 
+MAX_TALLIED = 127
+"""The most pieces in one tally: at two segs each, their counts still fit in a byte."""
+
+_BACK_SHIFT = 8
+_SPLIT_SHIFT = 16
+
 Singles = NDArray[np.float32]
 
 
@@ -38,7 +44,7 @@ class Candidates(NamedTuple):
     line: Indices  # the first linedef found on it
     on_front: Indices  # segs that lie on that line and face its front
     on_back: Indices
-    row_of: Indices  # by carrier id; never cleared, so trusted only if that row points back
+    row_of: Indices  # by carrier id; NONE except while the candidates are being gathered
 
 
 class Lanes(NamedTuple):
@@ -51,19 +57,20 @@ class Lanes(NamedTuple):
     front: Indices  # segs reaching in front, split ones included
     back: Indices
     split: Indices  # PLAIN_SPLIT or more for each seg that is cut
+    tally: Indices  # those three in one word, for a few pieces: the hot loop then stores once
 
 
 def empty_candidates(line_count: int) -> Candidates:
     # `gather_candidates` writes one row ahead.
-    return Candidates(*np.zeros((len(Candidates._fields), line_count + 1), np.int32))
+    found = Candidates(*np.empty((len(Candidates._fields), line_count + 1), np.int32))
+    found.row_of.fill(NONE)
+    return found
 
 
 def empty_lanes(count: int) -> Lanes:
     """Return zeroed lanes, padded and aligned for the vector loop."""
-    a, b, c, candidate, front, back, split = aligned_rows(len(Lanes._fields), count + LANE_GROUP)
-    return Lanes(
-        candidate, a.view(np.float32), b.view(np.float32), c.view(np.float32), front, back, split
-    )
+    candidate, a, b, c, *counts = aligned_rows(len(Lanes._fields), count + LANE_GROUP)
+    return Lanes(candidate, a.view(np.float32), b.view(np.float32), c.view(np.float32), *counts)
 
 
 @step
@@ -80,12 +87,11 @@ def gather_candidates(carriers: Carriers, pieces: Pieces, span: Span, found: Can
         found.on_front[next_row] = 0
         found.on_back[next_row] = 0
 
-        # `row_of` may be left over from another node. If so, that row holds another carrier.
-        remembered = unsigned(min(wide(found.row_of[carrier]), count))
-        carrier_there = carriers.id[unsigned(found.line[remembered])]
-        candidate = remembered if carrier_there == carrier else next_row
+        known = wide(found.row_of[carrier])
+        is_new = known == NONE
+        candidate = unsigned(known + is_new * (count - NONE))
         found.row_of[carrier] = candidate
-        count += candidate == next_row
+        count += is_new
 
         # If the piece runs against the candidate, shifting by one bit swaps its two faces.
         faces = wide(pieces.faces[row])
@@ -93,6 +99,9 @@ def gather_candidates(carriers: Carriers, pieces: Pieces, span: Span, found: Can
         found.on_front[candidate] += ((faces >> turned) & FRONT) != 0
         found.on_back[candidate] += ((faces << turned) & BACK) != 0
 
+    for listed in range(count):
+        carrier = unsigned(carriers.id[unsigned(found.line[listed])])
+        found.row_of[carrier] = NONE
     return count
 
 
@@ -135,22 +144,57 @@ def count_sides(
     carriers: Carriers, pieces: Pieces, span: Span, origin: Point, lanes: Lanes, count: int
 ) -> None:
     """Add the span's segs to the counts of the first `count` lanes."""
+    for first in range(span.first, span.end, MAX_TALLIED):
+        batch = Span(first, min(first + MAX_TALLIED, span.end))
+        tally_sides(carriers, pieces, batch, origin, lanes, count)
+
+        # This leaves the tallies at zero, as `empty_lanes` made them.
+        for lane in range(_padded(count)):
+            add_tally(lanes, lane, lanes.tally[lane])
+            lanes.tally[lane] = 0
+
+
+@step
+def clear_tallies(lanes: Lanes, count: int) -> None:
+    for lane in range(_padded(count)):
+        lanes.tally[lane] = 0
+
+
+@step
+def add_tally(lanes: Lanes, lane: int, tally: int) -> None:
+    """Add the three parts of a tally to a lane's counts."""
+    lanes.front[lane] += tally & 0xFF
+    lanes.back[lane] += (tally >> _BACK_SHIFT) & 0xFF
+    lanes.split[lane] += tally >> _SPLIT_SHIFT
+
+
+@step
+def tally_sides(
+    carriers: Carriers, pieces: Pieces, span: Span, origin: Point, lanes: Lanes, count: int
+) -> None:
+    """Add the segs of up to MAX_TALLIED pieces to the tallies of the first `count` lanes."""
     origin_x, origin_y = origin
     for row in rows_of(span):
         x1 = np.float32(pieces.x1[row] - origin_x)
         y1 = np.float32(pieces.y1[row] - origin_y)
         x2 = np.float32(pieces.x2[row] - origin_x)
         y2 = np.float32(pieces.y2[row] - origin_y)
+
+        # What the piece adds to each part of a tally.
         segs = segs_in(pieces, row)
-        cut = _split_weight(carriers, pieces.line[row], segs)
+        behind_segs = segs << _BACK_SHIFT
+        cut = _split_weight(carriers, unsigned(pieces.line[row]), segs) << _SPLIT_SHIFT
 
-        # This is the vector loop: `|` and `&` do not branch, as `or` and `and` would.
+        # This is the vector loop. Each `if` compiles to a choice between two vectors.
         for lane in range(_padded(count)):
-            start = lanes.a[lane] * x1 + lanes.b[lane] * y1 + lanes.c[lane]
-            end = lanes.a[lane] * x2 + lanes.b[lane] * y2 + lanes.c[lane]
-            in_front = (start > NEAR) | (end > NEAR)
-            behind = (start < -NEAR) | (end < -NEAR)
+            start = lanes.a[lane] * x1 + lanes.b[lane] * y1
+            end = lanes.a[lane] * x2 + lanes.b[lane] * y2
+            foremost = (start if start > end else end) + lanes.c[lane]
+            rearmost = (start if start < end else end) + lanes.c[lane]
+            in_front = foremost > NEAR
+            behind = rearmost < -NEAR
 
-            lanes.front[lane] += segs if in_front else 0
-            lanes.back[lane] += segs if behind else 0
-            lanes.split[lane] += cut if in_front & behind else 0
+            tally = segs if in_front else 0
+            tally += behind_segs if behind else 0
+            tally += cut if in_front & behind else 0
+            lanes.tally[lane] += tally

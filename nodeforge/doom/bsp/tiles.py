@@ -14,36 +14,100 @@ float32.
 
 import numpy as np
 
-from nodeforge.core.arrays import take, unsigned, wide
-from nodeforge.core.jit import step
+from nodeforge.core.arrays import Indices, unsigned, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.doom.bsp.carriers import Carriers
-from nodeforge.doom.bsp.pieces import Pieces, Point, Span, rows_of, segs_in
-from nodeforge.doom.bsp.score import NEAR, Lanes, clear_counts, count_sides
-from nodeforge.doom.model.units import FRACTION_BITS
+from nodeforge.doom.bsp.pieces import (
+    Pieces,
+    Point,
+    Span,
+    copy_pieces,
+    empty_pieces,
+    rows_of,
+    segs_in,
+)
+from nodeforge.doom.bsp.score import NEAR, Lanes, add_tally, clear_tallies, tally_sides
+from nodeforge.doom.model.units import FRACTION_BITS, Fixed
 
 TILE = 96
-"""Pieces in a tile. Fewer make boxes that more candidates miss, but more boxes to test."""
+"""Pieces in a tile. Fewer make boxes that more candidates miss, but more boxes to test.
+
+It can be no more than `score.MAX_TALLIED`.
+"""
 
 _GRID_BITS = 8
 """Pieces are sorted on a grid of 256 by 256. That is the finest with a quick 16-bit key."""
 
+_BYTE_VALUES = 256
+
 
 def in_tile_order(pieces: Pieces) -> Pieces:
     """Sort along a Z curve. Dividing keeps the order, so neighbours stay neighbours."""
-    # A Z curve's key takes its bits from x and y by turns. This table spaces out a number's bits.
-    numbers = np.arange(1 << _GRID_BITS)
-    spaced = np.zeros_like(numbers)
-    for bit in range(_GRID_BITS):
-        spaced |= ((numbers >> bit) & 1) << (2 * bit)
+    count = len(pieces.line)
+    keys, by_low_byte, order = np.empty((3, count), np.int32)
+    cursors = np.empty(_BYTE_VALUES, np.int32)
+    result = empty_pieces(count)
+    _sort_along_curve(pieces, keys, by_low_byte, order, cursors, result)
+    return result
 
-    key = np.zeros(len(pieces.line), np.uint16)
-    for axis, coordinates in enumerate((pieces.x1, pieces.y1)):
-        units = coordinates >> FRACTION_BITS
-        extent = np.ptp(units) + 1
-        square = ((units - units.min()) << _GRID_BITS) // extent
-        key |= np.take((spaced << axis).astype(np.uint16), square)
 
-    return take(pieces, np.argsort(key, kind="stable"))
+@step
+def _add_to_keys(coordinates: Fixed, axis: int, keys: Indices) -> None:
+    """Add one axis to the keys. A Z curve's key takes its bits from x and y by turns."""
+    lowest = highest = coordinates[0]
+    for row in range(len(coordinates)):
+        lowest = min(lowest, coordinates[row])
+        highest = max(highest, coordinates[row])
+    first_unit = lowest >> FRACTION_BITS
+    extent = (highest >> FRACTION_BITS) - first_unit + 1
+
+    for row in range(len(coordinates)):
+        units = (coordinates[row] >> FRACTION_BITS) - first_unit
+        square = int((units << _GRID_BITS) / extent)  # exact, and quicker than dividing integers
+        for bit in range(_GRID_BITS):
+            keys[row] |= ((square >> bit) & 1) << (2 * bit + axis)
+
+
+@step
+def _sort_by_byte(keys: Indices, shift: int, rows: Indices, cursors: Indices, out: Indices) -> None:
+    """Sort rows by one byte of their keys, keeping the order of equals. It is a counting sort."""
+    cursors[:] = 0
+    for key in keys:
+        cursors[(key >> shift) & 0xFF] += 1
+
+    total = 0
+    for byte in range(_BYTE_VALUES):
+        count = cursors[byte]
+        cursors[byte] = total
+        total += count
+
+    for row in rows:
+        byte = (keys[row] >> shift) & 0xFF
+        out[cursors[byte]] = row
+        cursors[byte] += 1
+
+
+@kernel
+def _sort_along_curve(
+    pieces: Pieces,
+    keys: Indices,
+    by_low_byte: Indices,
+    order: Indices,
+    cursors: Indices,
+    out: Pieces,
+) -> None:
+    """Fill `out` with the pieces in the order of their starts. The rest is scratch space."""
+    for row in range(len(keys)):
+        keys[row] = 0
+        order[row] = row
+    _add_to_keys(pieces.x1, 0, keys)
+    _add_to_keys(pieces.y1, 1, keys)
+
+    _sort_by_byte(keys, 0, order, cursors, by_low_byte)
+    _sort_by_byte(keys, 8, by_low_byte, cursors, order)
+    for row in range(len(order)):
+        source = wide(order[row])
+        copy_pieces(pieces, Span(source, source + 1), out, row)
 
 
 @step
@@ -65,14 +129,11 @@ def count_by_tiles(
         _count_by_box(pieces, tile, origin, lanes, count, through)
 
         through_count = _pack_flagged(lanes, count, through)
-        clear_counts(through, through_count)
-        count_sides(carriers, pieces, tile, origin, through, through_count)
+        clear_tallies(through, through_count)
+        tally_sides(carriers, pieces, tile, origin, through, through_count)
 
         for index in range(through_count):
-            lane = unsigned(through.candidate[index])
-            lanes.front[lane] += through.front[index]
-            lanes.back[lane] += through.back[index]
-            lanes.split[lane] += through.split[index]
+            add_tally(lanes, unsigned(through.candidate[index]), through.tally[index])
 
 
 @step

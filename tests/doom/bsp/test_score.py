@@ -13,6 +13,7 @@ from nodeforge.doom.bsp.score import (
     gather_candidates,
     load_lane,
 )
+from nodeforge.doom.model.level import Level
 from tests.support.random_maps import wild_maps
 from tests.support.sketch import drawn
 
@@ -76,3 +77,17 @@ def test_collinear_lines_are_one_candidate():
         h-----------g
     """)
     assert list(scores(room)[0]) == [0, 1, 2, 3, 5, 6, 7]
+
+
+def test_counts_do_not_overflow_in_a_node_of_many_two_sided_lines():
+    # One line runs north. 300 oblique ones cross it, and 300 more stand clear of it in front.
+    ends = [((0, -10), (0, 4000))]
+    ends += [((x, 9 * row), (x + 40, 9 * row + 1)) for x in (-20, 50) for row in range(300)]
+    level = Level.from_arrays(
+        vertices=np.reshape(ends, (-1, 2)),
+        lines=np.arange(2 * len(ends)).reshape(-1, 2),
+        sectors=[(0, 1)] * len(ends),
+    )
+    found, lanes = empty_candidates(level.line_count), empty_lanes(level.line_count)
+    score_all(level.lines, find_carriers(level.lines), pieces_of(level), found, lanes)
+    assert (lanes.front[0], lanes.back[0], lanes.split[0]) == (1200, 600, 600 * (PLAIN_SPLIT + 4))
