@@ -41,15 +41,22 @@ class Threads:
             pass
 
     def each(
-        self, stage: str, function: Callable[[Item], Result], items: Sequence[Item]
+        self, stage: str, function: Callable[[Item], Result], items: Sequence[Item], batch: int = 1
     ) -> Iterator[Result]:
-        """Yield the function's results in the items' order. A stage with no name is not shown."""
+        """Yield the function's results in the items' order. A stage with no name is not shown.
+
+        A thread takes `batch` items at a time, which saves time if each is very quick.
+        """
         results: Iterator[Result] = map(function, items)
         if self.jobs > 1 and len(items) > 1:
             from joblib import Parallel, delayed  # one thread should not pay for this import
 
             pool = Parallel(
-                self.jobs, backend="threading", return_as="generator", pre_dispatch="all"
+                self.jobs,
+                backend="threading",
+                return_as="generator",
+                pre_dispatch="all",
+                batch_size=batch,
             )
             results = pool(delayed(function)(item) for item in items)
 

@@ -33,10 +33,10 @@ def find_carriers(lines: Lines) -> Carriers:
     count = len(lines.x1)
     carriers = Carriers(
         id=np.empty(count, np.int32),
-        flipped=np.zeros(count, np.bool_),
-        oblique=np.zeros(count, np.bool_),
-        normal_x=np.zeros(count, np.float32),
-        normal_y=np.zeros(count, np.float32),
+        flipped=np.empty(count, np.bool_),
+        oblique=np.empty(count, np.bool_),
+        normal_x=np.empty(count, np.float32),
+        normal_y=np.empty(count, np.float32),
     )
     _fill_carriers(lines, empty_lookup(count), carriers)
     return carriers
@@ -47,22 +47,25 @@ def _fill_carriers(lines: Lines, known: Lookup, carriers: Carriers) -> None:
     """Fill each linedef's row. `known` remembers the first linedef on each carrier."""
     for line in range(len(lines.x1)):
         x, y, dx, dy = ray_of(lines, line)
+
+        # A line without length gets a normal of zero.
+        size = max(length(dx, dy), 1.0)
+        carriers.normal_x[line] = dy / size
+        carriers.normal_y[line] = -dx / size
+
+        oblique = (dx != 0) & (dy != 0) & (abs(dx) != abs(dy))
+        carriers.oblique[line] = oblique
+
+        flipped = (dx < 0) | ((dx == 0) & (dy < 0))
+        carriers.flipped[line] = flipped
         if dx == 0 and dy == 0:
             carriers.id[line] = line
             continue
 
-        size = length(dx, dy)
-        carriers.normal_x[line] = dy / size
-        carriers.normal_y[line] = -dx / size
-
-        oblique = dx != 0 and dy != 0 and abs(dx) != abs(dy)
-        carriers.oblique[line] = oblique
-
         # Opposite directions must give one key.
-        if dx < 0 or (dx == 0 and dy < 0):
-            carriers.flipped[line] = True
-            dx = -dx
-            dy = -dy
+        sign = 1 - 2 * flipped
+        dx *= sign
+        dy *= sign
 
         # Most lines are axial or diagonal, and their divisor needs no search.
         divisor = math.gcd(dx, dy) if oblique else max(dx, abs(dy))

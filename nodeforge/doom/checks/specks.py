@@ -53,6 +53,9 @@ def speck_findings(level: Level) -> list[Finding]:
 
 def speck_warnings(level: Level) -> list[str]:
     """Return one warning that names the linedefs of the map's specks, or none."""
+    if not _may_have_specks(level):
+        return []
+
     flags = find_specks(level)
     if not flags.any():
         return []

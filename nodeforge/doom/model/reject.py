@@ -34,7 +34,7 @@ def is_uniform(table: Bytes, size: int) -> bool:
 def count_bits(table: Bytes) -> int:
     """Count the set bits, a word at a time, and in parts since a table may take a gigabyte."""
     word_bytes = len(table) - len(table) % 8
-    count = int(np.bitwise_count(table[word_bytes:]).sum())
+    count = int.from_bytes(table[word_bytes:].tobytes()).bit_count()
 
     for start in range(0, word_bytes, _BYTES_AT_ONCE):
         part = table[start : min(start + _BYTES_AT_ONCE, word_bytes)]

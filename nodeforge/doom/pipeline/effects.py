@@ -23,10 +23,12 @@ def unapplied_effects(original: Original, options: Options, layout: NodeFormat |
     level = original.level
     notes = NO_NOTES
 
-    scrolls_fast = (level.actions.special == effects.SCROLL_SPECIAL) & (level.actions.tag > 1)
-    if not level.hexen_specials and scrolls_fast.any():
-        lines = listed("linedef", scrolls_fast)
-        notes += notice(f"{lines}: faster scrolling would edit the map, and is not applied.")
+    scrollers = np.flatnonzero(level.actions.special == effects.SCROLL_SPECIAL)
+    if len(scrollers) and not level.hexen_specials:
+        fast = scrollers[level.actions.tag[scrollers] > 1]
+        if len(fast):
+            lines = listed("linedef", fast)
+            notes += notice(f"{lines}: faster scrolling would edit the map, and is not applied.")
 
     if not level.effects:
         return notes

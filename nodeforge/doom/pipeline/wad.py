@@ -25,6 +25,11 @@ _WORK_FOR_THREADS = 100_000 * 14
 Less makes small builds wait for that import, and more leaves cores idle in large ones.
 """
 
+_WORK_PER_BATCH = 100_000 * 14
+"""The most that a thread takes at a time. More makes Ctrl-C wait, and less costs hand-overs."""
+
+_BATCHES_PER_JOB = 32  # fewer leave threads idle at the end, and make the progress bar jump
+
 _SLOW_STAGE_WEIGHT = 25
 """How many times the work a line counts for, if sight or a long search may be needed."""
 
@@ -144,7 +149,8 @@ def _build_maps(
     maps: Sequence[MapLumps], options: Options, threads: Threads, context: Context
 ) -> list[Outcome]:
     """Spread the maps over the threads, and return their outcomes in the maps' order."""
-    if _repays_threads(maps, options):
+    weight = _weight_of_a_line(maps, options)
+    if weight * sum(map(_size, maps)) >= _WORK_FOR_THREADS:
         threads = threads.widened()
 
     # Starting with the largest leaves only small maps to wait for at the end.
@@ -158,19 +164,27 @@ def _build_maps(
     def build_on_one_thread(source: MapLumps) -> Outcome:
         return build_map(source, options, Threads(), context)
 
-    outcomes += threads.each("maps", build_on_one_thread, largest_first[len(giants) :])
+    others = largest_first[len(giants) :]
+    batch = _maps_per_batch(others, weight, threads.jobs)
+    outcomes += threads.each("maps", build_on_one_thread, others, batch)
     return sorted(outcomes, key=lambda outcome: outcome.result.first)
 
 
-def _repays_threads(maps: Sequence[MapLumps], options: Options) -> bool:
-    """Tell whether the maps are work enough for all the cores. No byte depends on the answer."""
-    work = sum(map(_size, maps))
-
+def _weight_of_a_line(maps: Sequence[MapLumps], options: Options) -> int:
+    """Tell how much work each line is, for sharing it out. No byte depends on the answer."""
     may_need_sight = options.reject not in ("zero", "empty", "keep") or options.pvs
     has_pvs = any(source.data("GL_PVS") for source in maps)
     if may_need_sight or has_pvs or options.effort not in ("fast", "normal"):
-        work *= _SLOW_STAGE_WEIGHT
-    return work >= _WORK_FOR_THREADS
+        return _SLOW_STAGE_WEIGHT
+    return 1
+
+
+def _maps_per_batch(maps: Sequence[MapLumps], weight: int, jobs: int) -> int:
+    """Choose how many maps a thread takes at a time. It is more than one only for very many."""
+    most_work = weight * max(map(_size, maps), default=0)
+    quick_enough = _WORK_PER_BATCH // (most_work + 1)
+    even_enough = len(maps) // (_BATCHES_PER_JOB * jobs)
+    return max(min(quick_enough, even_enough), 1)
 
 
 def _spliced(
