@@ -78,20 +78,20 @@ def build_tree(
     steering: Steering = NO_STEERING,
 ) -> Tree:
     """Partition the level, cutting `guards` only where there is no other way."""
-    is_large = level.line_count >= _LARGE_MAP
-    if threads is None or not is_large:
-        threads = Threads()
     if guards is None:
         guards = empty_pieces(0)
 
+    if level.line_count < _LARGE_MAP:
+        pieces = _starting_pieces(level)
+        inputs = _Inputs(level.lines, find_carriers(level.lines), pieces, guards, steering)
+        return join_parts([_grow(inputs, tuning)], None, Threads())
+
     # Neither of these needs the other, so a large map does both at once.
+    threads = threads or Threads()
     tasks: list[Any] = [partial(find_carriers, level.lines), partial(_starting_pieces, level)]
     carriers, pieces = threads.each("", operator.call, tasks)
     inputs = _Inputs(level.lines, carriers, pieces, guards, steering)
-
-    if is_large:
-        return _grow_in_parts(inputs, tuning, threads)
-    return join_parts([_grow(inputs, tuning)], None, threads)
+    return _grow_in_parts(inputs, tuning, threads)
 
 
 def pieces_of(level: Level) -> Pieces:

@@ -131,9 +131,9 @@ def _settled(level: Level, tree: Tree, is_self_referencing: Flags) -> _Settled:
     outer_sector = faces.outer_sector[faces.of_subsector]
 
     seg_sectors = level.side_sectors[tree.segs.side]
-    tree = with_first_segs(
-        tree, (seg_sectors == inner_sector[tree.owners]) & is_inside[tree.owners]
-    )
+    if (is_inside & (seg_sectors[tree.starts[:-1]] != inner_sector)).any():
+        is_wanted = (seg_sectors == inner_sector[tree.owners]) & is_inside[tree.owners]
+        tree = with_first_segs(tree, is_wanted)
 
     # Outside, any ordinary seg will do: the search has already put the best one first.
     on_such_line = is_self_referencing[line_of(tree.segs.side)]
@@ -142,13 +142,17 @@ def _settled(level: Level, tree: Tree, is_self_referencing: Flags) -> _Settled:
     stranded_outside = ~is_inside & ~_any_of_each(tree, ~on_such_line) & (sectors != outer_sector)
     stranded_outside &= outer_sector != NONE
 
+    is_stranded = stranded_inside | stranded_outside
+    late_lines = np.zeros(level.line_count, np.bool_)
+    if not is_stranded.any():
+        return _Settled(tree, 0, late_lines)
+
     # Outside, the subsector's own lines came too late. Inside, it may be any line of the face.
     in_stranded_face = np.isin(faces.of_subsector, faces.of_subsector[stranded_inside])
     is_late = on_such_line & (stranded_outside | in_stranded_face)[tree.owners]
-    late_lines = np.zeros(level.line_count, np.bool_)
     late_lines[line_of(tree.segs.side[is_late])] = True
 
-    area = subsector_areas(closed)[stranded_inside | stranded_outside].sum()
+    area = subsector_areas(closed)[is_stranded].sum()
     return _Settled(tree, round(area), late_lines)
 
 

@@ -186,14 +186,16 @@ def _written(original: Original, options: Options, built: _Built, notes: Notes) 
 
     # An editor reads no report, so its build need not read the old lumps.
     if not isinstance(options, Preferences):
-        report.before = figures_of(source, original.level, measure_original(original))
-        report.after = figures_of(result, original.level, _measure_result(original, built))
+        before = measure_original(original)
+        after = _measure_result(original, before, built)
+        report.before = figures_of(source, original.level, before)
+        report.after = figures_of(result, original.level, after)
     return Outcome(result if is_changed else source, report, gwa, floors)
 
 
-def _measure_result(original: Original, built: _Built) -> Measured:
+def _measure_result(original: Original, before: Measured, built: _Built) -> Measured:
     """Gather the figures of the new lumps, and of the old ones where those stay."""
-    measured = measure_original(original)
+    measured = before
     if "BLOCKMAP" in built.blockmap.lumps:
         measured = measured._replace(
             blockmap_offset=built.blockmap.last_offset, blockmap_origin=built.blockmap.origin
