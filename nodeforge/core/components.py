@@ -29,13 +29,24 @@ def _root(parents: Indices, item: int) -> int:
     return item
 
 
-@kernel
-def _join(parents: Indices, one: Indices, other: Indices) -> None:
-    for pair in range(len(one)):
-        first = _root(parents, wide(one[pair]))
-        second = _root(parents, wide(other[pair]))
-        parents[max(first, second)] = min(first, second)
+@step
+def unite(parents: Indices, one: int, other: int) -> None:
+    """Make one component of those of two items."""
+    first = _root(parents, one)
+    second = _root(parents, other)
+    parents[max(first, second)] = min(first, second)
 
+
+@step
+def point_at_roots(parents: Indices) -> None:
+    """Make each item's parent the lowest member of its component."""
     # Going up from 0, an item's parent already points at the root.
     for item in range(len(parents)):
         parents[item] = parents[parents[item]]
+
+
+@kernel
+def _join(parents: Indices, one: Indices, other: Indices) -> None:
+    for pair in range(len(one)):
+        unite(parents, wide(one[pair]), wide(other[pair]))
+    point_at_roots(parents)

@@ -20,7 +20,7 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Floats, Indices, unsigned, wide
 from nodeforge.core.jit import step
-from nodeforge.doom.reject.mesh import Mesh
+from nodeforge.doom.reject.mesh import Mesh, next_edge
 
 STEPS_PER_EDGE = 4096
 """A fan that takes more steps than this for each edge of the mesh gives up, and sees all."""
@@ -49,6 +49,7 @@ class BeamStack(NamedTuple):
     depth: Indices  # how many edges it has crossed
     path: Indices  # by depth: the cell
     depth_of: Indices  # by cell; never cleared, so trusted only if the path agrees
+    max_steps: int  # for one fan
 
 
 def empty_stack(mesh: Mesh) -> BeamStack:
@@ -63,6 +64,7 @@ def empty_stack(mesh: Mesh) -> BeamStack:
         depth=np.empty(capacity, np.int32),
         path=np.zeros(longest_path, np.int32),
         depth_of=np.zeros(longest_path, np.int32),
+        max_steps=STEPS_PER_EDGE * len(mesh.x),
     )
 
 
@@ -140,6 +142,21 @@ def _narrowed(beam: Beam, x1: float, y1: float, x2: float, y2: float) -> tuple[b
         x1 if starts_inside else beam.left_x,
         y1 if starts_inside else beam.left_y,
     )
+
+
+@step
+def part_through(mesh: Mesh, cell: int, apex: Apex, beam: Beam) -> Beam:
+    """Return a part of a beam that passes through a cell at its apex. There must be one."""
+    apex_x, apex_y = apex
+    for edge in range(wide(mesh.starts[cell]), wide(mesh.starts[cell + 1])):
+        after = next_edge(mesh, edge)
+        x1 = mesh.x[edge] - apex_x
+        y1 = mesh.y[edge] - apex_y
+        meets, part = _narrowed(beam, x1, y1, mesh.x[after] - apex_x, mesh.y[after] - apex_y)
+        if meets:
+            return part
+
+    return beam
 
 
 @step

@@ -15,15 +15,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Floats, Indices, Wide, concatenate, starts_of, take
-from nodeforge.core.lookup import point_key
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, take, wide
+from nodeforge.core.components import point_at_roots, unite
+from nodeforge.core.jit import kernel, step
+from nodeforge.core.lookup import Lookup, empty_lookup, find, intern
+from nodeforge.doom.model.geometry import length
 from nodeforge.doom.model.level import Lines
 from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.reject.beams import Beam
+from nodeforge.doom.reject.cells import WallCells
 from nodeforge.doom.reject.mesh import Mesh
+from nodeforge.doom.reject.patches import Patches, is_empty
 
 
 class Wedges(NamedTuple):
-    """A quarter turn or less of directions. The lines run that way and the opposite way too."""
+    """A quarter turn or less of directions, between two of unit length.
+
+    The lines run that way and the opposite way too.
+    """
 
     corner: Indices
     right_x: Floats
@@ -33,100 +42,190 @@ class Wedges(NamedTuple):
 
 
 class JuttingCorners(NamedTuple):
-    """The edges of a mesh that start at each corner, in the cells that have a region."""
+    """The edges of the wall cells that start at each corner, as linked lists that NONE ends."""
 
-    starts: Indices  # by corner: its first row of `edges`
-    edges: Indices
-    of_edge: Indices  # the corner that each edge of the mesh starts at, or NONE
-    in_cell: Indices  # by cell: how many corners it has
-
-
-class _Spokes(NamedTuple):
-    """Each wall twice: as it leaves each of its ends."""
-
-    point: Wide  # the key of that end
-    dx: Floats
-    dy: Floats
+    first_edge: Indices  # by corner
+    next_edge: Indices  # by edge
+    of_edge: Indices  # the corner that each edge starts at, or NONE
+    in_cell: Flags  # by cell: whether it has a corner
 
 
-def find_corners(walls: Lines, mesh: Mesh, regions: Indices) -> tuple[JuttingCorners, Wedges]:
-    """Find the corners that jut, where they are in the mesh, and their wedges."""
-    point, dx, dy = _sorted_spokes(walls)
+class _Ends(NamedTuple):
+    """The points where walls end. At one that juts, all the walls lie within a half turn."""
 
-    # Pair each spoke with the next one anticlockwise. A point's last is followed by its first.
-    firsts = np.flatnonzero(np.append(True, point[1:] != point[:-1]))
-    lasts = np.append(firsts[1:], len(point)) - 1
-    after = np.arange(1, len(point) + 1)
-    after[lasts] = firsts
-
-    cross = dx * dy[after] - dy * dx[after]
-    dot = dx * dx[after] + dy * dy[after]
-    juts = cross < 0
-
-    # If the last spoke runs the same way as the first, the gap between them is a whole turn.
-    juts[lasts] |= (cross[lasts] == 0) & (dot[lasts] > 0)
-
-    # A point has at most one gap of over a half turn, so each gap is a corner.
-    corner = np.arange(np.count_nonzero(juts), dtype=np.int32)
-    wedges = Wedges(corner, dx[juts], dy[juts], -dx[after[juts]], -dy[after[juts]])
-    return _corners_in(mesh, regions, point[juts], wedges), _at_most_quarters(wedges)
+    numbers: Lookup  # from a point to its row
+    juts: Flags
+    first_x: Floats  # the direction in which the most clockwise wall leaves
+    first_y: Floats
+    last_x: Floats  # and the most anticlockwise
+    last_y: Floats
 
 
-def _sorted_spokes(walls: Lines) -> _Spokes:
-    """Return the spokes in order of point, and anticlockwise round each from due south."""
-    point = np.append(point_key(walls.x1, walls.y1), point_key(walls.x2, walls.y2))
-    run_x = walls.x2 - walls.x1
-    run_y = walls.y2 - walls.y1
-    dx = np.append(run_x, -run_x) / UNIT
-    dy = np.append(run_y, -run_y) / UNIT
+class _Areas(NamedTuple):
+    """The sets of wall cells that clear edges connect. Each goes by its lowest cell."""
 
-    # This grows with the angle, from -1 to 3, and unlike arctan2 is the same on every machine.
-    northward = dy / (np.abs(dx) + np.abs(dy))
-    pseudo_angle = np.where(dx < 0, 2 - northward, northward)
-
-    return take(_Spokes(point, dx, dy), np.lexsort((pseudo_angle, point)))
+    of_cell: Indices
+    has_patch: Flags  # by area; it is sealed void if not
 
 
-def _at_most_quarters(wedges: Wedges) -> Wedges:
-    """Cut each wedge of over a quarter turn in two, square to its right side."""
-    corner, right_x, right_y, left_x, left_y = wedges
-    too_wide = right_x * left_x + right_y * left_y < 0
-    square_x = -right_y
-    square_y = right_x
+def find_corners(walls: WallCells, patches: Patches) -> tuple[JuttingCorners, Wedges]:
+    """Find the corners that jut, where they are in the wall cells, and their wedges."""
+    capacity = 2 * len(walls.lines.x1)
+    edge_count = len(walls.mesh.x)
+    cell_count = len(walls.mesh.area)
 
-    first_parts = wedges._replace(
-        left_x=np.where(too_wide, square_x, left_x),
-        left_y=np.where(too_wide, square_y, left_y),
+    ends = _Ends(empty_lookup(capacity), np.empty(capacity, np.bool_), *np.empty((4, capacity)))
+    areas = _Areas(np.arange(cell_count, dtype=np.int32), np.zeros(cell_count, np.bool_))
+    corners = JuttingCorners(
+        first_edge=np.full(capacity, NONE, np.int32),
+        next_edge=np.empty(edge_count, np.int32),
+        of_edge=np.full(edge_count, NONE, np.int32),
+        in_cell=np.zeros(cell_count, np.bool_),
     )
-    second_parts = take(Wedges(corner, square_x, square_y, left_x, left_y), too_wide)
+    wedges = Wedges(np.empty(2 * capacity, np.int32), *np.empty((4, 2 * capacity)))
 
-    both = concatenate([first_parts, second_parts])
-    return take(both, np.argsort(both.corner, kind="stable"))
+    count = _fill_corners(walls.lines, walls.mesh, patches, ends, areas, corners, wedges)
+    return corners, take(wedges, slice(count))
 
 
-def _corners_in(mesh: Mesh, regions: Indices, points: Wide, wedges: Wedges) -> JuttingCorners:
-    """Find the edges that start at each corner. `points` holds the corners' keys, sorted."""
-    keys = point_key((mesh.x * UNIT).astype(np.int64), (mesh.y * UNIT).astype(np.int64))
-    corner = np.searchsorted(points, keys)
+@step
+def _add_wall(ends: _Ends, x: int, y: int, dx: float, dy: float) -> None:
+    """Note that a wall leaves a point in a direction."""
+    fresh = wide(ends.numbers.used[0])
+    end = intern(ends.numbers, x, y, fresh)
+    if end == fresh:
+        ends.juts[end] = True
+        ends.first_x[end] = ends.last_x[end] = dx
+        ends.first_y[end] = ends.last_y[end] = dy
+        return
 
-    # A key past the last corner indexes the added entry.
-    at_corner = (np.append(points, 0)[corner] == keys) & (corner < len(points))
-    of_edge = np.where(at_corner, corner, NONE).astype(np.int32)
-    edges = np.flatnonzero(at_corner & (regions[mesh.cell] != NONE))
+    # These are positive if the new wall is anticlockwise from the old one.
+    past_first = ends.first_x[end] * dy - ends.first_y[end] * dx
+    past_last = ends.last_x[end] * dy - ends.last_y[end] * dx
 
-    # Find the way from the corner to the middle of each edge's cell.
-    cell = mesh.cell[edges]
-    sizes = np.diff(mesh.starts)[cell]
-    x = np.add.reduceat(mesh.x, mesh.starts[:-1])[cell] / sizes - mesh.x[edges]
-    y = np.add.reduceat(mesh.y, mesh.starts[:-1])[cell] / sizes - mesh.y[edges]
+    if past_first > 0 and past_last > 0:
+        ends.last_x[end] = dx
+        ends.last_y[end] = dy
+    elif past_first < 0 and past_last < 0:
+        ends.first_x[end] = dx
+        ends.first_y[end] = dy
+    elif past_first == 0 and past_last == 0:
+        # All the walls are on one line. They leave a whole turn free only if they run one way.
+        ends.juts[end] &= ends.first_x[end] * dx + ends.first_y[end] * dy > 0
+    else:
+        ends.juts[end] &= past_first >= 0 and past_last <= 0
 
-    # A cell between the walls, as a room is at its own corner, is out of a grazing line's reach.
-    wedge = take(wedges, corner[edges])
-    past_first_wall = x * wedge.right_y <= y * wedge.right_x
-    past_second_wall = x * wedge.left_y <= y * wedge.left_x
-    edges = edges[past_first_wall | past_second_wall]
 
-    edges = edges[np.argsort(corner[edges], kind="stable")]
-    starts = starts_of(np.bincount(corner[edges], minlength=len(points)))
-    in_cell = np.bincount(mesh.cell[edges], minlength=len(regions)).astype(np.int32)
-    return JuttingCorners(starts, edges.astype(np.int32), of_edge, in_cell)
+@step
+def _find_ends(walls: Lines, ends: _Ends) -> None:
+    for wall in range(len(walls.x1)):
+        x1 = wide(walls.x1[wall])
+        y1 = wide(walls.y1[wall])
+        x2 = wide(walls.x2[wall])
+        y2 = wide(walls.y2[wall])
+        _add_wall(ends, x1, y1, float(x2 - x1), float(y2 - y1))
+        _add_wall(ends, x2, y2, float(x1 - x2), float(y1 - y2))
+
+
+@step
+def _find_areas(mesh: Mesh, patches: Patches, areas: _Areas) -> None:
+    for edge in range(len(mesh.x)):
+        if mesh.beyond[edge] > edge:
+            unite(areas.of_cell, wide(mesh.cell[edge]), wide(mesh.cell[mesh.beyond[edge]]))
+    point_at_roots(areas.of_cell)
+
+    for cell in range(len(areas.of_cell)):
+        areas.has_patch[areas.of_cell[cell]] |= not is_empty(patches, cell)
+
+
+@step
+def _middle_of(mesh: Mesh, cell: int) -> tuple[float, float]:
+    x = 0.0
+    y = 0.0
+    for edge in range(mesh.starts[cell], mesh.starts[cell + 1]):
+        x += mesh.x[edge]
+        y += mesh.y[edge]
+
+    size = mesh.starts[cell + 1] - mesh.starts[cell]
+    return x / size, y / size
+
+
+@step
+def _is_between_walls(ends: _Ends, end: int, dx: float, dy: float) -> bool:
+    """Tell whether a direction from a corner leads into the narrow side of its walls."""
+    past_first = ends.first_x[end] * dy > ends.first_y[end] * dx
+    before_last = ends.last_x[end] * dy < ends.last_y[end] * dx
+    return bool(past_first and before_last)
+
+
+@step
+def _put_wedge(wedges: Wedges, row: int, corner: int, sides: Beam) -> None:
+    right_length = length(sides.right_x, sides.right_y)
+    left_length = length(sides.left_x, sides.left_y)
+    wedges.corner[row] = corner
+    wedges.right_x[row] = sides.right_x / right_length
+    wedges.right_y[row] = sides.right_y / right_length
+    wedges.left_x[row] = sides.left_x / left_length
+    wedges.left_y[row] = sides.left_y / left_length
+
+
+@step
+def _add_wedges(ends: _Ends, corner: int, wedges: Wedges, count: int) -> int:
+    """Add a corner's wedge, in two parts if it is over a quarter turn. Return the new count."""
+    right_x = ends.last_x[corner]
+    right_y = ends.last_y[corner]
+    left_x = -ends.first_x[corner]
+    left_y = -ends.first_y[corner]
+
+    if right_x * left_x + right_y * left_y >= 0:
+        _put_wedge(wedges, count, corner, Beam(right_x, right_y, left_x, left_y))
+        return count + 1
+
+    # Cut it square to its right side.
+    _put_wedge(wedges, count, corner, Beam(right_x, right_y, -right_y, right_x))
+    _put_wedge(wedges, count + 1, corner, Beam(-right_y, right_x, left_x, left_y))
+    return count + 2
+
+
+@kernel
+def _fill_corners(
+    walls: Lines,
+    mesh: Mesh,
+    patches: Patches,
+    ends: _Ends,
+    areas: _Areas,
+    corners: JuttingCorners,
+    wedges: Wedges,
+) -> int:
+    """Fill the corners and wedges, and return the number of wedges. A corner is a row of `ends`."""
+    _find_ends(walls, ends)
+    _find_areas(mesh, patches, areas)
+
+    count = 0
+    for cell in range(len(mesh.area)):
+        # The cell's own patches do not tell: one that is thinner than the slack may have none.
+        if not areas.has_patch[areas.of_cell[cell]]:
+            continue
+
+        middle_x, middle_y = _middle_of(mesh, cell)
+        for edge in range(mesh.starts[cell], mesh.starts[cell + 1]):
+            x = mesh.x[edge]
+            y = mesh.y[edge]
+            corner = find(ends.numbers, wide(x * UNIT), wide(y * UNIT))
+            if corner == NONE or not ends.juts[corner]:
+                continue
+
+            corners.of_edge[edge] = corner
+
+            # A cell between the walls, as a room is at its own corner, has no grazing line.
+            if _is_between_walls(ends, corner, middle_x - x, middle_y - y):
+                continue
+
+            if corners.first_edge[corner] == NONE:
+                count = _add_wedges(ends, corner, wedges, count)
+
+            corners.next_edge[edge] = corners.first_edge[corner]
+            corners.first_edge[corner] = edge
+            corners.in_cell[cell] = True
+
+    return count

@@ -14,7 +14,6 @@ from nodeforge.core.jit import kernel, step
 from nodeforge.core.threads import Threads
 from nodeforge.doom.model.tree import Nodes
 from nodeforge.doom.reject.beams import (
-    STEPS_PER_EDGE,
     Beam,
     BeamStack,
     beam_at,
@@ -80,7 +79,7 @@ def _look_from(walls: Mesh, placed: _SpotsByCell, spot: int, stack: BeamStack, s
     for quarter in _NORTHERN_QUARTERS:
         top = push(stack, top, any_edge, 0, quarter)
 
-    for _ in range(STEPS_PER_EDGE * len(walls.x)):
+    for _ in range(stack.max_steps):
         if top == 0:
             return True
 

@@ -20,7 +20,7 @@ WALL = -1
 GAP = -2
 """What is beyond a clear edge that has no neighbour: the map leaks there."""
 
-_FLAT_AREA = 1e-9
+FLAT_AREA = 1e-9
 """A cell of fewer square units than this has no area but for rounding."""
 
 _SHORT_EDGE = 1 / 256
@@ -40,7 +40,7 @@ class Mesh(NamedTuple):
     @property
     def flat(self) -> Flags:
         """Flag the cells without area."""
-        return self.area < _FLAT_AREA
+        return self.area < FLAT_AREA
 
 
 def mesh_of(tree: Tree, opaque: Flags, boxed: bool = False) -> Mesh:
@@ -60,7 +60,7 @@ def mesh_of(tree: Tree, opaque: Flags, boxed: bool = False) -> Mesh:
     blocks |= blocks[partners] & has_partner
 
     # Nothing leaks out of a cell without area.
-    in_flat_cell = (area < _FLAT_AREA)[tree.owners]
+    in_flat_cell = (area < FLAT_AREA)[tree.owners]
     blocks |= in_flat_cell & ~has_partner
 
     if boxed:

@@ -102,10 +102,11 @@ def _is_backward(target: int) -> int:
 @step
 def add_run(runs: Runs, count: int, target: int, low: int, high: int) -> int:
     """Note that a target is in view from `low` to `high`. Return the new count of runs."""
-    # Beams come in order of angle, so most of them just lengthen their target's last run.
+    # A region's patches lie side by side, so most of them just lengthen its last run.
     run = unsigned(runs.latest[unsigned(target)])
     is_current = wide(run) < count and runs.target[run] == target
-    if is_current and runs.low[run] <= low <= runs.high[run] + 1:
+    if is_current and low <= runs.high[run] + 1 and high >= runs.low[run] - 1:
+        runs.low[run] = min(runs.low[run], low)
         runs.high[run] = max(runs.high[run], high)
         return count
 

@@ -14,6 +14,8 @@ toward their chosen points. Either it stays clear all the way, or it first touch
 
 So two connected regions see each other exactly when their chosen points do (direct.py), or a
 clear line that grazes a jutting corner meets one on each side of it (grazing.py).
+
+Both searches cross cells that are made from the walls alone, so floor detail splits no beam.
 """
 
 import numpy as np
@@ -24,8 +26,10 @@ from nodeforge.core.threads import Threads
 from nodeforge.doom.reject.cells import WallCells
 from nodeforge.doom.reject.corners import find_corners
 from nodeforge.doom.reject.direct import mark_direct
+from nodeforge.doom.reject.fans import Layout
 from nodeforge.doom.reject.grazing import mark_grazing
 from nodeforge.doom.reject.mesh import GAP, Mesh
+from nodeforge.doom.reject.patches import find_patches
 from nodeforge.doom.reject.regions import spots_of
 
 _FEW_REGIONS = 64
@@ -52,8 +56,9 @@ def find_visibility(
     else:
         mark_direct(walls.mesh, walls.nodes, spots_of(mesh, regions), table, in_doubt, threads)
         if not _is_settled(table):
-            corners, wedges = find_corners(walls.lines, mesh, regions)
-            mark_grazing(mesh, regions, corners, wedges, table, in_doubt, threads)
+            patches = find_patches(mesh, regions, walls)
+            corners, wedges = find_corners(walls, patches)
+            mark_grazing(Layout(walls.mesh, corners, patches), wedges, table, in_doubt, threads)
 
     # A region sees itself, even if it has no cell for the search to start from.
     table.fill_diagonal()

@@ -1,0 +1,215 @@
+"""The fans that look out from a jutting corner, through the wall cells.
+
+A fan spreads over one wedge, and lists the cells that it reaches as views. But a line can also
+slip between two corners with no width to spare, though no beam can:
+
+                 #####
+    apex * . . . . + . . . . + . . . . .
+                           #####
+
+So a corner that stops a beam right at its side is a pinch, and a further fan, as thin as a
+line, carries on from it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, unsigned, wide
+from nodeforge.core.jit import step
+from nodeforge.core.retry import FULL
+from nodeforge.doom.reject.beams import (
+    Apex,
+    Beam,
+    BeamStack,
+    beam_at,
+    enter,
+    part_through,
+    push,
+    spread,
+)
+from nodeforge.doom.reject.corners import JuttingCorners
+from nodeforge.doom.reject.mesh import GAP, Mesh
+from nodeforge.doom.reject.patches import Patches
+from nodeforge.doom.reject.sweep import Runs
+from nodeforge.doom.reject.views import Views, add_runs, add_view, angles_of
+
+GAVE_UP = -2
+"""In place of a count, like FULL: a fan met a gap, or took too many steps."""
+
+_TOUCH = 1 / 256  # units: a corner this near a beam's side is on it
+_FARTHER = 1 + 1e-9  # keeps rounding from putting a corner beyond itself
+_THIN = 1e-6  # radians: half the width of a beam that stands for a single line
+
+
+class Layout(NamedTuple):
+    """The wall cells, and what is in them."""
+
+    mesh: Mesh
+    corners: JuttingCorners
+    patches: Patches
+
+
+class Pinches(NamedTuple):
+    """The corners to spread from, on one side of a wedge. Row 0 is the wedge's own corner."""
+
+    corner: Indices
+    dx: Floats  # the direction of the line that reached it
+    dy: Floats
+    used: Indices  # one number: the rows in use
+    is_listed: Flags  # by corner
+
+
+class Fans(NamedTuple):
+    """One thread's scratch tables."""
+
+    stack: BeamStack
+    pinches: Pinches
+    views: Views
+
+
+def empty_pinches(corners: JuttingCorners) -> Pinches:
+    capacity = len(corners.first_edge)
+    return Pinches(
+        corner=np.empty(capacity, np.int32),
+        dx=np.empty(capacity),
+        dy=np.empty(capacity),
+        used=np.zeros(1, np.int32),
+        is_listed=np.zeros(capacity, np.bool_),
+    )
+
+
+@step
+def _add_pinch(pinches: Pinches, corner: int, dx: float, dy: float) -> None:
+    row = pinches.used[0]
+    pinches.corner[row] = corner
+    pinches.dx[row] = dx
+    pinches.dy[row] = dy
+    pinches.used[0] = row + 1
+    pinches.is_listed[corner] = True
+
+
+@step
+def _clear_pinches(pinches: Pinches) -> None:
+    for row in range(pinches.used[0]):
+        pinches.is_listed[pinches.corner[row]] = False
+    pinches.used[0] = 0
+
+
+@step
+def _is_on_side(side_x: float, side_y: float, x: float, y: float) -> bool:
+    """Tell whether a point is on a beam's side, and beyond the point that cast that side."""
+    square = side_x * side_x + side_y * side_y
+    across = side_x * y - side_y * x
+    along = side_x * x + side_y * y
+    return (across * across < _TOUCH**2 * square) & (along > square * _FARTHER)
+
+
+@step
+def _note_pinches(layout: Layout, cell: int, apex: Apex, beam: Beam, pinches: Pinches) -> None:
+    """List a cell's corners that lie on a side of the beam."""
+    mesh = layout.mesh
+    apex_x, apex_y = apex
+
+    for edge in range(unsigned(mesh.starts[cell]), unsigned(mesh.starts[cell + 1])):
+        x = mesh.x[edge] - apex_x
+        y = mesh.y[edge] - apex_y
+        on_right = _is_on_side(beam.right_x, beam.right_y, x, y)
+        on_left = _is_on_side(beam.left_x, beam.left_y, x, y)
+
+        corner = wide(layout.corners.of_edge[edge])
+        if (on_right | on_left) & (corner != NONE) and not pinches.is_listed[corner]:
+            _add_pinch(pinches, corner, x, y)
+
+
+@step
+def _thin_beam(dx: float, dy: float) -> Beam:
+    return Beam(dx + _THIN * dy, dy - _THIN * dx, dx - _THIN * dy, dy + _THIN * dx)
+
+
+@step
+def _find_views(layout: Layout, edge: int, first_beam: Beam, wedge: Beam, fans: Fans) -> int:
+    """Spread a fan from the corner whose first edge is given.
+
+    Return the number of views, or FULL, or GAVE_UP.
+    """
+    mesh = layout.mesh
+    sole_region = layout.patches.sole_region
+    stack = fans.stack
+    apex = (mesh.x[edge], mesh.y[edge])
+
+    # Start at the exact vertex, in every cell that has it.
+    top = 0
+    while edge != NONE:
+        top = push(stack, top, edge, 0, first_beam)
+        edge = wide(layout.corners.next_edge[edge])
+
+    count = 0
+    for _ in range(stack.max_steps):
+        if top == 0:
+            return count
+        if count == len(fans.views.cell):
+            return FULL
+
+        top -= 1
+        cell = enter(mesh, stack, top)
+        if cell == NONE:
+            continue
+
+        beam = beam_at(stack, top)
+        depth = stack.depth[unsigned(top)]
+        old_top = top
+        top, stopped_by = spread(mesh, apex, stack, top)
+        if stopped_by == GAP:
+            return GAVE_UP
+        if stopped_by and layout.corners.in_cell[unsigned(cell)]:
+            _note_pinches(layout, cell, apex, beam, fans.pinches)
+
+        region = sole_region[unsigned(cell)]
+        inside = beam
+        if depth:
+            # Within one region, the wider beam in the cell before has covered these angles.
+            before = stack.path[unsigned(depth - 1)]
+            if region != NONE and region == sole_region[unsigned(before)]:
+                continue
+        elif top == old_top and not stopped_by:
+            # The beam met no edge of this cell at the apex, so it is not inside the cell at all.
+            continue
+        elif region == NONE:
+            inside = part_through(mesh, cell, apex, beam)
+
+        low, high = angles_of(wedge, beam)
+        inside_low, inside_high = angles_of(wedge, inside) if depth == 0 else (low, high)
+        count = add_view(fans.views, count, cell, low, high, (inside_low + inside_high) / 2)
+
+    return GAVE_UP
+
+
+@step
+def look_one_way(
+    layout: Layout, corner: int, wedge: Beam, backward: int, fans: Fans, runs: Runs, count: int
+) -> int:
+    """Add the runs on one side of a corner. Return their new count, or FULL, or GAVE_UP."""
+    pinches = fans.pinches
+    _clear_pinches(pinches)
+    _add_pinch(pinches, corner, 0.0, 0.0)
+
+    # Each fan may list more pinches, but a corner is listed only once.
+    for pinch in range(len(pinches.corner)):
+        if pinch == pinches.used[0] or count == FULL:
+            break
+
+        # A corner that juts only into sealed void has no cell to go on in.
+        edge = wide(layout.corners.first_edge[pinches.corner[pinch]])
+        if edge == NONE:
+            continue
+
+        beam = _thin_beam(pinches.dx[pinch], pinches.dy[pinch]) if pinch else wedge
+        view_count = _find_views(layout, edge, beam, wedge, fans)
+        if view_count < 0:
+            return view_count
+
+        apex = (layout.mesh.x[edge], layout.mesh.y[edge])
+        count = add_runs(layout.patches, fans.views, view_count, apex, wedge, backward, runs, count)
+
+    return count
