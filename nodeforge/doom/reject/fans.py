@@ -8,14 +8,15 @@ slip between two corners with no width to spare, though no beam can:
                            #####
 
 So a corner that stops a beam right at its side is a pinch, and a further fan, as thin as a
-line, carries on from it.
+line, carries on from it. A corner that lets the beam go by is only touched. A thin fan looks
+into the cells at that corner and no farther, since the line meets a recess that opens there.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Floats, Indices, unsigned, wide
+from nodeforge.core.arrays import NONE, Floats, Indices, unsigned, wide
 from nodeforge.core.jit import step
 from nodeforge.core.retry import FULL
 from nodeforge.doom.reject.beams import (
@@ -41,6 +42,9 @@ _TOUCH = 1 / 256  # units: a corner this near a beam's side is on it
 _FARTHER = 1 + 1e-9  # keeps rounding from putting a corner beyond itself
 _THIN = 1e-6  # radians: half the width of a beam that stands for a single line
 
+# What a beam's side has done at a corner, from the least to the most.
+_UNMET, _TOUCHED, _PINCHED = range(3)
+
 
 class Layout(NamedTuple):
     """The wall cells, and what is in them."""
@@ -57,7 +61,7 @@ class Pinches(NamedTuple):
     dx: Floats  # the direction of the line that reached it
     dy: Floats
     used: Indices  # one number: the rows in use
-    is_listed: Flags  # by corner
+    state: Indices  # by corner: _UNMET, _TOUCHED or _PINCHED
 
 
 class Fans(NamedTuple):
@@ -69,30 +73,31 @@ class Fans(NamedTuple):
 
 
 def empty_pinches(corners: JuttingCorners) -> Pinches:
-    capacity = len(corners.first_edge)
+    # A corner may be listed once as touched, and again as a pinch.
+    capacity = 2 * len(corners.first_edge)
     return Pinches(
         corner=np.empty(capacity, np.int32),
         dx=np.empty(capacity),
         dy=np.empty(capacity),
         used=np.zeros(1, np.int32),
-        is_listed=np.zeros(capacity, np.bool_),
+        state=np.full(len(corners.first_edge), _UNMET, np.int32),
     )
 
 
 @step
-def _add_pinch(pinches: Pinches, corner: int, dx: float, dy: float) -> None:
+def _add_pinch(pinches: Pinches, corner: int, state: int, dx: float, dy: float) -> None:
     row = pinches.used[0]
     pinches.corner[row] = corner
     pinches.dx[row] = dx
     pinches.dy[row] = dy
     pinches.used[0] = row + 1
-    pinches.is_listed[corner] = True
+    pinches.state[corner] = state
 
 
 @step
 def _clear_pinches(pinches: Pinches) -> None:
     for row in range(pinches.used[0]):
-        pinches.is_listed[pinches.corner[row]] = False
+        pinches.state[pinches.corner[row]] = _UNMET
     pinches.used[0] = 0
 
 
@@ -106,7 +111,9 @@ def _is_on_side(side_x: float, side_y: float, x: float, y: float) -> bool:
 
 
 @step
-def _note_pinches(layout: Layout, cell: int, apex: Apex, beam: Beam, pinches: Pinches) -> None:
+def _note_pinches(
+    layout: Layout, cell: int, apex: Apex, beam: Beam, state: int, pinches: Pinches
+) -> None:
     """List a cell's corners that lie on a side of the beam."""
     mesh = layout.mesh
     apex_x, apex_y = apex
@@ -118,8 +125,8 @@ def _note_pinches(layout: Layout, cell: int, apex: Apex, beam: Beam, pinches: Pi
         on_left = _is_on_side(beam.left_x, beam.left_y, x, y)
 
         corner = wide(layout.corners.of_edge[edge])
-        if (on_right | on_left) & (corner != NONE) and not pinches.is_listed[corner]:
-            _add_pinch(pinches, corner, x, y)
+        if (on_right | on_left) & (corner != NONE) and pinches.state[corner] < state:
+            _add_pinch(pinches, corner, state, x, y)
 
 
 @step
@@ -137,6 +144,7 @@ def _find_views(layout: Layout, edge: int, first_beam: Beam, wedge: Beam, fans: 
     sole_region = layout.patches.sole_region
     stack = fans.stack
     apex = (mesh.x[edge], mesh.y[edge])
+    goes_on = fans.pinches.state[layout.corners.of_edge[edge]] == _PINCHED
 
     # Start at the exact vertex, in every cell that has it.
     top = 0
@@ -162,8 +170,13 @@ def _find_views(layout: Layout, edge: int, first_beam: Beam, wedge: Beam, fans: 
         top, stopped_by = spread(mesh, apex, stack, top)
         if stopped_by == GAP:
             return GAVE_UP
-        if stopped_by and layout.corners.in_cell[unsigned(cell)]:
-            _note_pinches(layout, cell, apex, beam, fans.pinches)
+
+        goes_through = top > old_top or stopped_by != 0
+        if not goes_on:
+            top = old_top
+        elif layout.corners.in_cell[unsigned(cell)] and goes_through:
+            state = _PINCHED if stopped_by else _TOUCHED
+            _note_pinches(layout, cell, apex, beam, state, fans.pinches)
 
         region = sole_region[unsigned(cell)]
         inside = beam
@@ -172,7 +185,7 @@ def _find_views(layout: Layout, edge: int, first_beam: Beam, wedge: Beam, fans: 
             before = stack.path[unsigned(depth - 1)]
             if region != NONE and region == sole_region[unsigned(before)]:
                 continue
-        elif top == old_top and not stopped_by:
+        elif not goes_through:
             # The beam met no edge of this cell at the apex, so it is not inside the cell at all.
             continue
         elif region == NONE:
@@ -192,9 +205,9 @@ def look_one_way(
     """Add the runs on one side of a corner. Return their new count, or FULL, or GAVE_UP."""
     pinches = fans.pinches
     _clear_pinches(pinches)
-    _add_pinch(pinches, corner, 0.0, 0.0)
+    _add_pinch(pinches, corner, wide(_PINCHED), 0.0, 0.0)
 
-    # Each fan may list more pinches, but a corner is listed only once.
+    # Each fan may list more pinches, until the table holds every corner.
     for pinch in range(len(pinches.corner)):
         if pinch == pinches.used[0] or count == FULL:
             break

@@ -11,7 +11,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, unsigned, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.model.sides import line_of
-from nodeforge.doom.model.tree import Nodes, Tree, subsector_areas
+from nodeforge.doom.model.tree import Nodes, Segs, Tree
 from nodeforge.doom.model.units import UNIT
 
 WALL = -1
@@ -49,28 +49,68 @@ def mesh_of(tree: Tree, opaque: Flags, boxed: bool = False) -> Mesh:
     `opaque` is by linedef. With `boxed`, the cells fill a box, whose rim counts as wall.
     """
     segs = tree.segs
-    partners = tree.seg_partners()
-    has_partner = partners != NONE
-    area = subsector_areas(tree)
-
-    # A miniseg's line is NONE, which indexes the added entry.
-    blocks = np.append(opaque, False)[line_of(segs.side)]
-
-    # A wall blocks from behind as well.
-    blocks |= blocks[partners] & has_partner
-
-    # Nothing leaks out of a cell without area.
-    in_flat_cell = (area < FLAT_AREA)[tree.owners]
-    blocks |= in_flat_cell & ~has_partner
+    count = tree.seg_count
+    mesh = Mesh(
+        x=np.empty(count),
+        y=np.empty(count),
+        beyond=tree.seg_partners(),
+        cell=np.empty(count, np.int32),
+        starts=tree.starts,
+        area=np.empty(tree.subsector_count),
+    )
+    _fill_mesh(segs, opaque, mesh)
 
     if boxed:
         for start, end in ((segs.x1, segs.x2), (segs.y1, segs.y2)):
             outermost = (start == start.min()) | (start == start.max())
-            blocks |= outermost & (start == end)
+            mesh.beyond[outermost & (start == end)] = WALL
 
-    beyond = np.where(has_partner, partners, GAP)
-    beyond = np.where(blocks, WALL, beyond).astype(np.int32)
-    return Mesh(segs.x1 / UNIT, segs.y1 / UNIT, beyond, tree.owners, tree.starts, area)
+    return mesh
+
+
+@step
+def _area_of(segs: Segs, first: int, last: int) -> float:
+    """Return the area of a clockwise outline, in square units."""
+    doubled = 0.0
+    for seg in range(first, last):
+        # Measuring from its own corner keeps the products small, so a far sliver gets its area.
+        x = float(wide(segs.x1[seg]) - segs.x1[first])
+        y = float(wide(segs.y1[seg]) - segs.y1[first])
+        dx = float(wide(segs.x2[seg]) - segs.x1[seg])
+        dy = float(wide(segs.y2[seg]) - segs.y1[seg])
+        doubled += y * dx - x * dy
+
+    return doubled / (2 * UNIT * UNIT)
+
+
+@step
+def _is_opaque(segs: Segs, opaque: Flags, seg: int) -> bool:
+    side = wide(segs.side[seg])
+    return side != NONE and bool(opaque[line_of(side)])
+
+
+@kernel
+def _fill_mesh(segs: Segs, opaque: Flags, mesh: Mesh) -> None:
+    """Fill in a mesh that has its `starts`, and each seg's partner as `beyond`."""
+    for cell in range(len(mesh.area)):
+        first = wide(mesh.starts[cell])
+        last = wide(mesh.starts[cell + 1])
+        mesh.area[cell] = _area_of(segs, first, last)
+
+        for edge in range(first, last):
+            mesh.x[edge] = segs.x1[edge] / UNIT
+            mesh.y[edge] = segs.y1[edge] / UNIT
+            mesh.cell[edge] = cell
+
+            partner = wide(mesh.beyond[edge])
+            if _is_opaque(segs, opaque, edge):
+                mesh.beyond[edge] = WALL
+            elif partner == NONE:
+                # Nothing leaks out of a cell without area.
+                mesh.beyond[edge] = WALL if mesh.area[cell] < FLAT_AREA else GAP
+            elif _is_opaque(segs, opaque, partner):
+                # A wall blocks from behind as well.
+                mesh.beyond[edge] = WALL
 
 
 def has_gaps(mesh: Mesh) -> bool:
