@@ -12,8 +12,13 @@ def check_all(lumps):
     return [check_map(source, 5000, viewpoints=0) for source in maps_in(pack(lumps))]
 
 
-def faults_in(results):
-    return [(r.name, f.message) for r in results for f in r.findings if f.severity == "fault"]
+def faults_in(results, excused=()):
+    return [
+        (result.name, finding.message)
+        for result in results
+        for finding in result.findings
+        if finding.severity == "fault" and finding.code not in excused
+    ]
 
 
 @functools.cache
@@ -61,7 +66,13 @@ def test_real_maps_pass_check_in_every_format_that_can_hold_them(name):
         causes = [m.cause for m in report.maps if m.cause]
         assert all(options and any(why in cause for why in CANNOT_HOLD) for cause in causes)
         results = [r for r, m in zip(check_all(lumps), report.maps, strict=True) if m.subsectors]
-        assert faults_in(results) == [], options
+
+        # The two prefabs have no player start, and XBM1's only engine loads neither Hexen's maps
+        # nor their UDMF namespaces. Neither is a fault of the lumps.
+        excused = ["no-start"] if name.startswith("obsidian/") else []
+        if options.get("blockmap") == "xbm1" and name not in FREEDOOM:
+            excused.append("no-engine")
+        assert faults_in(results, excused) == [], options
         if name in FREEDOOM and options.get("nodes") == "xgl3":
             assert sum(result.figures["misplaced"] for result in results) == 0
             assert not {f.code for r in results for f in r.findings} & {"no-partner", "sector-area"}
