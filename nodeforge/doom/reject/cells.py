@@ -13,7 +13,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Indices, take
 from nodeforge.doom.bsp.build import build_tree
 from nodeforge.doom.bsp.close import close_tree
-from nodeforge.doom.bsp.efforts import EFFORTS
+from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
 from nodeforge.doom.model.level import Level, Lines
 from nodeforge.doom.model.tree import Nodes, Tree
 from nodeforge.doom.model.units import UNIT
@@ -21,6 +21,9 @@ from nodeforge.doom.reject.mesh import Mesh, has_gaps, mesh_of
 
 _MARGIN = 8 * UNIT
 """How far the void's cells reach past the outermost line, so that they have area behind it."""
+
+_WALL_TUNING = EFFORTS["fast"]._replace(max_lanes=256)
+"""More candidates take longer to score, but cut the rooms into fewer cells for fans to cross."""
 
 _ANY_SECTOR = 0
 """The sector of every side in cells of walls alone, where sectors do not matter."""
@@ -64,7 +67,7 @@ def cells_with_void(level: Level, opaque: Flags, void: int) -> SightCells:
     back = np.where(lines.back == NONE, missing, lines.back)
 
     two_sided = _with_lines(level, lines._replace(front=front, back=back))
-    return cells_of(two_sided, _quick_tree(two_sided, _MARGIN), opaque, boxed=True)
+    return cells_of(two_sided, _quick_tree(two_sided, EFFORTS["fast"], _MARGIN), opaque, boxed=True)
 
 
 def wall_cells(level: Level, opaque: Flags, leaks: bool) -> WallCells | None:
@@ -80,7 +83,7 @@ def wall_cells(level: Level, opaque: Flags, leaks: bool) -> WallCells | None:
     front = np.full_like(lines.front, _ANY_SECTOR)
     back = np.minimum(lines.back, _ANY_SECTOR)  # NONE stays
     walls = _with_lines(level, lines._replace(front=front, back=back))
-    cells = cells_of(walls, _quick_tree(walls), np.ones(len(front), np.bool_))
+    cells = cells_of(walls, _quick_tree(walls, _WALL_TUNING), np.ones(len(front), np.bool_))
 
     # A point in no cell, or one whose view reaches a gap, would have to see everything.
     if leaks or has_gaps(cells.mesh):
@@ -97,6 +100,6 @@ def _with_lines(level: Level, lines: Lines) -> Level:
     return replace(level, lines=lines, effects=None)
 
 
-def _quick_tree(level: Level, margin: int = 0) -> Tree:
-    """Build a closed tree at the least effort. No engine will walk it."""
-    return close_tree(level, build_tree(level, None, EFFORTS["fast"]), margin)
+def _quick_tree(level: Level, tuning: Tuning, margin: int = 0) -> Tree:
+    """Build a closed tree at little effort. No engine will walk it."""
+    return close_tree(level, build_tree(level, None, tuning), margin)

@@ -42,12 +42,15 @@ class Wedges(NamedTuple):
 
 
 class JuttingCorners(NamedTuple):
-    """The edges of the wall cells that start at each corner, as linked lists that NONE ends."""
+    """Where the corners are in the wall cells. A place is one corner in one cell."""
 
-    first_edge: Indices  # by corner
-    next_edge: Indices  # by edge
-    of_edge: Indices  # the corner that each edge starts at, or NONE
-    in_cell: Flags  # by cell: whether it has a corner
+    first_place: Indices  # by corner: starts a list, which NONE ends, of where its fans start
+    starts: Indices  # by cell: its first place
+    next_place: Indices  # this and the rest by place
+    corner: Indices
+    edge: Indices  # the cell's edge that starts at the corner
+    x: Floats
+    y: Floats
 
 
 class _Ends(NamedTuple):
@@ -77,10 +80,13 @@ def find_corners(walls: WallCells, patches: Patches) -> tuple[JuttingCorners, We
     ends = _Ends(empty_lookup(capacity), np.empty(capacity, np.bool_), *np.empty((4, capacity)))
     areas = _Areas(np.arange(cell_count, dtype=np.int32), np.zeros(cell_count, np.bool_))
     corners = JuttingCorners(
-        first_edge=np.full(capacity, NONE, np.int32),
-        next_edge=np.empty(edge_count, np.int32),
-        of_edge=np.full(edge_count, NONE, np.int32),
-        in_cell=np.zeros(cell_count, np.bool_),
+        first_place=np.full(capacity, NONE, np.int32),
+        starts=np.zeros(cell_count + 1, np.int32),
+        next_place=np.empty(edge_count, np.int32),
+        corner=np.empty(edge_count, np.int32),
+        edge=np.empty(edge_count, np.int32),
+        x=np.empty(edge_count),
+        y=np.empty(edge_count),
     )
     wedges = Wedges(np.empty(2 * capacity, np.int32), *np.empty((4, 2 * capacity)))
 
@@ -202,7 +208,10 @@ def _fill_corners(
     _find_areas(mesh, patches, areas)
 
     count = 0
+    place = 0
     for cell in range(len(mesh.area)):
+        corners.starts[cell + 1] = place
+
         # The cell's own patches do not tell: one that is thinner than the slack may have none.
         if not areas.has_patch[areas.of_cell[cell]]:
             continue
@@ -215,17 +224,19 @@ def _fill_corners(
             if corner == NONE or not ends.juts[corner]:
                 continue
 
-            corners.of_edge[edge] = corner
+            corners.corner[place] = corner
+            corners.edge[place] = edge
+            corners.x[place] = x
+            corners.y[place] = y
 
-            # A cell between the walls, as a room is at its own corner, has no grazing line.
-            if _is_between_walls(ends, corner, middle_x - x, middle_y - y):
-                continue
+            # No grazing line starts between the walls, as a room is at its own corner.
+            if not _is_between_walls(ends, corner, middle_x - x, middle_y - y):
+                if corners.first_place[corner] == NONE:
+                    count = _add_wedges(ends, corner, wedges, count)
+                corners.next_place[place] = corners.first_place[corner]
+                corners.first_place[corner] = place
 
-            if corners.first_edge[corner] == NONE:
-                count = _add_wedges(ends, corner, wedges, count)
-
-            corners.next_edge[edge] = corners.first_edge[corner]
-            corners.first_edge[corner] = edge
-            corners.in_cell[cell] = True
+            place += 1
+            corners.starts[cell + 1] = place
 
     return count

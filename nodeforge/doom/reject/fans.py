@@ -74,13 +74,13 @@ class Fans(NamedTuple):
 
 def empty_pinches(corners: JuttingCorners) -> Pinches:
     # A corner may be listed once as touched, and again as a pinch.
-    capacity = 2 * len(corners.first_edge)
+    capacity = 2 * len(corners.first_place)
     return Pinches(
         corner=np.empty(capacity, np.int32),
         dx=np.empty(capacity),
         dy=np.empty(capacity),
         used=np.zeros(1, np.int32),
-        state=np.full(len(corners.first_edge), _UNMET, np.int32),
+        state=np.full(len(corners.first_place), _UNMET, np.int32),
     )
 
 
@@ -115,17 +115,17 @@ def _note_pinches(
     layout: Layout, cell: int, apex: Apex, beam: Beam, state: int, pinches: Pinches
 ) -> None:
     """List a cell's corners that lie on a side of the beam."""
-    mesh = layout.mesh
+    corners = layout.corners
     apex_x, apex_y = apex
 
-    for edge in range(unsigned(mesh.starts[cell]), unsigned(mesh.starts[cell + 1])):
-        x = mesh.x[edge] - apex_x
-        y = mesh.y[edge] - apex_y
+    for place in range(unsigned(corners.starts[cell]), unsigned(corners.starts[cell + 1])):
+        x = corners.x[place] - apex_x
+        y = corners.y[place] - apex_y
         on_right = _is_on_side(beam.right_x, beam.right_y, x, y)
         on_left = _is_on_side(beam.left_x, beam.left_y, x, y)
 
-        corner = wide(layout.corners.of_edge[edge])
-        if (on_right | on_left) & (corner != NONE) and pinches.state[corner] < state:
+        corner = wide(corners.corner[place])
+        if on_right | on_left and pinches.state[corner] < state:
             _add_pinch(pinches, corner, state, x, y)
 
 
@@ -135,22 +135,26 @@ def _thin_beam(dx: float, dy: float) -> Beam:
 
 
 @step
-def _find_views(layout: Layout, edge: int, first_beam: Beam, wedge: Beam, fans: Fans) -> int:
-    """Spread a fan from the corner whose first edge is given.
+def _apex_of(corners: JuttingCorners, corner: int) -> Apex:
+    place = corners.first_place[corner]
+    return corners.x[place], corners.y[place]
 
-    Return the number of views, or FULL, or GAVE_UP.
-    """
+
+@step
+def _find_views(layout: Layout, corner: int, first_beam: Beam, wedge: Beam, fans: Fans) -> int:
+    """Spread a fan from a corner. Return the number of views, or FULL, or GAVE_UP."""
     mesh = layout.mesh
     sole_region = layout.patches.sole_region
     stack = fans.stack
-    apex = (mesh.x[edge], mesh.y[edge])
-    goes_on = fans.pinches.state[layout.corners.of_edge[edge]] == _PINCHED
+    apex = _apex_of(layout.corners, corner)
+    goes_on = fans.pinches.state[corner] == _PINCHED
 
     # Start at the exact vertex, in every cell that has it.
     top = 0
-    while edge != NONE:
-        top = push(stack, top, edge, 0, first_beam)
-        edge = wide(layout.corners.next_edge[edge])
+    place = layout.corners.first_place[corner]
+    while place != NONE:
+        top = push(stack, top, wide(layout.corners.edge[place]), 0, first_beam)
+        place = layout.corners.next_place[place]
 
     count = 0
     for _ in range(stack.max_steps):
@@ -174,7 +178,7 @@ def _find_views(layout: Layout, edge: int, first_beam: Beam, wedge: Beam, fans: 
         goes_through = top > old_top or stopped_by != 0
         if not goes_on:
             top = old_top
-        elif layout.corners.in_cell[unsigned(cell)] and goes_through:
+        elif goes_through:
             state = _PINCHED if stopped_by else _TOUCHED
             _note_pinches(layout, cell, apex, beam, state, fans.pinches)
 
@@ -213,16 +217,16 @@ def look_one_way(
             break
 
         # A corner that juts only into sealed void has no cell to go on in.
-        edge = wide(layout.corners.first_edge[pinches.corner[pinch]])
-        if edge == NONE:
+        start = wide(pinches.corner[pinch])
+        if layout.corners.first_place[start] == NONE:
             continue
 
         beam = _thin_beam(pinches.dx[pinch], pinches.dy[pinch]) if pinch else wedge
-        view_count = _find_views(layout, edge, beam, wedge, fans)
+        view_count = _find_views(layout, start, beam, wedge, fans)
         if view_count < 0:
             return view_count
 
-        apex = (layout.mesh.x[edge], layout.mesh.y[edge])
+        apex = _apex_of(layout.corners, start)
         count = add_runs(layout.patches, fans.views, view_count, apex, wedge, backward, runs, count)
 
     return count

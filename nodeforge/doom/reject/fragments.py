@@ -73,13 +73,16 @@ def cut_into_fragments(mesh: Mesh, regions: Indices, nodes: Nodes) -> Fragments:
 def _in_front(nodes: Nodes, node: int, x: int, y: int) -> float:
     """Return how far a point is in front of a partition, times the partition's length."""
     row = unsigned(node)
-    return float(nodes.dy[row]) * (x - nodes.x[row]) - float(nodes.dx[row]) * (y - nodes.y[row])
+    east = float(x - nodes.x[row])
+    north = float(y - nodes.y[row])
+    return float(nodes.dy[row]) * east - float(nodes.dx[row]) * north
 
 
 @step
 def _slack_at(nodes: Nodes, node: int) -> float:
     """Return SLACK, or a little more, on the scale of `_in_front`."""
-    return SLACK * UNIT * (abs(wide(nodes.dx[unsigned(node)])) + abs(nodes.dy[unsigned(node)]))
+    row = unsigned(node)
+    return SLACK * UNIT * (abs(float(nodes.dx[row])) + abs(float(nodes.dy[row])))
 
 
 @step

@@ -32,7 +32,7 @@ from nodeforge.doom.reject.fans import GAVE_UP, Fans, Layout, empty_pinches, loo
 from nodeforge.doom.reject.sweep import Runs, Sweep, empty_runs, empty_sweep, mark_overlaps
 from nodeforge.doom.reject.views import empty_views
 
-_WEDGES_PER_BLOCK = 512
+_WEDGES_PER_BLOCK = 256
 """More cost fewer calls. Fewer share out better among threads, and notice Ctrl-C sooner."""
 
 _MAX_RUNS = 2**31 - 1  # a run's number has 32 bits

@@ -199,6 +199,19 @@ def _trace_hull(fragments: Fragments, hull: _Hull, count: int) -> int:
 
 
 @step
+def _find_outline(fragments: Fragments, links: _Links, patch: int, hull: _Hull) -> int:
+    """List the points round a patch's hull, and return how many there are."""
+    if links.next_fragment[patch] != NONE:
+        return _trace_hull(fragments, hull, _sort_points(fragments, links, patch, hull))
+
+    # A single fragment is convex already.
+    size = wide(fragments.last[patch]) - fragments.first[patch]
+    for place in range(size):
+        hull.outline[place] = fragments.first[patch] + place
+    return wide(size)
+
+
+@step
 def _add_chains(
     fragments: Fragments, hull: _Hull, size: int, region: int, patches: Patches, chain: int
 ) -> int:
@@ -229,8 +242,7 @@ def _fill_patches(
             patch = NONE
 
         while patch != NONE:
-            point_count = _sort_points(fragments, links, patch, hull)
-            size = _trace_hull(fragments, hull, point_count)
+            size = _find_outline(fragments, links, patch, hull)
             chain = _add_chains(fragments, hull, size, wide(links.region[patch]), out, chain)
             patch = wide(links.next_patch[patch])
 

@@ -166,7 +166,7 @@ def test_fans_start_in_cells_without_a_patch_but_not_in_sealed_void():
 
     none.sole_region[0] = 0
     assert len(find_corners(walls, none)[1].corner) == 2
-    assert (find_corners(walls, none)[0].in_cell == find_corners(walls, patches)[0].in_cell).all()
+    assert (find_corners(walls, none)[0].starts == find_corners(walls, patches)[0].starts).all()
 
 
 def test_the_free_ends_of_a_wall_jut_and_its_middle_does_not():
@@ -175,7 +175,7 @@ def test_the_free_ends_of_a_wall_jut_and_its_middle_does_not():
         sketch.line(start, end, 0).line(end, start, 0)
     cells, regions, walls = parts_of(sketch)
     corners, wedges = find_corners(walls, find_patches(cells, regions, walls))
-    assert sorted(walls.mesh.x[corners.first_edge[wedges.corner]]) == [64, 64, 192, 192]
+    assert sorted(corners.x[corners.first_place[wedges.corner]]) == [64, 64, 192, 192]
 
 
 # Giving up
