@@ -30,6 +30,9 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--release", type=Path, metavar="FOLDER", help="a checkout of another release to run too"
     )
+    parser.add_argument(
+        "--no-peers", action="store_true", help="for reject: leave out the other builders"
+    )
     arguments = parser.parse_intermixed_args(words)
 
     if arguments.release:
@@ -68,6 +71,7 @@ def main(words: Sequence[str] | None = None) -> None:
             plot=arguments.plot,
             toy=arguments.toy,
             release=arguments.release,
+            peers=not arguments.no_peers,
         )
         suites.SUITES[arguments.suite](bench)
 

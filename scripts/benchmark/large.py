@@ -12,18 +12,13 @@ from benchmark.measure import (
     OURS,
     ZDBSP,
     Bench,
-    Result,
     Row,
     compare,
     print_table,
     quality,
-    run_once,
 )
-from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.levels import read_level
-from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.doom.pipeline.wad import maps_in
-from nodeforge.doom.reject.safety import opaque_lines, sector_sight
 
 
 def bare_map(bench: Bench, family: str, lines: int) -> tuple[Path, nodeforge.Level]:
@@ -61,7 +56,7 @@ def cores(bench: Bench) -> None:
     rows: list[Row] = []
     stages: list[tuple[Callable[..., object], str, int]] = [
         (nodeforge.build_tree, "rooms", 1_000_000),
-        (nodeforge.build_reject, "arena", 8000),
+        (nodeforge.build_reject, "arena", 16_000),
     ]
     for stage, family, lines in stages:
         path, level = bare_map(bench, family, lines)
@@ -70,35 +65,6 @@ def cores(bench: Bench) -> None:
         row: Row = {"stage": stage.__name__, "map": path.name}
         rows.append(row | {"1 job, s": one, "2 jobs, s": two, "speed": one / two})
     print_table("One map on two cores", rows)
-
-
-def sight(bench: Bench) -> None:
-    """Full sight on one core, beside the tree of the same map."""
-    rows: list[Row] = []
-    maps = [("rooms", 400_000), ("arena", 2500), ("arena", 5000), ("arena", 10_000)]
-    for family, lines in maps[:1] if bench.toy else maps:
-        path, level = bare_map(bench, family, lines)
-        whole = Result(f"{OURS} --reject full", bench.folder / "out.wad")
-        run_once(whole, path)
-        trees = Trees(level, Threads())
-        steps: list[Callable[[], object]] = [
-            functools.partial(nodeforge.build_tree, level, closed=True)
-        ]
-        steps += [
-            functools.partial(
-                sector_sight, level, trees.closed, opaque_lines(level), trees.closed, Threads()
-            )
-        ]
-        tree, seconds = _least_times(steps, 2)
-        row: Row = {
-            "map": path.name,
-            "sectors": level.sector_count,
-            "tree, s": tree,
-            "sight, s": seconds,
-        }
-        memory: Row = {"table MB": level.sector_count**2 / 2**23, "peak MB": whole.megabytes}
-        rows.append(row | memory | {"visible pairs": quality(whole.output)["visible_pairs"]})
-    print_table("Full sight", rows)
 
 
 def corpus(bench: Bench) -> None:

@@ -73,6 +73,7 @@ class Bench:
     plot: Path | None = None
     toy: bool = False
     release: Path | None = None
+    peers: bool = True  # whether `reject` runs the other builders, which can take minutes
 
     def race(
         self, source: Path, commands: Sequence[str], on_terminal: bool = False

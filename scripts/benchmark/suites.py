@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
-from benchmark.large import bare_map, cores, corpus, scale, sight
+from benchmark.large import bare_map, cores, corpus, scale
 from benchmark.measure import (
     OURS,
     ZDBSP,
@@ -19,11 +19,11 @@ from benchmark.measure import (
     compare,
     print_table,
     program,
-    quality,
     run_once,
 )
 from benchmark.quake3 import bsp_stage, visibility
 from benchmark.shapes import shapes
+from benchmark.sight import reject, sight
 from benchmark.spread import checking, generating, spread
 from benchmark.stages import stages
 from nodeforge.doom.formats.levels import read_level
@@ -75,39 +75,6 @@ def textmap(bench: Bench) -> None:
         megabytes, seconds = len(source.data("TEXTMAP")) / 1e6, statistics.median(times[1:])
         rows.append({"file": path.name, "MB": megabytes, "s": seconds, "MB/s": megabytes / seconds})
     print_table("Reading TEXTMAP", rows)
-
-
-def reject(bench: Bench) -> None:
-    """Full sight. Ours is the time that it adds to a build; the peers do nothing else."""
-    for source in bench.inputs or [bench.wad]:
-        ours = [
-            f"{OURS} --jobs {jobs} --reject {kind}" for jobs in (1, 2) for kind in ("zero", "full")
-        ]
-        peers = [
-            "zokumbsp -n- -b- -rf {in} -o {out}",
-            "taskset -c 0 vigilantbsp -n- -b- {in} -o {out}",
-        ]
-        present = [
-            line
-            for line, name in zip(peers, ("zokumbsp", "vigilantbsp"), strict=True)
-            if program(name)
-        ]
-        results = bench.race(source.resolve(), ours + present)
-        timed = [(each, each.seconds) for each in results if each.command in present]
-        fastest_peer = min((seconds for _, seconds in timed), default=None)
-
-        zeros = [each for each in results if each.command.endswith("--reject zero")]
-        fulls = [each for each in results if each.command.endswith("--reject full")]
-        for zero, full in zip(zeros, fulls, strict=True):
-            timed.append((full, full.seconds - zero.seconds))
-
-        rows: list[Row] = []
-        for each, seconds in timed:
-            row: Row = {"command": each.label, "s": f"{seconds:.3f}"}
-            if fastest_peer:
-                row["speed"] = f"{fastest_peer / seconds:.1f}x"
-            rows.append(row | {"visible pairs": quality(each.output)["visible_pairs"]})
-        print_table(f"{source.name}, REJECT", rows)
 
 
 def default(bench: Bench) -> None:
@@ -203,5 +170,6 @@ WITH_RELEASE = (
     "archive",
     "corpus",
     "scale",
+    "sight",
     "start-up",
 )

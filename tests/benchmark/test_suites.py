@@ -23,7 +23,7 @@ TABLES = {
     "archive": [(1, ["s", "MB"]), (2, ["s", "MB"])],
     "corpus": [(1, ["s", "lines", "segs"])],
     "scale": [(1, ["s", "segs"]), (1, ["s", "segs"])],
-    "sight": [(1, ["sectors", "peak MB", "visible pairs"])],
+    "sight": [(4, ["peak MB", "visible pairs"])],
     "cores": [(2, ["speed"])],
     "shapes": [(3, ["ms", "growth"])],
     "spread": [(2, ["s", "MB", "speed"])],
