@@ -12,6 +12,7 @@ from nodeforge.core.arrays import NONE
 from nodeforge.core.bits import BitTable
 from nodeforge.core.retry import fill_growing
 from nodeforge.core.threads import Threads
+from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.model.locate import subsector_sectors
 from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.reject import beams, fragments
@@ -29,9 +30,11 @@ from nodeforge.doom.reject.sweep import ANGLE_STEPS, empty_runs
 from nodeforge.doom.reject.views import add_runs, add_view, empty_views
 from tests.doom.reject.test_safety import closed_tree, flags, hidden, level_of
 from tests.doom.reject.test_sight import horseshoe, sight
+from tests.support.installed import freedoom_map
 from tests.support.oracle import visible_pairs
 from tests.support.random_maps import mesh, seeds
 from tests.support.sketch import Sketch, drawn
+from tests.support.wads import source_of
 
 
 def parts_of(sketch):
@@ -99,6 +102,10 @@ def test_a_line_along_a_wall_joins_the_recesses_in_it():
     """
     walls = "nopab 0", "ef 0", "ij 0", "mn 0", "bcde 1", "fghi 2", "jklm 3"
     assert hidden(level_of(drawn(picture, *walls, "be 0 1", "fi 0 2", "jm 0 3"))) == set()
+
+
+def test_a_line_along_a_wall_meets_a_recess_whose_corners_stop_no_beam():
+    assert sight(read_level(source_of(freedoom_map("MAP18"))))[278, 283]
 
 
 # Angles
