@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
@@ -21,6 +22,9 @@ FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks")
 
 MAP_FORMATS = ("doom", "hexen", "udmf")
 """The formats that `generate` writes."""
+
+TRIMS = ("lines", "zero", "segs", "sidedefs")
+"""The savings that `trim` may list."""
 
 _MAIN_FORMATS = [name for name, row in NODE_FORMATS.items() if row.home != "gl"]
 _GL_LUMP_FORMATS = [name for name, row in NODE_FORMATS.items() if row.home == "gl"]
@@ -69,8 +73,10 @@ class Options:
     blockmap_style: str = _Default("exact")
     polyobjects: str = "auto"
     reject_padding: str = _Default("zero")
+    trim: str | Iterable[str] = ()  # such as "lines,zero"; it is held as a tuple
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "trim", _savings(self.trim))  # the class is frozen
         _require_known_values(self)
         _require_target_loads_formats(self)
         _require_options_agree(self)
@@ -90,6 +96,20 @@ class Preferences(Options):
     """
 
     udmf_nodes: str = "xgln"
+
+
+def _savings(trim: str | Iterable[str]) -> tuple[str, ...]:
+    """Return the savings that `trim` names, once each and in one order."""
+    choices = f"Choose from {', '.join(TRIMS)}."
+    words = re.findall(r"[^,\s]+", trim.lower()) if isinstance(trim, str) else trim
+    if not isinstance(words, Iterable):
+        raise UsageError(f"trim cannot be {trim!r}. {choices}")
+
+    words = list(words)
+    for word in words:
+        if word not in TRIMS:
+            raise UsageError(f"trim cannot list {word!r}. {choices}")
+    return tuple(saving for saving in TRIMS if saving in words)
 
 
 def _require_known_values(options: Options) -> None:

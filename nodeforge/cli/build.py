@@ -7,7 +7,7 @@ import os
 from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_maps_argument
 from nodeforge.cli.console import FAILED, progress_bar
 from nodeforge.cli.summary import Printer
-from nodeforge.options import CHOICES, Options, is_named
+from nodeforge.options import CHOICES, TRIMS, Options, is_named
 
 HELP = "rebuild the maps in WADs, archives and folders"
 EXAMPLES = """\
@@ -82,6 +82,16 @@ def _add_map_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in _SWITCH_HELP.items():
         parser.add_argument("--" + name, action="store_true", help=text)
 
+    parser.add_argument(
+        "--trim",
+        action="extend",
+        type=lambda text: text.lower().replace(",", " ").split(),
+        default=[],
+        metavar=",".join(TRIMS),
+        help="Make these savings, to fit vanilla's limits. lines: leave out of BLOCKMAP what "
+        "cannot affect play. zero: start no block list with 0. segs: make none for lines that "
+        "cannot be seen. sidedefs: share equal sidedefs, which edits LINEDEFS and SIDEDEFS.",
+    )
     parser.add_argument(
         "--rmb",
         metavar="FILE",
