@@ -263,11 +263,10 @@ class _Neighbours:
             context.gwa = self._archive.read(gwa)
             context.gwa_name = self._archive.names[gwa]
 
-        def read_beside(other_name: str) -> Buffer:
-            other = self._by_name.get(posixpath.join(folder, other_name.lower()))
-            if other is None:
-                raise FileError("it is not in the archive. Correct the name.")
-            return self._archive.read(other)
+        def read_beside(other_name: str) -> Buffer | None:
+            last_part = posixpath.basename(_lookup_name(other_name))
+            other = self._by_name.get(posixpath.join(folder, last_part))
+            return None if other is None else self._archive.read(other)
 
         # RMB options from outside the archive win over those in it.
         rmb = self._by_name.get(stem + ".rej")

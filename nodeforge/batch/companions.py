@@ -43,7 +43,11 @@ def rmb_path(task: Task, options: Options) -> Path | None:
 
 def beside_rmb(rmb: Path, name: str) -> Path:
     """Find a file that an RMB file names. It may give a DOS path, whose last part is used."""
-    return rmb.parent / PureWindowsPath(name).name
+    last_part = PureWindowsPath(name).name
+
+    # DOS ignored case, and its files reach other systems in capitals or in small letters.
+    spellings = [rmb.parent / each for each in (last_part, last_part.upper(), last_part.lower())]
+    return next(filter(os.path.exists, spellings), spellings[0])
 
 
 def borrowed_wads(rmb: Path) -> list[Path]:

@@ -192,8 +192,9 @@ def _context_of(task: Task, options: Options) -> Context:
     if not os.path.isfile(path):
         raise FileError(f"there is no RMB file {os.fspath(path)}. Check the path.")
 
-    def read_beside(name: str) -> Buffer:
-        return read_file(beside_rmb(path, name))
+    def read_beside(name: str) -> Buffer | None:
+        other = beside_rmb(path, name)
+        return read_file(other) if os.path.exists(other) else None
 
     context.rmb = read_rmb(path.name, read_named(path))
     context.beside_rmb = read_beside

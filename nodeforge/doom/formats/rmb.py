@@ -13,6 +13,7 @@ _INVERT = "INVERT"
 _FIRST_WORDS = sorted({name.split()[0] for name in GRAMMAR} | {_INVERT})
 _SECTION = re.compile(r"E[0-9]+M[0-9]+|MAP[0-9]+")
 _ARGUMENT = re.compile(r"\s*(?:(?P<number>[0-9]{1,9})\b|\([0-9\s,]*\))[\s,]*")
+_BARE_LIST = re.compile(r"(?:\s*[0-9]{1,9}\b[\s,]*+)++")
 _DOS_END_OF_FILE = "\x1a"
 
 # The letters of GRAMMAR.
@@ -78,8 +79,12 @@ def _rule(where: str, line: str) -> Rule:
 
     numbers = []
     lists = []
-    for kind in GRAMMAR[name]:
+    for place, kind in enumerate(GRAMMAR[name], 1):
         found = _ARGUMENT.match(rest)
+
+        # A list that ends the option needs no brackets.
+        if kind == _SECTOR_LIST and place == len(GRAMMAR[name]):
+            found = _BARE_LIST.match(rest) or found
         if not found:
             raise _wrong_arguments(where, name)
         rest = rest[found.end() :]

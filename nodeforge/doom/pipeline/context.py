@@ -21,7 +21,8 @@ class Context:
     gwa: Buffer | None = None
     gwa_name: str = UNNAMED_GWA  # for messages
     rmb: RmbFile | None = None
-    beside_rmb: Callable[[str], Buffer] | None = None  # reads a file that the RMB file names
+    # Reads a file that the RMB file names, or gives None if there is no such file.
+    beside_rmb: Callable[[str], Buffer | None] | None = None
     demos: bool = False  # the WAD, or the archive round it, holds some
     in_archive: bool = False
     map_name: str = ""  # overrides the marker of a WAD's only map
@@ -33,13 +34,17 @@ class Context:
         return self.rmb.rules_for(map_name) if self.rmb else []
 
     def borrow_reject(self, rule: Rule, map_name: str) -> Buffer:
-        """Return the REJECT that a NOPROCESS option names: a file, and perhaps a map in it."""
+        """Return the REJECT that a NOPROCESS option names: a file, and perhaps a map in it.
+
+        It is empty if that file or map does not exist.
+        """
         if not self.beside_rmb:
             return b""
 
         file_name = rule.words[0]
         try:
-            lumps = read_wad(self.beside_rmb(file_name)).lumps
+            data = self.beside_rmb(file_name)
+            lumps = [] if data is None else read_wad(data).lumps
         except FileError as error:
             raise MapError(f"{rule.where}: {file_name}: {error}") from None
 

@@ -17,7 +17,7 @@ from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.doom.reject.flow import directed_sight
 from nodeforge.doom.reject.rmb import PATH_OPTIONS, apply_rules, gates_for, holds, named
 from nodeforge.doom.reject.safety import Sight, opaque_lines, sector_sight
-from nodeforge.errors import LimitError, MapError
+from nodeforge.errors import LimitError
 
 MAX_SECTORS = 16384
 """The options work on a byte or more for each pair of sectors."""
@@ -39,7 +39,8 @@ def shaped_sight(
     for rule in named(rules, "REPORT"):
         notes += notice(f"{rule.where}: REPORT is ignored.")
 
-    reused = _table_to_reuse(original, rules, context)
+    reused, reuse_notes = _table_to_reuse(original, rules, context)
+    notes += reuse_notes
     if reused is not None:
         return apply_rules(reused, level, rules, False), notes
 
@@ -47,26 +48,30 @@ def shaped_sight(
     return apply_rules(seen, level, rules, True), notes + sight_notes
 
 
-def _table_to_reuse(original: Original, rules: Sequence[Rule], context: Context) -> Flags | None:
-    """Return the table that NOPROCESS names, unless an ASSERT shows that it is stale."""
+def _table_to_reuse(
+    original: Original, rules: Sequence[Rule], context: Context
+) -> tuple[Flags | None, Notes]:
+    """Return the table that NOPROCESS names, or None if sight has to be computed afresh."""
     no_process = named(rules, "NOPROCESS")
     if not no_process:
-        return None
+        return None, NO_NOTES
 
     rule = no_process[-1]
-    data = original.source.data("REJECT")
+    sector_count = original.level.sector_count
+    size = reject_size(sector_count)
+    data = original.source.data("REJECT")[:size]
     if rule.words:
         data = context.borrow_reject(rule, original.source.name)
 
-    asserts = named(rules, "ASSERT")
-    sector_count = original.level.sector_count
-    if len(data) >= reject_size(sector_count):
-        seen = unpack_seen(data, sector_count)
-        return seen if all(holds(seen, each) for each in asserts) else None
+    # Deleting the file that NOPROCESS names is how RMB's users ask for a new table.
+    if len(data) != size:
+        owner = rule.words[0] if rule.words else "the map"
+        why = f"found no REJECT for {sector_count:,} sectors in {owner}"
+        return None, notice(f"{rule.where}: NOPROCESS {why}, so sight is computed afresh.")
 
-    if not asserts:
-        raise MapError(f"{rule.where}: there is no full-size REJECT to start from. Drop NOPROCESS.")
-    return None
+    seen = unpack_seen(data, sector_count)
+    is_stale = not all(holds(seen, each) for each in named(rules, "ASSERT"))
+    return (None if is_stale else seen), NO_NOTES
 
 
 def _computed(trees: Trees, played: Tree, rules: Sequence[Rule]) -> tuple[Flags, Notes]:

@@ -1,5 +1,7 @@
 """How far apart sectors are, in sectors and in units, for the RMB options that limit sight."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Indices, starts_of, take
@@ -11,6 +13,23 @@ from nodeforge.doom.model.units import UNIT
 _UNREACHABLE = 2**30
 
 
+class Neighbours(NamedTuple):
+    """The sectors that border each sector, as runs."""
+
+    starts: Indices
+    sectors: Indices
+
+
+def neighbours_of(fronts: Indices, backs: Indices, count: int) -> Neighbours:
+    """List the neighbours of `count` sectors, from the sectors on the two sides of some lines."""
+    # A line can be crossed both ways.
+    out_of = np.append(fronts, backs)
+    into = np.append(backs, fronts)
+
+    starts = starts_of(np.bincount(out_of, minlength=count))
+    return Neighbours(starts, into[np.argsort(out_of, kind="stable")])
+
+
 def sector_steps(level: Level, groups: Indices) -> Indices:
     """Count the sectors along the shortest way between each pair.
 
@@ -19,20 +38,15 @@ def sector_steps(level: Level, groups: Indices) -> Indices:
     count = len(groups)
     two_sided = (level.lines.front != NONE) & (level.lines.back != NONE)
     lines = take(level.lines, two_sided)
-
-    # List each group's neighbours. A line can be crossed both ways.
-    out_of = groups[np.append(lines.front, lines.back)]
-    into = groups[np.append(lines.back, lines.front)]
-    starts = starts_of(np.bincount(out_of, minlength=count))
-    neighbours = into[np.argsort(out_of, kind="stable")]
+    neighbours = neighbours_of(groups[lines.front], groups[lines.back], count)
 
     steps = np.full((count, count), _UNREACHABLE, np.int32)
-    _search(starts, neighbours, np.empty(count, np.int32), steps)
+    _search(neighbours, np.empty(count, np.int32), steps)
     return steps[np.ix_(groups, groups)]
 
 
 @kernel
-def _search(starts: Indices, neighbours: Indices, queue: Indices, steps: Indices) -> None:
+def _search(neighbours: Neighbours, queue: Indices, steps: Indices) -> None:
     """Fill each row of `steps` by a breadth-first search."""
     for origin in range(len(queue)):
         steps[origin, origin] = 1
@@ -44,8 +58,8 @@ def _search(starts: Indices, neighbours: Indices, queue: Indices, steps: Indices
             sector = queue[done]
             done += 1
 
-            for row in range(starts[sector], starts[sector + 1]):
-                neighbour = neighbours[row]
+            for row in range(neighbours.starts[sector], neighbours.starts[sector + 1]):
+                neighbour = neighbours.sectors[row]
                 if steps[origin, neighbour] == _UNREACHABLE:
                     steps[origin, neighbour] = steps[origin, sector] + 1
                     queue[queued] = neighbour

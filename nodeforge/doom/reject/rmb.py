@@ -4,6 +4,7 @@ The table has a flag for each pair, looker first. It need not be symmetric.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.rmb import Rule
 from nodeforge.doom.model.sides import line_of, side_of
 from nodeforge.doom.reject.distances import sector_steps, within_units
+from nodeforge.doom.reject.enclosures import enclosing_sectors, with_enclosed
 from nodeforge.doom.reject.flow import Gates
 from nodeforge.errors import MapError
 
@@ -24,6 +26,23 @@ _MAX_PAIRED = 63
 
 _ALWAYS_NEAR = 3
 """DISTANCE spares the sectors within two steps, which is 3 when a sector itself is 1."""
+
+
+_BLINDING = ("BLIND", "BAND BLIND")
+_SHELTERING = ("SAFE", "BAND SAFE")
+
+
+class _Rooms(NamedTuple):
+    """The sectors that options take for one. Each column has a row for each sector."""
+
+    group: Indices  # the lowest sector of its GROUP
+    enclosing: Indices  # the sector that it goes with when an option names that one, or itself
+
+    def named_by(self, sectors: Sequence[int]) -> Flags:
+        """Flag these sectors, with their groups and all that those enclose."""
+        listed = np.zeros(len(self.group), np.bool_)
+        listed[self.group[list(sectors)]] = True
+        return with_enclosed(listed, self.enclosing)
 
 
 def named(rules: Sequence[Rule], *names: str) -> list[Rule]:
@@ -74,24 +93,34 @@ def apply_rules(seen: Flags, level: Level, rules: Sequence[Rule], computed: bool
     """
     members = [(*rule.numbers, *rule.lists[0]) for rule in named(rules, "GROUP")]
     groups = _groups(level, members)
+
+    # What INCLUDE gave one member in an earlier build must not spread to its whole group now.
+    if not computed:
+        _set_pairs(seen, named(rules, "INCLUDE"), False)
     _share_within_groups(seen, groups)
 
     if computed:
-        ranged = named(rules, "LENGTH", "DISTANCE", "BLIND", "SAFE", "BAND BLIND", "BAND SAFE")
+        ranged = named(rules, "LENGTH", "DISTANCE", *_BLINDING, *_SHELTERING)
     else:
         ranged = [rule for rule in named(rules, "BLIND", "SAFE") if rule.numbers[0] <= 1]
     if ranged:
-        _limit_range(seen, level, groups, ranged)
+        _limit_range(seen, level, _rooms(level, groups, rules), ranged)
 
     if computed:
         vortices = [sum(rule.lists, ()) for rule in named(rules, "VORTEX")]
-        _share_within_groups(seen, _groups(level, vortices))
+        _share_within_groups(seen, _groups(level, members + vortices))
 
-    for rule in named(rules, "INCLUDE") + named(rules, "EXCLUDE"):
-        lookers, targets = (_with_their_groups(sectors, groups) for sectors in rule.lists)
-        seen[np.ix_(lookers, targets)] = rule.name == "INCLUDE"
-
+    # These two alone apply to single members of a group.
+    _set_pairs(seen, named(rules, "INCLUDE"), True)
+    _set_pairs(seen, named(rules, "EXCLUDE"), False)
     return seen
+
+
+def _set_pairs(seen: Flags, rules: Sequence[Rule], value: bool) -> None:
+    """Set what each option's first list of sectors sees of its second."""
+    for rule in rules:
+        lookers, targets = (np.array(sectors, np.int64) for sectors in rule.lists)
+        seen[np.ix_(lookers, targets)] = value
 
 
 def holds(seen: Flags, rule: Rule) -> bool:
@@ -114,9 +143,28 @@ def _groups(level: Level, members: Sequence[tuple[int, ...]]) -> Indices:
     return components(level.sector_count, np.array(firsts), np.array(others))
 
 
-def _with_their_groups(sectors: Sequence[int], groups: Indices) -> Flags:
-    """Flag these sectors, and all that are in a group with one of them."""
-    return np.isin(groups, groups[list(sectors)])
+def _rooms(level: Level, groups: Indices, rules: Sequence[Rule]) -> _Rooms:
+    """Put each enclosed sector with its room, unless PERFECT or PROCESS keeps it apart."""
+    if named(rules, "PERFECT"):
+        return _Rooms(groups, groups)
+
+    enclosing = enclosing_sectors(level, groups)
+    for rule in named(rules, "PROCESS"):
+        apart = groups[list(rule.lists[0])]
+        enclosing[apart] = apart
+    return _Rooms(groups, enclosing)
+
+
+def _counted_as_one(rooms: _Rooms, rules: Sequence[Rule]) -> Indices:
+    """Return the lowest of the sectors that each sector is no distance from."""
+    sectors = np.arange(len(rooms.group))
+    listed = [sector for rule in named(rules, *_BLINDING, *_SHELTERING) for sector in rule.lists[0]]
+
+    # An enclosed sector that is named, when its room is not, is meant to differ from that room.
+    is_listed = np.isin(sectors, rooms.group[listed])
+    is_in_listed_room = rooms.named_by(listed)[rooms.enclosing] & (rooms.enclosing != sectors)
+    is_joined = is_in_listed_room | ~is_listed
+    return components(len(sectors), sectors[is_joined], rooms.enclosing[is_joined])
 
 
 def _share_within_groups(seen: Flags, groups: Indices) -> None:
@@ -131,9 +179,9 @@ def _share_within_groups(seen: Flags, groups: Indices) -> None:
         table[others] = table[groups[others]]
 
 
-def _limit_range(seen: Flags, level: Level, groups: Indices, rules: Sequence[Rule]) -> None:
+def _limit_range(seen: Flags, level: Level, rooms: _Rooms, rules: Sequence[Rule]) -> None:
     """Apply the options that hide pairs by how far apart they are."""
-    distances = sector_steps(level, groups)
+    distances = sector_steps(level, _counted_as_one(rooms, rules))
 
     length = _last(rules, "LENGTH")
     if length is not None:
@@ -142,23 +190,23 @@ def _limit_range(seen: Flags, level: Level, groups: Indices, rules: Sequence[Rul
     distance = _last(rules, "DISTANCE")
     if distance is not None:
         near = within_units(level, distance.numbers[0])
-        _share_within_groups(near, groups)
+        _share_within_groups(near, rooms.group)
         seen &= near | (distances <= _ALWAYS_NEAR)
 
     # BLIND limits what a sector sees, its row. SAFE limits what sees it, its column.
-    _hide_by_distance(seen, distances, groups, named(rules, "BLIND", "BAND BLIND"))
-    _hide_by_distance(seen.T, distances, groups, named(rules, "SAFE", "BAND SAFE"))
+    _hide_by_distance(seen, distances, rooms, named(rules, *_BLINDING))
+    _hide_by_distance(seen.T, distances, rooms, named(rules, *_SHELTERING))
 
 
 def _hide_by_distance(
-    seen: Flags, distances: Indices, groups: Indices, rules: Sequence[Rule]
+    seen: Flags, distances: Indices, rooms: _Rooms, rules: Sequence[Rule]
 ) -> None:
     """Clear the parts of rows that the plain, INVERT and BAND forms of an option hide.
 
     A later option replaces an earlier one of the same form for the same sector.
     """
     # Each sector's settings, as columns that broadcast along its row.
-    shape = (len(groups), 1)
+    shape = (len(seen), 1)
     within = np.full(shape, NONE)
     beyond = np.full(shape, NONE)
     band_low = np.full(shape, NONE)
@@ -166,7 +214,7 @@ def _hide_by_distance(
     band_inverted = np.zeros(shape, np.bool_)
 
     for rule in rules:
-        sectors = _with_their_groups(rule.lists[0], groups)
+        sectors = rooms.named_by(rule.lists[0])
         if rule.name.startswith("BAND"):
             band_low[sectors] = min(rule.numbers)
             band_high[sectors] = max(rule.numbers)
