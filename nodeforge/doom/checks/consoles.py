@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from nodeforge.core.wording import listed
 from nodeforge.doom.formats.leafs import read_leafs
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.limits import LEAF_EDGES, PSX_LUMP_BYTES
+from nodeforge.doom.model.limits import CONSOLE_INDICES, LEAF_EDGES, PSX_LUMP_BYTES
 from nodeforge.doom.model.lump import TEN_LUMPS
+from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import place
 from nodeforge.errors import LumpError
 
@@ -17,7 +17,11 @@ _PSX_LIMITED_LUMPS = (*(name for name in TEN_LUMPS if name not in ("REJECT", "BL
 
 def past_console(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:
     """Name each limit that is passed, apart from those that vanilla has too."""
-    return large_lumps(source) + large_leaves(source, level, walls)
+    try:
+        leaves = read_leafs(source, level, walls).tree
+    except LumpError as error:
+        return [*large_lumps(source), str(error).rstrip(".")]
+    return large_lumps(source) + many_edges(leaves) + large_leaves(source, leaves)
 
 
 def large_lumps(source: MapLumps) -> list[str]:
@@ -33,13 +37,15 @@ def large_lumps(source: MapLumps) -> list[str]:
     return passed
 
 
-def large_leaves(source: MapLumps, level: Level, walls: StoredTree) -> list[str]:
-    """Name the leaves that have too many edges, or say why LEAFS cannot be read."""
-    try:
-        leaves = read_leafs(source, level, walls).tree
-    except LumpError as error:
-        return [str(error).rstrip(".")]
+def many_edges(leaves: Tree) -> list[str]:
+    """Say if a leaf starts at an edge whose number does not fit in 16 signed bits."""
+    if leaves.starts[-2] < CONSOLE_INDICES:
+        return []
+    return [f"LEAFS has {leaves.seg_count:,} edges, and consoles number {CONSOLE_INDICES:,}"]
 
+
+def large_leaves(source: MapLumps, leaves: Tree) -> list[str]:
+    """Say where the first leaf with too many edges is, and how many more there are."""
     most = LEAF_EDGES[source.format]
     crowded = np.flatnonzero(np.diff(leaves.starts) > most)
     if not len(crowded):
@@ -47,4 +53,5 @@ def large_leaves(source: MapLumps, level: Level, walls: StoredTree) -> list[str]
 
     seg = leaves.starts[crowded[0]]
     where = place(leaves.segs.x1[seg], leaves.segs.y1[seg])
-    return [f"{listed('subsector', crowded)}, at {where}: more than {most} edges"]
+    others = f", like {len(crowded) - 1:,} more" if len(crowded) > 1 else ""
+    return [f"the leaf at {where} has more than {most} edges{others}"]

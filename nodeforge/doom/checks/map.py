@@ -9,7 +9,7 @@ from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.angles import check_angles
 from nodeforge.doom.checks.blocks import check_blockmap
 from nodeforge.doom.checks.clashes import clash_findings, find_clashes
-from nodeforge.doom.checks.consoles import large_leaves, large_lumps
+from nodeforge.doom.checks.consoles import large_leaves, large_lumps, many_edges
 from nodeforge.doom.checks.engines import MapFacts, engines_that_load
 from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.grid import grid_of
@@ -232,8 +232,11 @@ class _Inspection:
             yield finding(kinds.CONSOLE, str(error).rstrip("."))
             return
 
+        for problem in many_edges(leaves.tree):
+            yield finding(kinds.CONSOLE, problem)
+
         # A crowded leaf matters only once it is in view, as too many visplanes do.
-        for problem in large_leaves(self.source, self.level, walls):
+        for problem in large_leaves(self.source, leaves.tree):
             yield as_flaw(finding(kinds.CONSOLE, problem))
 
         yield from check_outlines(self.level, leaves, self.unsound)

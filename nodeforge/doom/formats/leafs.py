@@ -6,7 +6,7 @@ edge: the vertex that it starts at, and its seg in SEGS, or -1 if it is a minise
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices, Wide, following, runs, starts_of, take
+from nodeforge.core.arrays import NONE, Indices, Wide, following, runs, starts_of, take
 from nodeforge.core.jit import kernel
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE, LEAFS
@@ -15,17 +15,13 @@ from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.formats.records import records
 from nodeforge.doom.formats.write_nodes import write_numbered
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.limits import CONSOLE_INDICES, LEAF_EDGES
+from nodeforge.doom.model.limits import CONSOLE_INDICES
 from nodeforge.doom.model.sides import side_of
 from nodeforge.doom.model.tree import Boxes, Segs, Tree
 from nodeforge.errors import LimitError, LumpError
 
 _WORD = np.dtype("<i2")
 _WORDS_PER_EDGE = 2
-
-# Two minisegs are in line if the second strays from the first by less than about one unit in
-# this many. Less would drop real corners, and more would take rounding for a corner.
-_STRAIGHTNESS = 1024
 
 
 def write_console_tree(
@@ -46,34 +42,12 @@ def write_console_tree(
     wall_numbering = numbering._replace(v1=numbering.v1[is_wall], v2=numbering.v2[is_wall])
     lumps = write_numbered(source, level, walls, boxes, CONSOLE, wall_numbering)
 
-    kept = ~_needless_corners(closed, LEAF_EDGES[source.format])
     seg_numbers = np.where(is_wall, walls_before[:-1], NONE)
-    edges = np.column_stack([numbering.v1, seg_numbers])[kept]
-    edge_starts = starts_of(kept)[closed.starts]
+    edges = np.column_stack([numbering.v1, seg_numbers])
 
     # Put each leaf's count of edges in front of its edges.
-    words = np.insert(edges.ravel(), _WORDS_PER_EDGE * edge_starts[:-1], np.diff(edge_starts))
+    words = np.insert(edges.ravel(), _WORDS_PER_EDGE * closed.starts[:-1], np.diff(closed.starts))
     return lumps | {"LEAFS": words.astype(_WORD).tobytes()}
-
-
-def _needless_corners(closed: Tree, most: int) -> Flags:
-    """In a leaf with over `most` edges, flag each miniseg that only continues the one before."""
-    after = following(closed.starts)
-
-    x1, y1, x2, y2 = closed.seg_ends().T
-    dx = x2 - x1
-    dy = y2 - y1
-    turn = np.abs(dx * dy[after] - dy * dx[after])
-    goes_straight_on = turn < (np.abs(dx) + np.abs(dy)) / _STRAIGHTNESS
-
-    is_miniseg = closed.segs.side == NONE
-    edge_counts = np.diff(closed.starts)
-    in_full_leaf = np.repeat(edge_counts > most, edge_counts)
-
-    # Of two minisegs in line, it is the second whose start is no corner.
-    needless = np.zeros(closed.seg_count, np.bool_)
-    needless[after] = is_miniseg & is_miniseg[after] & goes_straight_on & in_full_leaf
-    return needless
 
 
 def read_leafs(source: MapLumps, level: Level, walls: StoredTree) -> StoredTree:

@@ -11,6 +11,7 @@ from nodeforge.doom.formats.map_runs import Run, binary_run
 from nodeforge.doom.model.lump import TEN_LUMPS, Lump, new_lump
 from nodeforge.errors import MapError
 
+_PSX_SECTOR_SIZES = (28, 16)  # in Doom and in Final Doom
 _BYTES_COMPARED_AT_ONCE = 1 << 20  # more would copy more at a time, and less would loop longer
 
 
@@ -28,6 +29,7 @@ class MapLumps:
     strangers: Sequence[Lump] = ()  # lumps in the run that are not the map's, duplicates too
     misnamed: Mapping[str, str] = field(default_factory=dict)  # wrong names, by the right ones
     gl_damage: str = ""  # what is wrong with the GL group, if anything
+    before_psx_end: bool = False  # ENDOFWAD follows it, as in a PSX map's file
 
     @property
     def name(self) -> str:
@@ -47,7 +49,12 @@ class MapLumps:
             return "hexen"
         if "LIGHTS" in self.own and "MACROS" in self.own:
             return "doom64"
-        return "psx" if "LEAFS" in self.own else "doom"
+        return "psx" if "LEAFS" in self.own or self._is_psx_without_leafs() else "doom"
+
+    def _is_psx_without_leafs(self) -> bool:
+        sector_bytes = len(self.data("SECTORS"))
+        has_psx_sectors = any(sector_bytes % size == 0 for size in _PSX_SECTOR_SIZES)
+        return self.before_psx_end and has_psx_sectors
 
     @property
     def is_console(self) -> bool:
@@ -116,6 +123,7 @@ def _with_gl(
         lumps=lumps[marker:end],
         strangers=group.strangers,
         gl_damage=group.damage,
+        before_psx_end=end < len(lumps) and lumps[end].name == "ENDOFWAD",
     )
 
 
@@ -215,4 +223,5 @@ def assemble(
         lumps=lumps,
         alias=source.alias,
         strangers=source.strangers,
+        before_psx_end=source.before_psx_end,
     )

@@ -39,6 +39,9 @@ CONSOLE_INDICES = 32768
 LEAF_EDGES = {"psx": 20, "doom64": 32}  # the most that a console can draw of one subsector
 PSX_LUMP_BYTES = 65536
 
+SAFE_LEAF_EDGES = {"psx": 17, "doom64": 32}
+"""The most that a built leaf gets. The PSX clips a leaf three times, and each can add an edge."""
+
 
 def level_counts(level: Level) -> dict[str, int]:
     """Return the counts that no builder can change."""

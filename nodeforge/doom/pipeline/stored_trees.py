@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nodeforge.doom.formats.maps import with_built
-from nodeforge.doom.formats.node_formats import CONSOLE, LEAFS, NodeFormat
+from nodeforge.doom.formats.node_formats import CONSOLE, NodeFormat
 from nodeforge.doom.formats.read_nodes import read_tree
 from nodeforge.doom.formats.write_nodes import write_tree
 from nodeforge.doom.model.tree import Tree
@@ -47,11 +47,12 @@ def _store(original: Original, trees: Trees, layout: NodeFormat, earlier: NewLum
     vertex_count = original.vertex_count_with(earlier)
 
     lumps = dict(earlier)
+    notes = NO_NOTES
     if layout == CONSOLE:
-        from nodeforge.doom.formats.leafs import write_console_tree  # few maps are for consoles
+        from nodeforge.doom.pipeline.console_tree import console_lumps  # few maps are for consoles
 
-        outlines, boxes = trees.stored_as(LEAFS)
-        lumps |= write_console_tree(source, level, outlines, boxes, vertex_count)
+        new_lumps, notes = console_lumps(original, trees.closed, vertex_count)
+        lumps |= new_lumps
 
         # SEGS holds the outlines' walls alone, so the tree that engines play by is read back.
         tree = read_tree(with_built(source, lumps), original.level_with(lumps), CONSOLE).tree
@@ -62,9 +63,8 @@ def _store(original: Original, trees: Trees, layout: NodeFormat, earlier: NewLum
         tree, boxes = trees.stored_as(layout)
         lumps |= write_tree(source, level, tree, boxes, layout, vertex_count)
 
-    notes = NO_NOTES
     if layout.whole_partitions and level.has_fractions:
-        notes = notice(
+        notes += notice(
             f"{layout.label} partitions are whole units, so they only come near fractional lines."
         )
     return NodeLumps(lumps, layout, tree, trees, notes)
