@@ -164,6 +164,14 @@ def _require_options_agree(options: Options) -> None:
         raise UsageError("vanilla engines cannot play an empty blockmap.")
 
 
+def blockmap_style_of(options: Options) -> str:
+    """Return the style to build. A trimmed BLOCKMAP is the smallest, unless a style is named."""
+    trims_blockmap = "lines" in options.trim or "zero" in options.trim
+    if trims_blockmap and not is_named(options.blockmap_style):
+        return "smallest"
+    return options.blockmap_style
+
+
 def selects(maps: str | None, name: str) -> bool:
     """Tell whether the `maps` option takes in a map. None takes in every map."""
     if maps is None:

@@ -26,7 +26,7 @@ def walk(tics, map_number=1, turn=0):
     return head + struct.pack("<bbbB", 25, 0, turn, 0) * tics + b"\x80"
 
 
-def play(engine, folder, lumps, demo, *more, iwad="freedoom2.wad", draw=False):
+def play(engine, folder, lumps, demo, *more, iwad="freedoom2.wad", draw=False, sound=False):
     """Return all that the engine printed. Its other output is left in `folder`."""
     folder.mkdir(exist_ok=True)
     (folder / "t.wad").write_bytes(pack(lumps))
@@ -35,9 +35,11 @@ def play(engine, folder, lumps, demo, *more, iwad="freedoom2.wad", draw=False):
     if engine == "chocolate-doom":
         more = ("-nogui", "-extraconfig", "x.cfg", *more)
     files = ["-iwad", freedoom(iwad), "-file", "t.wad", "-timedemo", "d.lmp"]
+    if not sound:  # dsda-doom records frames only with sound
+        more = ("-nosound", *more)
     homes = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(folder))
     return subprocess.run(
-        [program(engine), *files, "-nosound", "-noblit" if draw else "-nodraw", *more],
+        [program(engine), *files, "-noblit" if draw else "-nodraw", *more],
         cwd=folder,
         env=os.environ | homes | {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"},
         stdin=subprocess.DEVNULL,

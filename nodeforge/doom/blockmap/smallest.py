@@ -3,7 +3,7 @@
 Two things save space. Moving the origin changes which lines cross the edges of blocks, so many
 origins are tried. And where a neighbouring block's list has all of a block's lines and more, the
 block can use that list in place of its own. Extra lines in a block change nothing but the order
-of collisions.
+of collisions. unions.py takes that one step further.
 
     +-------+-------+        +-------+-------+
     |  4 7  | 4 7 9 |   ->   | 4 7 9 | 4 7 9 |   one list in place of two

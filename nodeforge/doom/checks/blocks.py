@@ -11,8 +11,10 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Indices
 from nodeforge.core.findings import Description, finding, findings
 from nodeforge.core.jit import kernel, step
+from nodeforge.core.wording import listed
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import x_range
+from nodeforge.doom.checks.inert import Inert
 from nodeforge.doom.checks.positions import position
 from nodeforge.doom.model.blockmap import BLOCK, BLOCK_BITS, Blockmap
 from nodeforge.doom.model.effects import NO_BLOCKS
@@ -77,12 +79,12 @@ def _gaps_in(level: Level, blockmap: Blockmap) -> _Gaps:
     return gaps
 
 
-def is_stale(level: Level, blockmap: Blockmap, leading_zeros: bool) -> bool:
+def is_stale(level: Level, blockmap: Blockmap) -> bool:
     """Tell whether a blockmap misses lines that no builder would have left out to save room."""
     missed = (_gaps_in(level, blockmap).unexcused > 0) & ~_harmless_lines(level)
 
     # Vanilla reads the 0 that starts each list as linedef 0, so some builders omit that line.
-    if leading_zeros:
+    if blockmap.leading_zeros:
         missed[0] = False
     return bool(missed.any())
 
@@ -108,10 +110,18 @@ def _harmless_lines(level: Level) -> Flags:
     return harmless
 
 
-def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int]:
-    """Find the linedefs that blocks miss. Return the findings and the number of missing entries."""
+def check_blockmap(inert: Inert, blockmap: Blockmap) -> tuple[list[Finding], int]:
+    """Find the linedefs that blocks miss. Return the findings, and how many such entries matter."""
+    level = inert.level
     gaps = _gaps_in(level, blockmap)
     west, south = blockmap.origin
+
+    # A line that nothing can touch need not be listed. One that is in no block has been trimmed.
+    trimmed = gaps.blocks > 0
+    if trimmed.any():
+        trimmed &= inert.untouchable_lines
+        gaps.blocks[trimmed] = 0
+        trimmed[blockmap.lines] = False
 
     def describe(line: int) -> Description:
         column = int(gaps.column[line])
@@ -124,6 +134,9 @@ def check_blockmap(level: Level, blockmap: Blockmap) -> tuple[list[Finding], int
         return message, middle
 
     found = findings(kinds.BLOCKMAP_MISSING, gaps.blocks > 0, describe)
+    if trimmed.any():
+        message = f"{listed('linedef', trimmed)}: left out of BLOCKMAP, which cannot affect play"
+        found.append(finding(kinds.TRIMMED, message))
 
     matters = ~_harmless_lines(level)
     missed = np.count_nonzero(matters & (gaps.unexcused > 0))

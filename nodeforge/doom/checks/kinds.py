@@ -82,6 +82,17 @@ DELIBERATE = Kind(
     "A linedef is marked to be left out of a lump or to block sight, or a sector is marked to be "
     "blind.",
 )
+TRIMMED = Kind(
+    "trimmed",
+    "warning",
+    "Linedefs that cannot affect play are left out of BLOCKMAP, as `--trim lines` does. An edit "
+    "may make them matter, so build again after one.",
+)
+SIDEDEF_SHARED = Kind(
+    "sidedef-shared",
+    "warning",
+    "A switch shares its sidedef with a linedef of another special or tag, which changes with it.",
+)
 UNKNOWN_KEY = Kind(
     "unknown-key",
     "warning",

@@ -13,6 +13,7 @@ from nodeforge.doom.checks.consoles import large_leaves, large_lumps, many_edges
 from nodeforge.doom.checks.engines import MapFacts, engines_that_load
 from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.grid import grid_of
+from nodeforge.doom.checks.inert import Inert
 from nodeforge.doom.checks.loading import DAMAGED, UNLOADABLE, tree_refusals
 from nodeforge.doom.checks.outlines import check_outlines
 from nodeforge.doom.checks.play import arithmetic_of, check_polyobjects
@@ -23,6 +24,7 @@ from nodeforge.doom.checks.sectors import open_ends, unclosed_findings, unsound_
 from nodeforge.doom.checks.segs import check_segs, count_off_line, measure_fit
 from nodeforge.doom.checks.specks import speck_findings
 from nodeforge.doom.checks.structure import check_nodes, check_subsectors
+from nodeforge.doom.checks.switches import check_switches
 from nodeforge.doom.checks.udmf import check_keys
 from nodeforge.doom.checks.verdict import (
     as_flaw,
@@ -162,6 +164,8 @@ class _Inspection:
             which = listed("sector", level.sectors.blind)
             yield finding(kinds.DELIBERATE, f"{which}: marked to be blind")
 
+        if self.source.format in ("doom", "hexen"):
+            yield from check_switches(self.source, level)
         if level.namespace == "dsda":
             yield from check_keys(self.source.data("TEXTMAP"))
 
@@ -283,9 +287,9 @@ class _Inspection:
             yield as_flaw(damage) if is_unused else damage
             return
 
-        found, missing = check_blockmap(self.level, stored.blockmap)
+        found, missing = check_blockmap(Inert(self.source, self.level), stored.blockmap)
         yield from map(as_flaw, found) if is_unused else found
-        if not stored.leading_zeros:
+        if not stored.blockmap.leading_zeros:
             message = "some block lists do not start with 0, so Boom and MBF skip a line of them"
             yield finding(kinds.BLOCKMAP_ZERO, message)
 

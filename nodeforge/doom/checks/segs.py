@@ -111,8 +111,8 @@ def uncovered_sides(level: Level, fit: Fit, middle: Flags | None = None) -> Flag
         omitted = np.column_stack([meant.lines_with(NO_FRONT), meant.lines_with(NO_BACK)])
         wrong &= ~(omitted.ravel() & (fit.covered == 0))
 
-    # Old builders leave the segs off a line that has nothing to draw.
-    bare = wrong & (fit.covered == 0) & (fit.imbalance == 0)
+    # Old builders and `--trim segs` leave some or all segs off a line that has nothing to draw.
+    bare = wrong & (fit.covered >= 0) & (fit.covered < sizes - _SHORT)
     if middle is not None:
         bare &= ~middle
     wrong &= ~(bare & invisible_lines(level).repeat(2))

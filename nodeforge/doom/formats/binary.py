@@ -52,7 +52,9 @@ _NUMBERED_SIDEDEF = _layout(12, sector=_u16(10))
 
 _DOOM = MapFormat(
     vertex=node_records.WHOLE_VERTEX.dtype,
-    linedef=_layout(14, **_ENDS, special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)),
+    linedef=_layout(
+        14, **_ENDS, flags=_u16(4), special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)
+    ),
     # The lower texture's name is read as one number, which is quicker to compare.
     sidedef=_layout(30, lower=("<u8", 12), middle=("S1", 20), sector=_u16(28)),
     sector=_layout(26, **_HEIGHTS, special=_u16(22), tag=_u16(24)),
@@ -62,6 +64,7 @@ _HEXEN = _DOOM._replace(
     linedef=_layout(
         16,
         **_ENDS,
+        flags=_u16(4),
         special=("u1", 6),
         arg0=("u1", 7),
         arg1=("u1", 8),
@@ -82,7 +85,7 @@ _DOOM64 = MapFormat(
     linedef=_layout(
         16,
         **_ENDS,
-        flags=("<i4", 4),
+        doom64_flags=("<i4", 4),
         special=_u16(8),
         tag=_u16(10),
         front=_u16(12),
@@ -114,7 +117,7 @@ def read_points(data: Buffer, layout: Layout) -> Points:
 
 def read_binary_level(source: MapLumps) -> Level | None:
     """Read and validate a map. Return None if it has no lines, and so nothing to build."""
-    layout = _layout_of(source)
+    layout = layout_of(source)
     source.require("LINEDEFS")
     linedefs = records(source.data("LINEDEFS"), layout.linedef)
     if not len(linedefs):
@@ -150,7 +153,7 @@ def read_binary_level(source: MapLumps) -> Level | None:
     )
 
 
-def _layout_of(source: MapLumps) -> MapFormat:
+def layout_of(source: MapLumps) -> MapFormat:
     """Return the record layouts of a map."""
     if source.format != "psx":
         return MAP_FORMATS[source.format]

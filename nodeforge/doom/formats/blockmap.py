@@ -4,7 +4,7 @@ After any magic, it is words of one width:
 
     header    x and y of the origin, columns, rows
     table     for each block, the offset of its list, in words from the header's start
-    lists     each is 0, the numbers of its linedefs, and -1
+    lists     each is 0, the numbers of its linedefs, and -1; `--trim zero` omits the 0
 """
 
 from typing import Any, NamedTuple
@@ -19,7 +19,6 @@ from nodeforge.doom.model.units import FRACTION_BITS
 from nodeforge.errors import LimitError, LumpError
 
 _HEADER_WORDS = 4
-_MARKS_PER_LIST = 2
 _LIST_START = 0
 _LIST_END = -1  # stored as all ones
 
@@ -51,7 +50,6 @@ class StoredBlockmap(NamedTuple):
     format: str
     blockmap: Blockmap
     last_offset: int
-    leading_zeros: bool  # every list starts with the 0 that Boom and later skip
 
 
 def write_blockmap(blockmap: Blockmap, name: str, line_count: int) -> bytes:
@@ -63,7 +61,7 @@ def write_blockmap(blockmap: Blockmap, name: str, line_count: int) -> bytes:
     words = np.empty(blockmap.words, np.int32)
     x, y = (coordinate << layout.origin_shift for coordinate in blockmap.origin)
     words[:_HEADER_WORDS] = x, y, blockmap.columns, blockmap.rows
-    _lay_out(blockmap.lists, blockmap.starts, blockmap.lines, words)
+    _lay_out(blockmap.lists, blockmap.starts, blockmap.lines, blockmap.marks_per_list, words)
     return layout.magic + words.astype(layout.word).tobytes()
 
 
@@ -76,24 +74,27 @@ def _require_room(name: str, what: str, count: int, most: int) -> None:
 
 
 @kernel
-def _lay_out(lists: Indices, starts: Indices, lines: Indices, words: Indices) -> None:
+def _lay_out(lists: Indices, starts: Indices, lines: Indices, marks: int, words: Indices) -> None:
     """Fill in the words after the header: each block's offset, then the lists."""
     table_end = _HEADER_WORDS + len(lists)
 
-    # Before a list lie the lines of all earlier lists, and the two marks of each.
+    # Before a list lie the lines of all earlier lists, and the marks of each.
     for block in range(len(lists)):
         index = lists[block]
-        words[_HEADER_WORDS + block] = table_end + starts[index] + _MARKS_PER_LIST * index
+        words[_HEADER_WORDS + block] = table_end + starts[index] + marks * index
 
     for index in range(len(starts) - 1):
-        shift = table_end + _MARKS_PER_LIST * index
+        shift = table_end + marks * index
         first = starts[index]
         end = starts[index + 1]
 
-        words[shift + first] = _LIST_START
+        if marks > 1:
+            words[shift + first] = _LIST_START
+            shift += 1
+
         for member in range(first, end):
-            words[shift + member + 1] = lines[member]
-        words[shift + end + 1] = _LIST_END
+            words[shift + member] = lines[member]
+        words[shift + end] = _LIST_END
 
 
 def blockmap_format_of(data: Buffer) -> str:
@@ -127,8 +128,9 @@ def read_blockmap(data: Buffer, line_count: int) -> StoredBlockmap:
     if len(lines) and lines.max() >= line_count:
         raise LumpError(f"BLOCKMAP lists linedef {lines.max()}, but the map has {line_count}.")
 
-    blockmap = Blockmap(origin, columns, rows, lists, starts_of(counts), lines.astype(np.int32))
-    return StoredBlockmap(name, blockmap, int(offsets[-1]), leading_zeros)
+    starts = starts_of(counts)
+    blockmap = Blockmap(origin, columns, rows, lists, starts, lines.astype(np.int32), leading_zeros)
+    return StoredBlockmap(name, blockmap, int(offsets[-1]))
 
 
 def _distinct(block_offsets: NDArray[Any], word_count: int) -> tuple[Wide, Indices]:

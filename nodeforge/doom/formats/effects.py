@@ -25,8 +25,8 @@ def read_effects(linedefs: Records, sidedefs: Records, actions: Actions) -> fx.E
     _mark_by_specials(actions.special, effects)
     _mark_by_tags(actions.tag, effects)
 
-    if has_field(linedefs.dtype, "flags"):
-        _mark_by_doom64_flags(linedefs["flags"], effects)
+    if has_field(linedefs.dtype, "doom64_flags"):
+        _mark_by_doom64_flags(linedefs["doom64_flags"], effects)
     if has_field(sidedefs.dtype, "lower"):
         _mark_by_textures(linedefs, sidedefs, effects)
 
@@ -35,7 +35,7 @@ def read_effects(linedefs: Records, sidedefs: Records, actions: Actions) -> fx.E
 
 def _may_have_effects(linedefs: Records, sidedefs: Records, actions: Actions) -> bool:
     """Tell cheaply whether any line has to be looked at."""
-    if has_field(linedefs.dtype, "args") or has_field(linedefs.dtype, "flags"):
+    if has_field(linedefs.dtype, "args") or has_field(linedefs.dtype, "doom64_flags"):
         return True
     if actions.special.max() >= _FIRST_SPECIAL or actions.tag.max() >= fx.FIRST_UNSPLIT_TAG:
         return True

@@ -1,4 +1,4 @@
-"""What vanilla's renderer needs to know of a Doom- or Hexen-format map, beyond its lines."""
+"""The flats, textures and flags of a Doom- or Hexen-format map, which a `Level` leaves out."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from nodeforge.doom.formats.records import records
 
 # Heights and flats are the floor's, then the ceiling's.
 _SECTOR = np.dtype([("heights", "<i2", 2), ("flats", "S8", 2), ("light", "<i2"), ("rest", "V4")])
-_CEILING = 1
+_FLOOR, _CEILING = range(2)
 _SKIES = (b"F_SKY1", b"F_SKY", b"F_SKY001")
 
 # A plane's number packs its flat, height and light, far enough apart never to meet.
@@ -25,10 +25,13 @@ class Looks(NamedTuple):
     planes: Wide  # the same shape; equal where height, flat and light all are
     sky: Flags  # by sector: the ceiling is sky
     middle: Flags  # by side: it has a middle texture
+    floor_flats: Indices  # by sector; equal where the names are
+    line_flags: Indices
 
 
 def read_looks(source: MapLumps) -> Looks:
-    """Read what decides how many visplanes and drawsegs a view takes."""
+    """Read what decides what is drawn, and how many visplanes and drawsegs a view takes."""
+    linedefs = records(source.data("LINEDEFS"), MAP_FORMATS[source.format].linedef)
     sectors = records(source.data("SECTORS"), _SECTOR)
     heights = sectors["heights"].astype(np.int32)
 
@@ -46,6 +49,8 @@ def read_looks(source: MapLumps) -> Looks:
         planes=np.where(is_sky, _SKY_PLANE, planes),
         sky=is_sky[:, _CEILING].copy(),
         middle=_has_middle_texture(source),
+        floor_flats=flat_numbers[:, _FLOOR].astype(np.int32),
+        line_flags=linedefs["flags"].astype(np.int32),
     )
 
 

@@ -10,7 +10,6 @@ BLOCK = 1 << BLOCK_BITS
 """A block is 128 units square, and owns its west and south edges."""
 
 _HEADER_WORDS = 4
-_MARKERS = 2  # a list starts with 0 and ends with -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +22,7 @@ class Blockmap:
     lists: Indices  # each block's list, west to east and south row first
     starts: Indices  # list i holds the lines from starts[i] up to starts[i + 1]
     lines: Indices
+    leading_zeros: bool = True  # in the lump, every list starts with the 0 that Boom skips
 
     def lines_in(self, column: int, row: int) -> Indices:
         """Return the linedefs in one block."""
@@ -33,13 +33,18 @@ class Blockmap:
         return self.lines[self.starts[index] : self.starts[index + 1]].copy()
 
     @property
+    def marks_per_list(self) -> int:
+        """Count the words of a list that are not lines: any leading 0, and the -1 at its end."""
+        return 1 + self.leading_zeros
+
+    @property
     def words(self) -> int:
-        """Count the words of the lump: the header, the offsets, and each list with its markers."""
+        """Count the words of the lump: the header, the offsets, and each list with its marks."""
         list_count = len(self.starts) - 1
-        return _HEADER_WORDS + len(self.lists) + _MARKERS * list_count + len(self.lines)
+        return _HEADER_WORDS + len(self.lists) + self.marks_per_list * list_count + len(self.lines)
 
     @property
     def last_offset(self) -> int:
         """Return where the last list starts, which is the number that engines have a limit on."""
         last_length = int(self.starts[-1] - self.starts[-2])
-        return self.words - _MARKERS - last_length
+        return self.words - self.marks_per_list - last_length

@@ -202,6 +202,12 @@ class Level:
         certain = self.effects.certain | (self.effects.optional * where)
         return replace(self, effects=Effects(certain, self.effects.optional))
 
+    def with_effect(self, effect: int, where: Flags) -> "Level":
+        """Return the level with one more build-time effect on some lines."""
+        zeros = np.zeros(self.line_count, np.int32)
+        certain, optional = self.effects or (zeros, zeros)
+        return replace(self, effects=Effects(np.where(where, certain | effect, certain), optional))
+
     def sector_areas(self) -> Floats:
         """Return the area that each sector's lines enclose, in square units."""
         lines = self.lines

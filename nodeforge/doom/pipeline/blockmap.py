@@ -8,15 +8,17 @@ named is built with a warning.
 from typing import NamedTuple
 
 from nodeforge.core.arrays import take
-from nodeforge.doom.blockmap.build import build_blockmap
+from nodeforge.doom.blockmap.build import build_blockmap, without_leading_zeros
 from nodeforge.doom.formats.blockmap import read_blockmap, write_blockmap
 from nodeforge.doom.model.blockmap import Blockmap
+from nodeforge.doom.model.effects import NO_BLOCKS
+from nodeforge.doom.model.level import Points
 from nodeforge.doom.model.limits import NEAR_MISS, VANILLA
 from nodeforge.doom.pipeline.blockmap_losses import Shape, loss
 from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, change, notice, warning
 from nodeforge.doom.pipeline.original import NewLumps, Original, cannot_keep
 from nodeforge.errors import LimitError, LumpError, MapError
-from nodeforge.options import Options, Preferences
+from nodeforge.options import Options, Preferences, blockmap_style_of
 
 _VANILLA_OFFSET = VANILLA["blockmap offset"]
 
@@ -77,8 +79,8 @@ def _no_worse(
     if not lost:
         return None
 
-    if choice in ("auto", "regular") and options.blockmap_style == "exact":
-        smallest = _smallest_that_fits(original)
+    if choice in ("auto", "regular") and blockmap_style_of(options) == "exact":
+        smallest = _smallest_that_fits(original, options)
         if smallest is not None and not loss(original, smallest.shape):
             return smallest
 
@@ -125,21 +127,33 @@ def _as_chosen(
 
     # Some styles place the grid by every vertex that an engine would load.
     vertices = take(level.vertices, slice(vertex_count))
-    blockmap = build_blockmap(level, options.blockmap_style, vertices)
+    style = blockmap_style_of(options)
+    blockmap = _trimmed(original, options, style, vertices)
 
-    may_choose = options.blockmap == "auto" and options.blockmap_style == "exact"
-    if may_choose and _just_misses_vanilla(blockmap):
-        smallest = _smallest_that_fits(original)
+    if options.blockmap == "auto" and style == "exact" and _just_misses_vanilla(blockmap):
+        smallest = _smallest_that_fits(original, options)
         if smallest is not None and smallest.shape.has_signed_offsets:
             return smallest
 
     return _written(original, blockmap, name)
 
 
-def _smallest_that_fits(original: Original) -> BlockmapLump | None:
+def _trimmed(
+    original: Original, options: Options, style: str, vertices: Points | None = None
+) -> Blockmap:
+    """Build the blockmap in a style, with the savings that the options ask for."""
+    level = original.level
+    if "lines" in options.trim:
+        level = level.with_effect(NO_BLOCKS, original.inert.untouchable_lines)
+
+    blockmap = build_blockmap(level, style, vertices)
+    return without_leading_zeros(blockmap) if "zero" in options.trim else blockmap
+
+
+def _smallest_that_fits(original: Original, options: Options) -> BlockmapLump | None:
     """Search for the smallest blockmap. Return None if even that overflows a regular lump."""
     try:
-        lump = _written(original, build_blockmap(original.level, "smallest"), "regular")
+        lump = _written(original, _trimmed(original, options, "smallest"), "regular")
     except LimitError:
         return None
 
@@ -154,6 +168,8 @@ def _written(original: Original, blockmap: Blockmap, name: str) -> BlockmapLump:
     notes = NO_NOTES
     if name == "regular" and original.source.format != "udmf":
         notes = _offset_notes(blockmap.last_offset)
+    if not blockmap.leading_zeros:
+        notes += notice("block lists have no leading 0, so Boom and MBF would miss walls.")
     return BlockmapLump({"BLOCKMAP": data}, name, blockmap.last_offset, notes, blockmap.origin)
 
 

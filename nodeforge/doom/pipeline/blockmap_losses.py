@@ -84,8 +84,8 @@ def _old_lump_fits(original: Original) -> bool:
 
     stored = original.stored_blockmap
     if original.unedited or main_format(original.source) is None:
-        return not is_stale(original.level, stored.blockmap, stored.leading_zeros)
+        return not is_stale(original.level, stored.blockmap)
 
     # The nodes suggest an edit, so nothing that the lump misses is taken for a builder's saving.
-    _, missing = check_blockmap(original.level, stored.blockmap)
+    _, missing = check_blockmap(original.inert, stored.blockmap)
     return not missing

@@ -12,9 +12,7 @@ from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
 from nodeforge.doom.pipeline.original import Original
 from nodeforge.errors import LimitError
 
-_LEAN = notice(
-    "leaves do not share every corner, so that the tree fits the console."
-)
+_LEAN = notice("leaves do not share every corner, so that the tree fits the console.")
 
 
 def console_lumps(original: Original, closed: Tree, base: int) -> tuple[dict[str, bytes], Notes]:

@@ -27,10 +27,12 @@ class Measured(NamedTuple):
     vertex_count: int | None
     blockmap_offset: int | None  # None if BLOCKMAP is empty or cannot be read
     blockmap_origin: tuple[int, int] | None
+    sidedef_count: int
 
 
 def measure_original(original: Original) -> Measured:
     """Read whatever can be read of the lumps that the map came with."""
+    sidedef_count = original.level.sidedef_count
     offset = origin = None
     with contextlib.suppress(LumpError):
         offset = original.stored_blockmap.last_offset
@@ -39,8 +41,8 @@ def measure_original(original: Original) -> Measured:
     try:
         stored = original.stored_tree
     except LumpError:
-        return Measured(None, None, None, offset, origin)
-    return Measured(stored.format, stored.tree, stored.vertex_count, offset, origin)
+        return Measured(None, None, None, offset, origin, sidedef_count)
+    return Measured(stored.format, stored.tree, stored.vertex_count, offset, origin, sidedef_count)
 
 
 def figures_of(source: MapLumps, level: Level, measured: Measured) -> Figures:
@@ -55,6 +57,7 @@ def figures_of(source: MapLumps, level: Level, measured: Measured) -> Figures:
     }
 
     counts = level_counts(level) | sizes | {"blockmap offset": measured.blockmap_offset}
+    counts["sidedefs"] = measured.sidedef_count
     counts |= extent_counts(level, measured.blockmap_origin)
     known = {name: count for name, count in counts.items() if count is not None}
     facts = MapFacts(

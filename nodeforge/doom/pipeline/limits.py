@@ -6,11 +6,19 @@ from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
 from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.limits import past_vanilla
+from nodeforge.doom.model.limits import VANILLA, past_vanilla
 from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.errors import LimitError
 from nodeforge.options import Options
+
+
+class PastVanillaError(LimitError):
+    """A map that passes some of vanilla's limits, which `limits` names."""
+
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        super().__init__(f"too large for vanilla: {', '.join(past_vanilla(counts))}.")
+        self.limits = [name for name, count in counts.items() if count > VANILLA[name]]
 
 
 def tree_counts(original: Original, nodes: NodeLumps) -> dict[str, int]:
@@ -47,11 +55,11 @@ def hold_to_limits(
         walls = read_tree(result, level, CONSOLE)
         problems = passed + past_console(result, level, walls)
         if problems:
-            raise LimitError(f"too large for the console: {'; '.join(problems)}. Simplify the map.")
+            remedy = "Simplify the map."
+            if "sidedefs" not in options.trim and "sidedefs" in " ".join(problems).lower():
+                remedy = "Try --trim sidedefs, or simplify the map."
+            raise LimitError(f"too large for the console: {'; '.join(problems)}. {remedy}")
 
     if passed and options.target == "vanilla":
-        raise LimitError(
-            f"too large for vanilla: {', '.join(passed)}. "
-            "Simplify the map, or use --target limit-removing."
-        )
+        raise PastVanillaError(counts)
     return passed

@@ -55,10 +55,12 @@ class _Built(NamedTuple):
     gl: NodeLumps
     blockmap: BlockmapLump
     reject: RejectLump
+    sidedefs: NewLumps  # LINEDEFS and SIDEDEFS, if sidedefs were shared
+    sidedef_count: int
 
     @property
     def lumps(self) -> NewLumps:
-        return self.gl.lumps | self.blockmap.lumps | self.reject.lumps
+        return self.gl.lumps | self.blockmap.lumps | self.reject.lumps | self.sidedefs
 
     @property
     def notes(self) -> Notes:
@@ -74,7 +76,7 @@ def build_map(source: MapLumps, options: Options, threads: Threads, context: Con
     """Build one map. A failure comes back in the report, so that other maps' work goes on."""
     start = time.perf_counter()
     try:
-        outcome = _build(source, options, threads, context)
+        outcome = _build_for_target(source, options, threads, context)
     except Exception as error:
         report = MapReport(name=source.name, map_format=source.format, status="failed")
         report.cause = cause_of(error)
@@ -82,6 +84,23 @@ def build_map(source: MapLumps, options: Options, threads: Threads, context: Con
         outcome = Outcome(source, report)
 
     outcome.report.seconds = round(time.perf_counter() - start, 4)
+    return outcome
+
+
+def _build_for_target(
+    source: MapLumps, options: Options, threads: Threads, context: Context
+) -> Outcome:
+    def build(options: Options) -> Outcome:
+        return _build(source, options, threads, context)
+
+    if options.target != "vanilla" or source.is_console:
+        return build(options)
+
+    from nodeforge.doom.pipeline.fitting import built_to_fit  # other builds need not wait for it
+
+    outcome, savings = built_to_fit(build, options)
+    if savings:
+        outcome.report.notices.append(f"--trim {','.join(savings)} was added, to fit vanilla.")
     return outcome
 
 
@@ -120,7 +139,10 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     compare = not isinstance(options, Preferences)
     reject = make_reject(original, plan.reject, trees, kept_tree, context, compare=compare)
 
-    built = _Built(main, gl, blockmap, reject)
+    built = _Built(main, gl, blockmap, reject, {}, level.sidedef_count)
+    if options.trim:
+        built, trim_notes = _with_last_trims(original, options, built)
+        notes += trim_notes
     if main.search or gl.search:
         notes += warning(*trees.polyobject_warnings(), *speck_warnings(level))
     notes += plan.notes + built.notes
@@ -146,7 +168,21 @@ def _search(original: Original, options: Options, threads: Threads) -> Trees:
     # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
     max_leaf = LEAF_EDGES.get(original.source.format, 0) // 2
     tuning = EFFORTS[options.effort]._replace(max_leaf=max_leaf)
-    return Trees(original.level, threads, tuning, options.polyobjects)
+    unseen = original.inert.unseen_sides if "segs" in options.trim else None
+    return Trees(original.level, threads, tuning, options.polyobjects, unseen_sides=unseen)
+
+
+def _with_last_trims(original: Original, options: Options, built: _Built) -> tuple[_Built, Notes]:
+    """Share sidedefs if that is asked for. The other savings were made by their lumps' stages."""
+    from nodeforge.doom.pipeline import trim  # few builds trim
+
+    notes = trim.unapplied_trims(original, options, built.main.format)
+    if "sidedefs" not in options.trim:
+        return built, notes
+
+    shared = trim.share_sidedefs(original)
+    built = built._replace(sidedefs=shared.lumps, sidedef_count=shared.sidedef_count)
+    return built, notes + shared.notes
 
 
 def _written(original: Original, options: Options, built: _Built, notes: Notes) -> Outcome:
@@ -162,6 +198,7 @@ def _written(original: Original, options: Options, built: _Built, notes: Notes) 
         result, gwa = with_gl_marked(result, apart=options.gwa)
 
     counts = level_counts(original.level) | tree_counts(original, built.nodes)
+    counts["sidedefs"] = built.sidedef_count
     if built.blockmap.last_offset is not None:
         counts["blockmap offset"] = built.blockmap.last_offset
     counts |= extent_counts(original.level, built.blockmap.origin)
@@ -195,7 +232,7 @@ def _written(original: Original, options: Options, built: _Built, notes: Notes) 
 
 def _measure_result(original: Original, before: Measured, built: _Built) -> Measured:
     """Gather the figures of the new lumps, and of the old ones where those stay."""
-    measured = before
+    measured = before._replace(sidedef_count=built.sidedef_count)
     if "BLOCKMAP" in built.blockmap.lumps:
         measured = measured._replace(
             blockmap_offset=built.blockmap.last_offset, blockmap_origin=built.blockmap.origin

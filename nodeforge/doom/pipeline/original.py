@@ -1,6 +1,7 @@
 """A map as it came: its geometry, and what its old lumps say."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
@@ -12,6 +13,9 @@ from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.level import Level
 from nodeforge.errors import LumpError
+
+if TYPE_CHECKING:
+    from nodeforge.doom.checks.inert import Inert
 
 NewLumps = dict[str, Buffer | None]
 """The lumps that a stage made, by name. None removes a lump."""
@@ -48,6 +52,13 @@ class Original:
             return is_built_for(self.level, self.stored_tree)
         except LumpError:
             return False
+
+    @cached
+    def inert(self) -> "Inert":
+        """Tell which lines the built lumps can do without."""
+        from nodeforge.doom.checks.inert import Inert  # few builds trim
+
+        return Inert(self.source, self.level)
 
     def goes_without(self, lump: str) -> bool:
         """Tell whether the map leaves out this lump, as only UDMF may."""

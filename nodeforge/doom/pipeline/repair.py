@@ -22,7 +22,7 @@ from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.plan import Plan, plan_padding
 from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.errors import LumpError
-from nodeforge.options import Options, is_named
+from nodeforge.options import Options, blockmap_style_of, is_named
 
 # Vanilla and the consoles. Every port builds an empty BLOCKMAP and pads a short REJECT itself.
 _NOT_PORTS = {engine.name for engine in ENGINES if engine.builds == "nothing"}
@@ -94,7 +94,7 @@ def _plan_blockmap(
     except LumpError as error:
         return _plan_new_blockmap(original, plan, facts, has_demos, error)
 
-    _, missing = check_blockmap(original.level, stored.blockmap)
+    _, missing = check_blockmap(original.inert, stored.blockmap)
     if missing:
         places = counted(missing, "place")
         left_alone = warning(f"BLOCKMAP misses a line in {places}, and is left alone.")
@@ -133,8 +133,8 @@ def _choose_style(original: Original, options: Options, facts: MapFacts) -> tupl
     the user named a style, a smaller one is taken if only that lets vanilla load the map.
     """
     styles = ["boom", "exact", "smallest"]
-    if is_named(options.blockmap_style):
-        styles = [options.blockmap_style]
+    if is_named(blockmap_style_of(options)):
+        styles = [blockmap_style_of(options)]
 
     name = {"auto": "regular", "empty": ""}.get(options.blockmap, options.blockmap)
     facts = facts._replace(blockmap=name)

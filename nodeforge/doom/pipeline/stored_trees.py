@@ -61,6 +61,8 @@ def _store(original: Original, trees: Trees, layout: NodeFormat, earlier: NewLum
         if layout.home == "gl":
             vertex_count = level.used_vertex_count
         tree, boxes = trees.stored_as(layout)
+        if not layout.closed:
+            tree, boxes = trees.trimmed(tree, boxes)
         lumps |= write_tree(source, level, tree, boxes, layout, vertex_count)
 
     if layout.whole_partitions and level.has_fractions:

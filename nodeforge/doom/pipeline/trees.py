@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nodeforge.core.arrays import Flags
 from nodeforge.core.cached import cached
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.build import build_tree
@@ -34,6 +35,7 @@ class Trees:
     guide: Guide | None = None  # partitions for the search to follow
     deadlines: Deadlines | None = None  # if an earlier search has found those that serve
     edited: Tree | None = None  # stands in for what the search would find
+    unseen_sides: Flags | None = None  # those that `--trim segs` leaves without segs
 
     @cached
     def _found_polyobjects(self) -> tuple[list[Polyobject], list[str]]:
@@ -110,3 +112,16 @@ class Trees:
             tree = round_along_lines(self.level.lines, tree)
 
         return fit_partitions(tree, layout.whole_partitions)
+
+    def trimmed(self, tree: Tree, boxes: Boxes) -> tuple[Tree, Boxes]:
+        """Take the segs of the unseen sides out of a stored tree that has no minisegs."""
+        if self.unseen_sides is None:
+            return tree, boxes
+
+        from nodeforge.doom.bsp.unseen import without_unseen_segs  # few builds trim
+
+        # An engine finds a polyobject by its segs, and each needs the leaf that it was given.
+        unseen = self.unseen_sides.reshape(-1, 2).copy()
+        for polyobject in self.polyobjects:
+            unseen[polyobject.lines] = False
+        return without_unseen_segs(self.level, tree, boxes, unseen.ravel(), not self.polyobjects)
