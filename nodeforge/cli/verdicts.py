@@ -117,8 +117,11 @@ def _map_line(result: MapCheck) -> str:
     if result.headroom:
         tightest = min(result.headroom, key=lambda limit: result.headroom[limit])
         room = result.headroom[tightest]
-        side = "under" if room >= 0 else "over"
-        line += f"  {tightest} {abs(room):,} {side} vanilla's limit"
+        what = "blockmap words" if tightest == "blockmap offset" else tightest
+        if room >= 0:
+            line += f"  vanilla has room for {room:,} more {what}"
+        else:
+            line += f"  {-room:,} {what} too many for vanilla"
     return line.rstrip()
 
 

@@ -12,7 +12,7 @@ from nodeforge.core.arrays import NONE, Flags, Indices
 from nodeforge.core.findings import Description, Kind, finding, findings
 from nodeforge.core.jit import kernel
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.positions import seg_position
+from nodeforge.doom.checks.positions import about_subsector, seg_position
 from nodeforge.doom.checks.verdict import as_flaw
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import MAGIC_SIZE, MAGICS, NodeFormat
@@ -106,12 +106,7 @@ def _subsectors_without_sector(tree: Tree) -> list[Finding]:
     has_wall[tree.owners[tree.segs.side != NONE]] = True
 
     def report(kind: Kind, which: Flags, complaint: str) -> list[Finding]:
-        def describe(subsector: int) -> Description:
-            # An empty subsector may start past the last seg.
-            seg = min(tree.starts[subsector], tree.seg_count - 1)
-            return f"subsector {subsector} {complaint}", seg_position(tree.segs, seg)
-
-        return findings(kind, which, describe)
+        return findings(kind, which, lambda subsector: about_subsector(tree, subsector, complaint))
 
     return [
         *report(kinds.SUBSECTOR_EMPTY, is_empty, "has no segs"),

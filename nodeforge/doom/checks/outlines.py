@@ -5,7 +5,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Floats, following, take
 from nodeforge.core.findings import Description, findings
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.positions import seg_position
+from nodeforge.doom.checks.positions import about_seg, about_subsector, sector_position
 from nodeforge.doom.checks.segs import seg_findings
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.level import Level
@@ -26,7 +26,7 @@ def check_outlines(level: Level, stored: StoredTree, unsound: Flags) -> list[Fin
     slack = _area_slack(stored)
 
     def describe(subsector: int) -> Description:
-        return f"subsector {subsector} runs anticlockwise", None
+        return about_subsector(tree, subsector, "runs anticlockwise")
 
     found = _check_closed(tree)
     found += findings(kinds.ANTICLOCKWISE, areas < -slack, describe)
@@ -57,8 +57,8 @@ def _check_closed(tree: Tree) -> list[Finding]:
     def describe(seg: int) -> Description:
         dx = int(segs.x1[next_seg[seg]]) - int(segs.x2[seg])
         dy = int(segs.y1[next_seg[seg]]) - int(segs.y2[seg])
-        message = f"seg {seg} does not meet the next, by {np.hypot(dx, dy) / UNIT:.5g} units"
-        return message, seg_position(segs, seg)
+        gap = np.hypot(dx, dy) / UNIT
+        return about_seg(segs, seg, f"does not meet the next, by {gap:.5g} units")
 
     return findings(kinds.OPEN_OUTLINE, gaps, describe)
 
@@ -77,7 +77,7 @@ def _check_areas(
 
     def describe(sector: int) -> Description:
         own = f"sector {sector} has area {wanted[sector]:.1f}"
-        return f"{own}, its subsectors {filled[sector]:.1f}", None
+        return f"{own}, its subsectors {filled[sector]:.1f}", sector_position(level, sector)
 
     return findings(kinds.SECTOR_AREA, wrong & ~unsound, describe)
 

@@ -118,9 +118,11 @@ def check_polyobjects(level: Level, tree: Tree) -> list[Finding]:
 
     found = []
     for _, one, other in shared_subsectors(tree, polyobjects):
-        message = f"polyobjects {one.number} and {other.number} are in one subsector"
-        at = position(other.corners.x.mean(), other.corners.y.mean())
-        found.append(finding(kinds.POLYOBJECT_SHARED, message, at))
+        x = other.corners.x.mean()
+        y = other.corners.y.mean()
+        pair = f"polyobjects {one.number} and {other.number}"
+        message = f"{pair} are in one subsector, at {place(x, y)}"
+        found.append(finding(kinds.POLYOBJECT_SHARED, message, position(x, y)))
     return found
 
 

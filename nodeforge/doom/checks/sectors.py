@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices
+from nodeforge.core.arrays import NONE, Flags, Indices, Wide
 from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
@@ -17,6 +17,8 @@ from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.units import place
 from nodeforge.reports import Finding
 
+_SHOWN = 3  # in the warning of a build
+_SCRAMBLER = 0x2545F4914F6CDD1D  # any large odd number will do
 _START, _END = range(2)  # of a linedef
 _OFF_MIDDLE = 0.4871  # a share of a line; from its very middle, rays would run into vertices
 _PAST_OWN_LINE = 0.25  # 65536ths of a unit: enough that a ray misses the line it starts on
@@ -79,6 +81,45 @@ def unclosed_findings(level: Level, ends: Indices) -> list[Finding]:
         return f"sector {sector} is not closed at vertex {vertex} {place(x, y)}", position(x, y)
 
     return findings(kinds.UNCLOSED_SECTOR, ends != NONE, describe)
+
+
+def unclosed_warnings(level: Level) -> list[str]:
+    """Return one warning that sums up the map's unclosed sectors for a build, or none."""
+    if _all_outlines_balance(level.lines, np.zeros(level.sector_count + 1, np.int64)):
+        return []
+
+    ends = open_ends(level)
+    shown = [each.message for each in unclosed_findings(level, ends)[:_SHOWN]]
+    more = np.count_nonzero(ends != NONE) - len(shown)
+    if more:
+        shown.append(f"`nodeforge check` finds {more} more")
+    return ["; ".join(shown) + "."]
+
+
+@step
+def _scrambled(x: int, y: int) -> int:
+    """Return a hash of a point, such that a sum of them is 0 only by rare chance."""
+    key = point_key(x, y) * _SCRAMBLER
+    return (key ^ (key >> 32)) * _SCRAMBLER
+
+
+@kernel
+def _all_outlines_balance(lines: Lines, sums: Wide) -> bool:
+    """Tell, far sooner than `open_ends`, whether every sector is closed.
+
+    Each side adds its start's hash to its sector's sum, and takes away its end's. A closed outline
+    leaves nothing. The last of the `sums` takes the missing sides.
+    """
+    for line in range(len(lines.x1)):
+        start = _scrambled(lines.x1[line], lines.y1[line])
+        end = _scrambled(lines.x2[line], lines.y2[line])
+        sums[lines.front[line]] += start - end
+        sums[lines.back[line]] += end - start
+
+    for sector in range(len(sums) - 1):
+        if sums[sector] != 0:
+            return False
+    return True
 
 
 def unsound_sectors(level: Level, grid: LineGrid, clashes: Clashes, ends: Indices) -> Flags:

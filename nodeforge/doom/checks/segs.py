@@ -16,7 +16,7 @@ from nodeforge.core.arrays import NONE, Flags, Floats, wide
 from nodeforge.core.findings import Description, Kind, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.positions import position, seg_position
+from nodeforge.doom.checks.positions import about_seg, position, seg_position
 from nodeforge.doom.model.effects import NO_BACK, NO_FRONT
 from nodeforge.doom.model.geometry import Ray, along, cross, length
 from nodeforge.doom.model.level import Level, Lines, ray_of
@@ -132,11 +132,7 @@ def segs_fit(level: Level, tree: Tree) -> bool:
 
 def seg_findings(kind: Kind, segs: Segs, which: Flags, complaint: str) -> list[Finding]:
     """Make one complaint about each of the flagged segs."""
-
-    def describe(seg: int) -> Description:
-        return f"seg {seg} {complaint}", seg_position(segs, seg)
-
-    return findings(kind, which, describe)
+    return findings(kind, which, lambda seg: about_seg(segs, seg, complaint))
 
 
 def check_segs(level: Level, tree: Tree, fit: Fit, middle: Flags | None = None) -> list[Finding]:

@@ -6,7 +6,7 @@ from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.findings import Description, Kind, findings
 from nodeforge.core.jit import kernel
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.positions import position, seg_position
+from nodeforge.doom.checks.positions import about_node, about_subsector
 from nodeforge.doom.checks.segs import segs_fit
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.geometry import Ray, cross, length
@@ -57,20 +57,16 @@ def check_nodes(stored: StoredTree) -> list[Finding]:
     visits = _subsector_visits(tree, reached)
 
     def report(kind: Kind, which: Flags | Indices, complaint: str) -> list[Finding]:
-        def describe(node: int) -> Description:
-            return f"node {node} {complaint}", position(nodes.x[node], nodes.y[node])
-
-        return findings(kind, which, describe)
+        return findings(kind, which, lambda node: about_node(tree, node, complaint))
 
     shortfalls = np.zeros(len(nodes.x), np.int64)
     shortfalls[tree.top_down] = box_shortfalls(stored)
 
     def describe_box(node: int) -> Description:
-        message = f"node {node} has too small a box, by {shortfalls[node]:,} units"
-        return message, position(nodes.x[node], nodes.y[node])
+        return about_node(tree, node, f"has too small a box, by {shortfalls[node]:,} units")
 
     def describe_visits(subsector: int) -> Description:
-        return f"subsector {subsector} is reached {visits[subsector]} times, not once", None
+        return about_subsector(tree, subsector, f"is reached {visits[subsector]} times, not once")
 
     return [
         *report(kinds.NODE_DIRECTION, aimless, "has no direction"),
@@ -105,14 +101,11 @@ def check_subsectors(level: Level, stored: StoredTree) -> list[Finding]:
     allowed = _WHOLE_DENT if stored.format.whole_vertices else _FRACTIONAL_DENT
 
     def report(kind: Kind, which: Flags | Indices, complaint: str) -> list[Finding]:
-        def describe(subsector: int) -> Description:
-            return f"subsector {subsector} {complaint}", seg_position(segs, first_seg[subsector])
-
-        return findings(kind, which, describe)
+        return findings(kind, which, lambda subsector: about_subsector(tree, subsector, complaint))
 
     def describe_dent(subsector: int) -> Description:
-        message = f"subsector {subsector} is not convex, by {dents[subsector] / UNIT:,.1f} units"
-        return message, seg_position(segs, first_seg[subsector])
+        depth = dents[subsector] / UNIT
+        return about_subsector(tree, subsector, f"is not convex, by {depth:,.1f} units")
 
     return [
         *report(kinds.MINISEG_FIRST, miniseg_first, "starts with a miniseg"),

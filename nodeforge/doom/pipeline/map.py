@@ -13,6 +13,7 @@ from nodeforge.core.wording import listed
 from nodeforge.doom.bsp.efforts import EFFORTS
 from nodeforge.doom.checks.clashes import clash_warnings
 from nodeforge.doom.checks.extent import extent_warnings
+from nodeforge.doom.checks.sectors import unclosed_warnings
 from nodeforge.doom.checks.specks import speck_warnings
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
 from nodeforge.doom.formats.levels import read_level
@@ -112,7 +113,8 @@ def _build(source: MapLumps, options: Options, threads: Threads, context: Contex
     if options.effects:
         level = level.with_optional_effects()
     original = Original(source, level)
-    notes = warning(*level.warnings, *clash_warnings(level)) + notice(*level.notices)
+    notes = warning(*level.warnings, *clash_warnings(level), *unclosed_warnings(level))
+    notes += notice(*level.notices)
 
     # Plan.
     if isinstance(options, Preferences):
