@@ -1,5 +1,6 @@
 """What `build`, `compile_quake3` and `check` tell their callers."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -158,6 +159,15 @@ class Finding:
     message: str
     at: tuple[float, float] | None = None  # in map units
     breaks: bool = False  # this fault stops an engine that the map is meant for
+
+
+def count_findings(findings: Iterable[Finding]) -> int:
+    """Count findings. After the first hundred of a kind, one stands for all the rest."""
+    total = 0
+    for finding in findings:
+        rest = re.fullmatch(r"([0-9,]+) more of this kind", finding.message)
+        total += int(rest[1].replace(",", "")) if rest else 1
+    return total
 
 
 @dataclass(kw_only=True)

@@ -3,13 +3,14 @@
 import argparse
 import contextlib
 import importlib.util
+import re
 from pathlib import Path
 
 from nodeforge.cli.arguments import add_game_argument
 from nodeforge.cli.console import progress_bar
 from nodeforge.errors import FileError, UsageError
 
-HELP = "draw a map's tree, blockmap, sight or findings"
+HELP = "draw a map's tree, blockmap, sight, findings or visplanes"
 EXAMPLES = """\
 Draw one map as PNG or SVG.
 
@@ -17,8 +18,12 @@ examples:
   nodeforge draw playable.wad --map MAP01 -o tree.png
   nodeforge draw playable.wad --sector 3 -o sight.svg
   nodeforge draw playable.wad --show findings -o findings.png
+  nodeforge draw playable.wad --show visplanes -o heat.png
+  nodeforge draw playable.wad --around -512,1024 --radius 256 -o corner.png
   nodeforge draw arena.map --game baseq3 -o leak.png
 """
+
+_FARTHEST = 65536  # in map units, in either game
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,11 +41,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--map", metavar="NAME", help="Draw this map. The default is the first.")
     parser.add_argument(
         "--show",
-        choices=("tree", "blockmap", "sight", "findings"),
+        choices=("tree", "blockmap", "sight", "findings", "visplanes"),
         help="Choose what to draw. The default is tree, or sight if --sector is given.",
     )
     parser.add_argument("--sector", type=int, metavar="N", help="Show what this sector can see.")
+    parser.add_argument(
+        "--around", type=_point, metavar="X,Y", help="Zoom in on this point of the map."
+    )
+    parser.add_argument(
+        "--radius",
+        type=_radius,
+        metavar="UNITS",
+        help="Show this far each way from that point. The default is 512.",
+    )
     add_game_argument(parser)
+
+    # argparse would take -512,1024 for a flag, since it is not a plain negative number.
+    parser._negative_number_matcher = re.compile(r"-\.?[0-9]")
+
+
+def _point(text: str) -> tuple[float, float]:
+    """Read X,Y. It may be pasted from a message, with its brackets."""
+    try:
+        x, y = map(float, text.strip("() ").split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError("write it as X,Y, such as -512,1024.") from None
+
+    if not (abs(x) <= _FARTHEST and abs(y) <= _FARTHEST):
+        raise argparse.ArgumentTypeError(f"X and Y must be within {_FARTHEST} of the origin.")
+    return x, y
+
+
+def _radius(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 1 <= float(text) <= _FARTHEST:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"it must be a number of units from 1 to {_FARTHEST}.")
 
 
 def run(parsed: argparse.Namespace) -> int:
@@ -63,8 +99,10 @@ def run(parsed: argparse.Namespace) -> int:
 
 def _draw_doom(parsed: argparse.Namespace, view: str) -> None:
     from nodeforge.draw.picture import draw
+    from nodeforge.draw.sheet import Zoom
 
-    draw(parsed.input, parsed.map, parsed.output, view, parsed.sector or 0)
+    zoom = Zoom(parsed.around, parsed.radius)
+    draw(parsed.input, parsed.map, parsed.output, view, parsed.sector or 0, zoom)
 
 
 def _draw_quake3(parsed: argparse.Namespace, view: str) -> None:
@@ -72,9 +110,11 @@ def _draw_quake3(parsed: argparse.Namespace, view: str) -> None:
         raise UsageError("a Quake 3 map has only its tree to show. Drop --show and --sector.")
 
     from nodeforge.draw.quake3 import draw_quake3
+    from nodeforge.draw.sheet import Zoom
     from nodeforge.quake3.formats.game import game_folders
 
-    draw_quake3(parsed.input, game_folders(parsed.input, parsed.game), parsed.output)
+    folders = game_folders(parsed.input, parsed.game)
+    draw_quake3(parsed.input, folders, parsed.output, Zoom(parsed.around, parsed.radius))
 
 
 def _is_quake3(path: Path) -> bool:

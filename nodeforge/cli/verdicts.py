@@ -1,13 +1,12 @@
 """What `check` prints."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from nodeforge.cli.console import say, show
 from nodeforge.cli.summary import node_formats
-from nodeforge.reports import VERDICTS, FileCheck, Finding, MapCheck, Verdict
+from nodeforge.reports import VERDICTS, FileCheck, Finding, MapCheck, Verdict, count_findings
 
 # Findings of one kind that are printed for a map. More would bury the other kinds.
 _SHOWN_OF_A_KIND = 3
@@ -15,8 +14,6 @@ _SHOWN_OF_A_KIND = 3
 # Maps that a file's one line names. More would make it wrap.
 _NAMED_MAPS = 3
 
-# The last finding of a long list stands for all that were left out.
-_THE_REST = re.compile(r"(?P<count>[0-9,]+) more of this kind")
 
 _WORST_FIRST = VERDICTS[::-1]
 _EFFECTS = ("breaks", "fault", "warning")  # of a finding, from worst to least
@@ -128,7 +125,7 @@ def _map_line(result: MapCheck) -> str:
 def _print_findings(findings: Iterable[Finding]) -> None:
     """Print each kind of finding with its count, and the first few of its messages."""
     for (effect, code), alike in _by_kind(findings).items():
-        count = sum(map(_stands_for, alike))
+        count = count_findings(alike)
         if count == 1:
             show(f"    {effect}: {code}: {alike[0].message}")
             continue
@@ -152,12 +149,6 @@ def _effect_of(finding: Finding) -> str:
 
 def _faults_of(result: MapCheck) -> list[Finding]:
     return [finding for finding in result.findings if finding.severity == "fault"]
-
-
-def _stands_for(finding: Finding) -> int:
-    """Return how many findings this one counts as."""
-    rest = _THE_REST.match(finding.message)
-    return int(rest["count"].replace(",", "")) if rest else 1
 
 
 def _counted(count: int, noun: str) -> str:

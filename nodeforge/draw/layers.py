@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 
-from nodeforge.core.arrays import NONE, Flags, Floats, following, runs, starts_of, take
+from nodeforge.core.arrays import NONE, Flags, Floats, following, take
 from nodeforge.core.wording import counted
-from nodeforge.doom.bsp.cells import find_cells
 from nodeforge.doom.model.blockmap import BLOCK, Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.locate import subsector_sectors
 from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import UNIT
+from nodeforge.draw.labels import Labeller
+from nodeforge.draw.scene import Scene, polygons_of
 from nodeforge.draw.sheet import AMBER, BLUE, FLOOR, GREY, INK, RED, SEEN
-from nodeforge.reports import Finding
+from nodeforge.reports import Finding, count_findings
 
 _PASTELS = np.array(["#dbe9f6", "#fde9cf", "#dff0d8", "#efe0f3", "#fdf6c9", "#d8f0ef", "#f9dfe1"])
 _PASTEL_STRIDE = 3  # so that subsectors with near numbers, often neighbours, differ clearly
@@ -29,57 +30,47 @@ _SPLITS_LAYER = 4
 _FINDINGS_LAYER = 5
 
 
-def weight_for(level: Level) -> float:
-    """Return a factor for the width of strokes, which get thinner as a map gets busier."""
-    return float(np.clip(45 / level.line_count**0.5, 0.2, 1.3))
-
-
-def draw_lines(axes: Any, level: Level) -> None:
+def draw_lines(axes: Any, scene: Scene, weight: float) -> None:
     """Draw the linedefs: two-sided ones thin and grey, and walls dark."""
-    lines = level.lines
-    ends = np.column_stack([lines.x1, lines.y1, lines.x2, lines.y2]) / UNIT
-    ends = ends.reshape(-1, 2, 2)
-
-    is_wall = lines.back == NONE
-    weight = weight_for(level)
+    is_wall = scene.level.lines.back == NONE
     for rows, colour, width in ((~is_wall, GREY, 0.7), (is_wall, INK, 1.3)):
+        ends = scene.line_ends[rows & scene.line_is_in_view]
         strokes = LineCollection(
-            list(ends[rows]), colors=colour, linewidths=width * weight, zorder=_LINES_LAYER
+            list(ends), colors=colour, linewidths=width * weight, zorder=_LINES_LAYER
         )
         axes.add_collection(strokes)
 
 
-def _fill_subsectors(axes: Any, level: Level, tree: Tree, colours: Any) -> Floats:
+def fill_subsectors(axes: Any, scene: Scene, tree: Tree, colours: Any) -> Floats:
     """Fill each subsector with its colour, and return the stretches of partition between them."""
-    cells = find_cells(level.lines, tree, level.bounds)
-    corners = take(cells.corners, runs(cells.first, cells.count_of))
-    starts = starts_of(cells.count_of)
-    points = np.column_stack([corners.x, corners.y]) / UNIT
+    points, starts, borders = polygons_of(scene.level, tree)
 
     # A thin edge in the same colour hides the hairline between two fills.
     polygons = np.split(points, starts[1:-1])
     fills = PolyCollection(polygons, facecolors=colours, edgecolors=colours, linewidths=0.3)
     axes.add_collection(fills)
+    scene.clip_to_floor(axes, fills)
 
     # A stretch of partition bounds a subsector on each side. Take it once, from its front.
     edges: Floats = np.stack([points, points[following(starts)]], axis=1)
-    in_front_of_partition = corners.border % 2 == 0
+    in_front_of_partition = borders % 2 == 0
     stretches: Floats = edges[in_front_of_partition]
     return stretches
 
 
-def draw_tree(axes: Any, level: Level, tree: Tree) -> str:
+def draw_tree(axes: Any, scene: Scene, tree: Tree) -> str:
     """Draw the subsectors, the partitions between them, and where lines were split."""
     pastel = np.arange(tree.subsector_count) * _PASTEL_STRIDE % len(_PASTELS)
-    partitions = _fill_subsectors(axes, level, tree, _PASTELS[pastel])
+    partitions = fill_subsectors(axes, scene, tree, _PASTELS[pastel])
 
-    weight = weight_for(level)
+    weight = scene.weight
     strokes = LineCollection(
         list(partitions), colors=BLUE, linewidths=0.5 * weight, alpha=0.7, label="partition"
     )
     axes.add_collection(strokes)
+    scene.clip_to_floor(axes, strokes)
 
-    x, y = _splits(level, tree)
+    x, y = _splits(scene.level, tree)
     axes.scatter(x, y, s=10 * weight**2, c=RED, linewidths=0, zorder=_SPLITS_LAYER, label="split")
 
     segs = counted(tree.seg_count, "seg")
@@ -122,12 +113,12 @@ def draw_blockmap(axes: Any, blockmap: Blockmap) -> str:
     return f"{blockmap.columns} by {blockmap.rows} blocks, at most {fullest} in one"
 
 
-def draw_sight(axes: Any, level: Level, tree: Tree, sector: int, seen: Flags) -> str:
+def draw_sight(axes: Any, scene: Scene, tree: Tree, sector: int, seen: Flags) -> str:
     """Colour one sector, and those that it may see. `seen` is by sector."""
-    sectors = subsector_sectors(level, tree)
+    sectors = subsector_sectors(scene.level, tree)
     colours = np.where(seen[sectors], SEEN, FLOOR)
     colours = np.where(sectors == sector, AMBER, colours)
-    _fill_subsectors(axes, level, tree, colours)
+    fill_subsectors(axes, scene, tree, colours)
 
     # These plot nothing, but give the legend its squares.
     for colour, label in ((AMBER, f"sector {sector}"), (SEEN, "may be seen"), (FLOOR, "hidden")):
@@ -136,27 +127,33 @@ def draw_sight(axes: Any, level: Level, tree: Tree, sector: int, seen: Flags) ->
     return f"sector {sector} sees {seen.sum():,} of {counted(len(seen), 'sector')}"
 
 
-def draw_findings(axes: Any, level: Level, tree: Tree, findings: list[Finding]) -> str:
+def draw_findings(
+    axes: Any, scene: Scene, findings: list[Finding], labeller: Labeller | None
+) -> str:
     """Mark each finding that has a place: faults in red, and warnings in amber."""
-    _fill_subsectors(axes, level, tree, FLOOR)
+    fill_subsectors(axes, scene, scene.exact_tree, FLOOR)
 
-    placed = [finding for finding in findings if finding.at]
-    kinds = list(dict.fromkeys((finding.severity, finding.code) for finding in placed))
+    kinds = dict.fromkeys((finding.severity, finding.code) for finding in findings if finding.at)
+    for index, (severity, code) in enumerate(list(kinds)[:_MOST_KINDS]):
+        alike = [each for each in findings if (each.severity, each.code) == (severity, code)]
+        spots = np.array([each.at for each in alike if each.at])
+        colour = RED if severity == "fault" else AMBER
 
-    for index, (severity, code) in enumerate(kinds[:_MOST_KINDS]):
-        x, y = np.array([finding.at for finding in placed if finding.code == code]).T
+        total = count_findings(alike)
+        marked = "" if len(spots) == total else f", {len(spots)} marked"
         axes.scatter(
-            x,
-            y,
+            *spots.T,
             s=90,
             c="none",
             marker=_MARKERS[index % len(_MARKERS)],
-            edgecolors=RED if severity == "fault" else AMBER,
+            edgecolors=colour,
             linewidths=1.6,
             zorder=_FINDINGS_LAYER,
-            label=f"{code} ({len(x)})",
+            label=f"{code} ({total:,}{marked})",
         )
+        if labeller:
+            labeller.label_findings(spots, code, colour)
 
-    faults = sum(finding.severity == "fault" for finding in findings)
-    warnings = len(findings) - faults
+    faults = count_findings(each for each in findings if each.severity == "fault")
+    warnings = count_findings(findings) - faults
     return f"{counted(faults, 'fault')}, {counted(warnings, 'warning')}"

@@ -9,43 +9,121 @@ import numpy as np
 from nodeforge.batch.archive import Walk
 from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.core.arrays import Buffer, Flags
+from nodeforge.core.threads import Threads
+from nodeforge.doom.checks.loading import read_loadable_tree
 from nodeforge.doom.checks.map import check_map
 from nodeforge.doom.formats.blockmap import read_blockmap
 from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.formats.looks import read_looks
 from nodeforge.doom.formats.maps import MapLumps
-from nodeforge.doom.formats.node_formats import main_format, second_format
+from nodeforge.doom.formats.node_formats import NODE_FORMATS, main_format, second_format
 from nodeforge.doom.formats.read_nodes import read_tree
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import reject_size
 from nodeforge.doom.model.reject import as_bytes, hidden_pairs
-from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.model.tree import Boxes, Tree
 from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.pipeline import steps
 from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.doom.pipeline.wad import maps_in, named_by
 from nodeforge.draw import layers
-from nodeforge.draw.sheet import BUSY, new_axes, save
+from nodeforge.draw.heat import draw_heat
+from nodeforge.draw.labels import MOST_LINES, Labeller
+from nodeforge.draw.scene import Scene
+from nodeforge.draw.sheet import BUSY, WHOLE_MAP, Zoom, new_axes, new_panels, save
 from nodeforge.errors import FileError, LumpError, MapError, UsageError
 
+_PANEL_WEIGHT = 0.55  # of the strokes in a panel, beside those of a whole picture
 
-def draw(path: Path, name: str | None, output: Path, show: str, sector: int) -> None:
+
+def draw(
+    path: Path, name: str | None, output: Path, show: str, sector: int, zoom: Zoom = WHOLE_MAP
+) -> None:
     """Draw the map's own lumps, or freshly built ones where it has none that can be used."""
     source = _find_map(path, name)
 
     try:
-        level = read_level(source)
-        if level is None:
-            raise MapError("it has no linedefs to draw. Name another map.")
-
-        west, south, east, north = (edge / UNIT for edge in level.bounds)
-        axes = new_axes(west, south, east, north)
-        caption = _draw_layer(axes, source, level, show, sector)
+        scene = _scene_of(source, zoom)
+        if show == "visplanes":
+            figure, caption = _heat_picture(source, scene)
+        else:
+            figure, caption = _plain_picture(source, scene, show, sector, zoom.is_asked)
     except MapError as error:
         raise MapError(f"{path}: {source.name}: {error}") from None
 
-    layers.draw_lines(axes, level)
-    save(axes, source.name, caption, busy=level.line_count >= BUSY, output=output)
+    save(figure, source.name, caption, scene.line_is_in_view.sum() >= BUSY, output)
+
+
+def _scene_of(source: MapLumps, zoom: Zoom) -> Scene:
+    level = read_level(source)
+    if level is None:
+        raise MapError("it has no linedefs to draw. Name another map.")
+
+    west, south, east, north = (edge / UNIT for edge in level.bounds)
+    window = zoom.window_on(west, south, east, north)
+    if window.east < west or window.west > east or window.north < south or window.south > north:
+        raise MapError(
+            f"it reaches from ({west:g}, {south:g}) to ({east:g}, {north:g}). "
+            "Give --around a point in there."
+        )
+    return Scene(level, window)
+
+
+def _plain_picture(
+    source: MapLumps, scene: Scene, show: str, sector: int, is_zoomed: bool
+) -> tuple[Any, str]:
+    """Draw a picture of one panel, and return its figure and its caption."""
+    axes = new_axes(scene.window)
+    level = scene.level
+    labeller = None
+    if is_zoomed and scene.line_is_in_view.sum() <= MOST_LINES:
+        labeller = Labeller(axes, scene)
+
+    if show == "blockmap":
+        caption = layers.draw_blockmap(axes, _blockmap_of(source, level))
+    elif show == "findings":
+        caption = layers.draw_findings(axes, scene, check_map(source).findings, labeller)
+    elif show == "tree":
+        caption = layers.draw_tree(axes, scene, _tree_of(source, scene))
+    else:
+        seen = _seen_from(source, level, sector)
+        caption = layers.draw_sight(axes, scene, _tree_of(source, scene), sector, seen)
+
+    layers.draw_lines(axes, scene, scene.weight)
+    if labeller:
+        labeller.label_sectors()
+        labeller.label_lines()
+    return axes.figure, caption
+
+
+def _heat_picture(source: MapLumps, scene: Scene) -> tuple[Any, str]:
+    """Draw the four panels of visplanes and drawsegs, and return their figure and its caption."""
+    if source.format not in ("doom", "hexen"):
+        raise MapError(
+            f"vanilla does not draw {source.format} maps, so they have no visplanes to count. "
+            "Choose another --show."
+        )
+
+    panels = new_panels(scene.window, 2)
+    tree, boxes = _drawn_tree(source, scene.level)
+    caption = draw_heat(panels, scene, tree, boxes, read_looks(source))
+    for axes in panels.flat:
+        layers.draw_lines(axes, scene, _PANEL_WEIGHT * scene.weight)
+    return panels[0, 0].figure, caption
+
+
+def _drawn_tree(source: MapLumps, level: Level) -> tuple[Tree, Boxes]:
+    """Return the tree that vanilla would draw: the map's own, or else the one of a new build."""
+    with contextlib.suppress(LumpError):
+        node_format = main_format(source)
+        if node_format and not node_format.closed:
+            stored = read_loadable_tree(source, level, node_format)
+            if not _shares_subsectors(stored.tree):
+                return stored.tree, stored.boxes
+
+    return Trees(level, Threads()).stored_as(NODE_FORMATS["regular"])
 
 
 def _find_map(path: Path, name: str | None) -> MapLumps:
@@ -76,19 +154,6 @@ def _find_map(path: Path, name: str | None) -> MapLumps:
     raise UsageError(f"{path}: no such map. It has: {names or 'none'}.")
 
 
-def _draw_layer(axes: Any, source: MapLumps, level: Level, show: str, sector: int) -> str:
-    """Draw what `show` asks for, and return its caption."""
-    if show == "blockmap":
-        return layers.draw_blockmap(axes, _blockmap_of(source, level))
-
-    tree = _tree_of(source, level)
-    if show == "findings":
-        return layers.draw_findings(axes, level, tree, check_map(source).findings)
-    if show == "tree":
-        return layers.draw_tree(axes, level, tree)
-    return layers.draw_sight(axes, level, tree, sector, _seen_from(source, level, sector))
-
-
 def _blockmap_of(source: MapLumps, level: Level) -> Blockmap:
     """Return the map's own blockmap, or a new one if that cannot be read."""
     try:
@@ -97,16 +162,16 @@ def _blockmap_of(source: MapLumps, level: Level) -> Blockmap:
         return steps.build_blockmap(level)
 
 
-def _tree_of(source: MapLumps, level: Level) -> Tree:
+def _tree_of(source: MapLumps, scene: Scene) -> Tree:
     """Return the map's own tree, or a new one if it has none that can be drawn."""
     with contextlib.suppress(LumpError):
         node_format = main_format(source) or second_format(source)
         if node_format:
-            tree = read_tree(source, level, node_format).tree
+            tree = read_tree(source, scene.level, node_format).tree
             if not _shares_subsectors(tree):
                 return tree
 
-    return steps.build_tree(level)
+    return scene.exact_tree
 
 
 def _shares_subsectors(tree: Tree) -> bool:

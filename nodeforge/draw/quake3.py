@@ -13,7 +13,7 @@ from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.core.arrays import Flags, Floats, following
 from nodeforge.core.threads import threads_for
 from nodeforge.core.wording import counted
-from nodeforge.draw.sheet import BLUE, BUSY, INK, RED, new_axes, save
+from nodeforge.draw.sheet import BLUE, BUSY, INK, RED, WHOLE_MAP, Zoom, new_axes, save
 from nodeforge.errors import FileError, MapError
 from nodeforge.quake3.bsp.planes import PlaneSet
 from nodeforge.quake3.bsp.portals import PortalTree, make_portals, pick_portals, walls_of
@@ -41,7 +41,7 @@ class _View(NamedTuple):
     leak: str  # the caption for a leak, or "" for a sealed map
 
 
-def draw_quake3(path: Path, folders: Sequence[Path], output: Path) -> None:
+def draw_quake3(path: Path, folders: Sequence[Path], output: Path, zoom: Zoom = WHOLE_MAP) -> None:
     """Draw a .bsp as it is stored, or a .map as it would compile."""
     try:
         data = read_file(path)
@@ -52,7 +52,7 @@ def draw_quake3(path: Path, folders: Sequence[Path], output: Path) -> None:
     except (FileError, MapError) as error:
         raise type(error)(f"{path}: {error}") from None
 
-    _draw(view, path.stem, output)
+    _draw(view, path.stem, output, zoom)
 
 
 def _view_of_map(data: bytes, folders: Sequence[Path]) -> _View:
@@ -98,7 +98,7 @@ def _stored_tree(bsp: Ibsp, planes: PlaneSet) -> tuple[Nodes, Flags]:
     return Nodes(plane, front, back), np.append(is_open, False)
 
 
-def _draw(view: _View, name: str, output: Path) -> None:
+def _draw(view: _View, name: str, output: Path, zoom: Zoom) -> None:
     """Draw the floors, then the portals and the walls, and any leak on top."""
     tree = view.tree
     between_open_leaves = view.open[tree.portals.front] & view.open[tree.portals.back]
@@ -110,7 +110,8 @@ def _draw(view: _View, name: str, output: Path) -> None:
     floors = pick(faces.polygons, rise > _UPRIGHT)
     walls = pick(faces.polygons, np.abs(rise) <= _UPRIGHT)
 
-    axes = _axes_around(np.vstack([faces.polygons.points, portals.polygons.points, view.trail]))
+    points = np.vstack([faces.polygons.points, portals.polygons.points, view.trail])
+    axes = _axes_around(points, zoom)
 
     # Strokes get thinner as a map gets busier.
     weight = float(np.clip(25 / (portal_count + 1) ** 0.5, 0.25, 1.2))
@@ -121,17 +122,17 @@ def _draw(view: _View, name: str, output: Path) -> None:
         _draw_trail(axes, view.trail)
 
     counts = f"{view.open.sum():,} open leaves, {counted(portal_count, 'portal')}"
-    save(axes, name, view.leak or counts, busy=portal_count > BUSY, output=output)
+    save(axes.figure, name, view.leak or counts, busy=portal_count > BUSY, output=output)
 
 
-def _axes_around(points: Floats) -> Any:
-    """Return new axes that show all the points from above."""
+def _axes_around(points: Floats, zoom: Zoom) -> Any:
+    """Return new axes that show all the points from above, or the part that is asked for."""
     if not len(points):
-        return new_axes(0, 0, 1, 1)
+        return new_axes(zoom.window_on(0, 0, 1, 1))
 
     west, south, _ = points.min(axis=0)
     east, north, _ = points.max(axis=0)
-    return new_axes(west, south, east, north)
+    return new_axes(zoom.window_on(west, south, east, north))
 
 
 def _draw_floors(axes: Any, floors: Polygons, see_through: bool) -> None:

@@ -2,7 +2,7 @@
 
 import io
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -24,36 +24,80 @@ _TALLEST = 1.4
 _DPI = 130
 _BUSY_DPI = 240
 
+_DEFAULT_RADIUS = 512.0
 
-def new_axes(west: float, south: float, east: float, north: float) -> Any:
-    """Return the axes of a new figure, framed round a box in map units."""
-    width = east - west
-    height = north - south
 
-    shape = (height + 1) / (width + 1)
+class Window(NamedTuple):
+    """The part of a map that a picture shows, in map units."""
+
+    west: float
+    south: float
+    east: float
+    north: float
+
+    def holds(self, x: Any, y: Any) -> Any:
+        """Tell whether a point is in view, or flag those of many that are."""
+        return (x >= self.west) & (x <= self.east) & (y >= self.south) & (y <= self.north)
+
+
+class Zoom(NamedTuple):
+    """What `--around` and `--radius` ask for. With neither, a picture shows the whole map."""
+
+    centre: tuple[float, float] | None = None
+    radius: float | None = None
+
+    @property
+    def is_asked(self) -> bool:
+        return self.centre is not None or self.radius is not None
+
+    def window_on(self, west: float, south: float, east: float, north: float) -> Window:
+        """Return what to show of a map with these bounds."""
+        if not self.is_asked:
+            margin = max(east - west, north - south) / 50 + 8
+            return Window(west - margin, south - margin, east + margin, north + margin)
+
+        x, y = self.centre or ((west + east) / 2, (south + north) / 2)
+        radius = self.radius or _DEFAULT_RADIUS
+        return Window(x - radius, y - radius, x + radius, y + radius)
+
+
+WHOLE_MAP = Zoom()
+
+
+def new_axes(window: Window) -> Any:
+    """Return the axes of a new figure."""
+    return new_panels(window, 1)[0, 0]
+
+
+def new_panels(window: Window, across: int) -> Any:
+    """Return a square table of axes in a new figure, which all show one window."""
+    shape = (window.north - window.south) / (window.east - window.west)
     shape = min(max(shape, _LOWEST), _TALLEST)
+
     # The ticks take a tenth of the width, and the title and the legend an inch of height.
-    inches = (_WIDTH, _WIDTH * shape * 0.9 + 1)
-    axes = Figure(figsize=inches, layout="constrained").subplots()
+    width = _WIDTH * across**0.5
+    figure = Figure(figsize=(width, width * shape * 0.9 + 1), layout="constrained")
+    panels = figure.subplots(across, across, squeeze=False, sharex=True, sharey=True)
 
-    margin = max(width, height) / 50 + 8
-    axes.set(xlim=(west - margin, east + margin), ylim=(south - margin, north + margin), aspect=1)
-    axes.tick_params(colors=GREY, labelsize=8)
-    axes.spines[:].set_visible(False)
-    return axes
+    for axes in panels.flat:
+        axes.set(xlim=(window.west, window.east), ylim=(window.south, window.north), aspect=1)
+        axes.tick_params(colors=GREY, labelsize=8)
+        axes.ticklabel_format(useOffset=False)
+        axes.spines[:].set_visible(False)
+    return panels
 
 
-def save(axes: Any, name: str, caption: str, busy: bool, output: Path) -> None:
+def save(figure: Any, name: str, caption: str, busy: bool, output: Path) -> None:
     """Add the title and the legend, and write the picture in the format that its suffix names."""
     # A map's name is the user's text, so its odd characters are escaped and $ starts no formula.
     escaped_name = ascii(name)[1:-1]
-    axes.set_title(f"{escaped_name}: {caption}", loc="left", parse_math=False)
+    figure.suptitle(f"{escaped_name}: {caption}", x=0.04, ha="left", parse_math=False)
 
-    handles, _ = axes.get_legend_handles_labels()
+    handles, labels = figure.axes[0].get_legend_handles_labels()
     if handles:
-        axes.figure.legend(loc="outside lower center", ncols=4, frameon=False)
+        figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
 
     picture = io.BytesIO()
     image_format = output.suffix.removeprefix(".").lower()
-    axes.figure.savefig(picture, format=image_format, dpi=_BUSY_DPI if busy else _DPI)
+    figure.savefig(picture, format=image_format, dpi=_BUSY_DPI if busy else _DPI)
     write_file(output, [picture.getvalue()])

@@ -37,7 +37,8 @@ def visplanes_at_start(lumps):
     source = source_of(lumps)
     level = read_level(source)
     stored, start = read_tree(source, level, main_format(source)), Points(*level.things[:2])
-    return count_frames(level, stored, read_looks(source), start, np.zeros(1, np.int32))[0, 0]
+    looks = read_looks(source)
+    return count_frames(level, stored.tree, stored.boxes, looks, start, np.zeros(1, np.int32))[0, 0]
 
 
 @pytest.mark.parametrize(("make", "margin"), [(strips, 0), (plinths, 8)])

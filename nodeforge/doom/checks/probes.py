@@ -51,7 +51,11 @@ def probes_of(level: Level, grid: LineGrid) -> Probes:
     """Find the true sector of every thing, of a point beside every side, and of random points."""
     things = Points(level.things.x, level.things.y)
     points = concatenate([things, _beside_lines(level), _random_points(level)])
+    return probes_at(level, grid, points)
 
+
+def probes_at(level: Level, grid: LineGrid, points: Points) -> Probes:
+    """Find the true sector of each point. Those in the void, or in doubt, are left out."""
     sectors = np.empty(len(points.x), np.int32)
     clearances = np.empty(len(points.x))
     _cast(level.lines, grid, points, sectors, clearances)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Floats, Indices, take, wide
+from nodeforge.core.arrays import Flags, Floats, Indices, take, wide
 from nodeforge.core.findings import finding
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
@@ -35,13 +35,13 @@ from nodeforge.doom.formats.looks import Looks
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model.level import Level, Points
 from nodeforge.doom.model.limits import FRAME_LIMITS
-from nodeforge.doom.model.tree import Boxes, Nodes, Segs, ends_of
+from nodeforge.doom.model.tree import Boxes, Nodes, Segs, Tree, ends_of
 from nodeforge.doom.model.units import UNIT, place
 from nodeforge.reports import Finding
 
 _EYE_HEIGHT = 41  # a player's, above the floor
-_TURN = 45  # degrees between headings: half the view's width, so that the views overlap
-_HEADINGS = np.radians(np.arange(0, 360, _TURN))
+TURN = 45  # degrees between headings: half the view's width, so that the views overlap
+_HEADINGS = np.radians(np.arange(0, 360, TURN))
 
 _X, _Y, _Z, _DX, _DY = range(5)  # the columns of a table of views
 _FRONT, _BACK = range(2)  # a node's children
@@ -70,7 +70,7 @@ def check_views(
 
     points = take(probes.points, chosen)
     floors = looks.heights[probes.sector[chosen], FLOOR]
-    counts = count_frames(level, stored, looks, points, floors)
+    counts = count_frames(level, stored.tree, stored.boxes, looks, points, floors)
 
     found = []
     figures: dict[str, float] = {}
@@ -86,23 +86,29 @@ def check_views(
             point, heading = divmod(int(used.argmax()), len(_HEADINGS))
             x = points.x[point]
             y = points.y[point]
-            where = f"from {place(x, y)} facing {_TURN * heading}"
+            where = f"from {place(x, y)} facing {TURN * heading}"
             message = f"about {peak} {name} {where}, and vanilla has room for {limit}"
             found.append(finding(kind, message, position(x, y)))
     return found, figures
 
 
+def has_eye_room(looks: Looks, sectors: Indices) -> Flags:
+    """Flag those of some sectors that are high enough for a player's eye."""
+    floor, ceiling = looks.heights[sectors].T
+    flags: Flags = ceiling - floor > _EYE_HEIGHT
+    return flags
+
+
 def _choose_viewpoints(looks: Looks, probes: Probes, count: int) -> Indices:
     """Choose up to `count` probes, spread evenly over those where a player's eye fits."""
-    floor, ceiling = looks.heights[probes.sector].T
-    roomy = np.flatnonzero((probes.clearance >= CLEAR) & (ceiling - floor > _EYE_HEIGHT))
+    roomy = np.flatnonzero((probes.clearance >= CLEAR) & has_eye_room(looks, probes.sector))
 
     stride = len(roomy) // max(count, 1) + 1
     return roomy[::stride][:count].astype(np.int32)
 
 
 def count_frames(
-    level: Level, stored: StoredTree, looks: Looks, points: Points, floors: Indices
+    level: Level, tree: Tree, boxes: Boxes, looks: Looks, points: Points, floors: Indices
 ) -> Indices:
     """Return visplanes and drawsegs for each point and, within it, each heading from east."""
     eyes = np.column_stack([points.x / UNIT, points.y / UNIT, floors + _EYE_HEIGHT])
@@ -111,10 +117,7 @@ def count_frames(
     heading_of_view = np.tile(headings, (len(eyes), 1))
     views = np.hstack([eye_of_view, heading_of_view])
 
-    tree = stored.tree
-    world = _RenderedMap(
-        tree.segs, tree.starts, tree.nodes, stored.boxes, level.side_sectors, looks
-    )
+    world = _RenderedMap(tree.segs, tree.starts, tree.nodes, boxes, level.side_sectors, looks)
     stack = np.empty((len(tree.nodes.x) + 1, 2), np.int32)
     counts = np.empty((len(views), 2), np.int32)
     _count_frames(world, views, empty_frame(), stack, counts)

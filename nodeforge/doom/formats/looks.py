@@ -54,6 +54,13 @@ def read_looks(source: MapLumps) -> Looks:
     )
 
 
+def with_heights(looks: Looks, heights: Indices) -> Looks:
+    """Return how the map looks once its floors and ceilings have moved to these heights."""
+    moved = (heights - looks.heights).astype(np.int64) << _HEIGHT_SHIFT
+    planes = np.where(looks.planes == _SKY_PLANE, _SKY_PLANE, looks.planes + moved)
+    return looks._replace(heights=heights, planes=planes)
+
+
 def _has_middle_texture(source: MapLumps) -> Flags:
     """Flag each side, by side number, whose sidedef has a middle texture."""
     layout = MAP_FORMATS[source.format]

@@ -1,0 +1,174 @@
+"""A heat map of how near each place on the floor comes to vanilla's limits for one frame."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.patheffects import withStroke
+
+from nodeforge.core.arrays import Floats, Indices
+from nodeforge.core.threads import threads_for
+from nodeforge.doom.checks.floor_views import with_doors_open, worst_views
+from nodeforge.doom.checks.frame import DRAWSEGS, VISPLANES
+from nodeforge.doom.checks.grid import grid_of
+from nodeforge.doom.checks.probes import Probes, probes_at
+from nodeforge.doom.formats.looks import Looks
+from nodeforge.doom.model.level import Points
+from nodeforge.doom.model.limits import FRAME_LIMITS
+from nodeforge.doom.model.tree import Boxes, Tree
+from nodeforge.doom.model.units import UNIT
+from nodeforge.draw.layers import fill_subsectors
+from nodeforge.draw.scene import Scene
+from nodeforge.draw.sheet import FLOOR, INK
+
+_VIEWPOINTS = 8000
+"""About how many points of the floor are looked from. More is finer, and takes longer."""
+
+_MOST_ACROSS = 500  # cells, which bounds the grid on a map that is nearly all void
+_ROUGH_ACROSS = 100  # cells of the first grid, which only measures the floor
+_FINEST = 2.0  # units between points
+_OFF_GRID = 0.51  # of a cell; its very middle would often lie on a linedef
+
+_MARKED = 3  # views in each panel
+_APART = 0.12  # the least distance between two marks, as a share of the window
+
+_HEAT = LinearSegmentedColormap.from_list(
+    "heat", ["#e3f0f7", "#a9d6e0", "#b9e0a5", "#f9ea7f", "#f7a84b", "#e0452c"]
+).with_extremes(over="#a3119c")
+
+
+class _Samples(NamedTuple):
+    """The cells of a square grid whose middles are on the floor."""
+
+    probes: Probes
+    west: float
+    south: float
+    step: float
+    shape: tuple[int, int]  # rows and columns
+
+    @property
+    def spots(self) -> Floats:
+        return np.column_stack(self.probes.points) / UNIT
+
+
+def draw_heat(panels: Any, scene: Scene, tree: Tree, boxes: Boxes, looks: Looks) -> str:
+    """Fill two rows of two panels: visplanes over drawsegs, and doors shut beside doors open."""
+    level = scene.level
+    samples = _sample_floor(scene)
+    threads = threads_for(None).widened()
+
+    peaks = np.zeros(2, np.int32)
+    for column, doors in enumerate(("shut", "open")):
+        if doors == "open":
+            looks = with_doors_open(level, looks)
+        views = worst_views(level, tree, boxes, looks, samples.probes, threads)
+        peaks = np.maximum(peaks, views.most.max(axis=0, initial=0))
+
+        for row, name in ((VISPLANES, "visplanes"), (DRAWSEGS, "drawsegs")):
+            axes = panels[row, column]
+            counts = views.most[:, row]
+            image = _paint(axes, scene, samples, counts, FRAME_LIMITS[name])
+            worst = _mark_worst(axes, scene, samples, counts, views.heading[:, row])
+            axes.set_title(f"{name.capitalize()}, doors {doors}: {worst}", loc="left", fontsize=10)
+            if doors == "open":
+                _add_scale(panels[row], image, name)
+
+    return (
+        f"up to {peaks[VISPLANES]} of {FRAME_LIMITS['visplanes']} visplanes and "
+        f"{peaks[DRAWSEGS]} of {FRAME_LIMITS['drawsegs']} drawsegs, "
+        f"looking eight ways every {samples.step:.0f} units"
+    )
+
+
+def _sample_floor(scene: Scene) -> _Samples:
+    """Lay a grid over the part of the map in view, so fine that it has enough points of floor."""
+    west, south = np.maximum(scene.window[:2], scene.map_window[:2])
+    east, north = np.minimum(scene.window[2:], scene.map_window[2:])
+    size = max(east - west, north - south, _FINEST)
+    grid = grid_of(scene.level)
+
+    def sample(step: float) -> _Samples:
+        columns = max(int(np.ceil((east - west) / step)), 1)
+        rows = max(int(np.ceil((north - south) / step)), 1)
+        xs = (west + step * (np.arange(columns) + _OFF_GRID)) * UNIT
+        ys = (south + step * (np.arange(rows) + _OFF_GRID)) * UNIT
+        points = Points(*(axis.ravel().astype(np.int64) for axis in np.meshgrid(xs, ys)))
+        return _Samples(probes_at(scene.level, grid, points), west, south, step, (rows, columns))
+
+    rough = sample(size / _ROUGH_ACROSS)
+    floor_area = len(rough.probes.sector) * rough.step**2
+    step = max((floor_area / _VIEWPOINTS) ** 0.5, size / _MOST_ACROSS, _FINEST)
+    return sample(float(np.ceil(step)))
+
+
+def _paint(axes: Any, scene: Scene, samples: _Samples, counts: Indices, limit: int) -> Any:
+    """Colour the floor by its counts, and return the image. Where no eye fits, it stays grey."""
+    columns, rows = ((samples.spots - (samples.west, samples.south)) // samples.step).astype(int).T
+    cells = np.zeros(samples.shape)
+    cells[rows, columns] = counts
+
+    # A cell whose middle is in a wall takes the highest count around it, so the colour reaches
+    # the walls.
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(cells, 1), (3, 3)).max(axis=(2, 3))
+    around[rows, columns] = counts
+
+    fill_subsectors(axes, scene, scene.exact_tree, FLOOR)
+    row_count, column_count = samples.shape
+    east = samples.west + samples.step * column_count
+    north = samples.south + samples.step * row_count
+    image = axes.imshow(
+        np.where(around > 0, around, np.nan),
+        extent=(samples.west, east, samples.south, north),
+        cmap=_HEAT,
+        norm=Normalize(0, limit),
+        origin="lower",
+        interpolation="nearest",
+        zorder=2,
+    )
+    scene.clip_to_floor(axes, image)
+    return image
+
+
+def _mark_worst(
+    axes: Any, scene: Scene, samples: _Samples, counts: Indices, headings: Indices
+) -> str:
+    """Put an arrow on each of the worst views that lie well apart. Describe the very worst."""
+    if not counts.any():
+        return "no floor to stand on"
+
+    window = scene.window
+    size = max(window.east - window.west, window.north - window.south)
+    spots = samples.spots
+    left = counts.copy()
+    for _ in range(_MARKED):
+        if left.any():
+            view = int(left.argmax())
+            _mark(axes, spots[view], int(headings[view]), int(counts[view]))
+            left[np.hypot(*(spots - spots[view]).T) < _APART * size] = 0
+
+    worst = counts.argmax()
+    x, y = spots[worst]
+    return f"{counts[worst]} from ({x:.0f}, {y:.0f}) facing {headings[worst]}"
+
+
+def _mark(axes: Any, spot: Floats, heading: int, count: int) -> None:
+    """Draw one view: a dot, an arrow the way that it looks, and its count behind it."""
+    way = np.array([np.cos(np.radians(heading)), np.sin(np.radians(heading))])
+    halo = [withStroke(linewidth=3, foreground="white")]
+    beside = {"xy": tuple(spot), "textcoords": "offset points", "zorder": 7}
+
+    arrow = {"arrowstyle": "<|-", "color": INK, "lw": 1.4, "shrinkB": 0, "path_effects": halo}
+    axes.annotate("", xytext=tuple(24 * way), arrowprops=arrow, **beside)
+    axes.scatter(*spot, s=26, c=INK, edgecolors="white", zorder=8)
+
+    text = {"ha": "center", "va": "center", "fontweight": "bold", "path_effects": halo}
+    axes.annotate(str(count), xytext=tuple(-14 * way), fontsize=9, color=INK, **text, **beside)
+
+
+def _add_scale(row: Any, image: Any, name: str) -> None:
+    limit = FRAME_LIMITS[name]
+    scale = row[0].figure.colorbar(
+        image, ax=row, extend="max", shrink=0.7, pad=0.01, ticks=range(0, limit + 1, limit // 4)
+    )
+    scale.set_label(f"{name}; purple is past vanilla's {limit}")
+    scale.outline.set_visible(False)
