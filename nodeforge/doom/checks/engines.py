@@ -5,15 +5,34 @@ it reads are not repeated here: each row of `formats/node_formats.py` names its 
 """
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from nodeforge.doom.formats.blockmap import blockmap_format_of
+from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE, NODE_FORMATS, NodeFormat
+from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import VANILLA
 
 ANY = None
 """In place of a list of names: the name makes no difference."""
 
 NO_LIMITS: Mapping[str, int] = {}
+
+# What an engine may build for itself.
+EMPTY_BLOCKMAP = "an empty BLOCKMAP"  # or one that is too large for 16 bits
+DAMAGED_BLOCKMAP = "a damaged BLOCKMAP"
+MISSING_NODES = "missing nodes"  # of a binary map
+EVERYTHING = "everything"
+
+# What an engine may need of a map.
+REJECT = "a REJECT"
+LEADING_ZEROS = "the 0 in each block list"
+LUMP_NAMES = "the right lump names"
+NAMESPACE = "a namespace"
+BLOCKMAP_LUMP = "a BLOCKMAP lump in UDMF"
+
+# Ports take a BLOCKMAP only if it has a header, and is small enough for 16-bit offsets.
+_BLOCKMAP_BYTES_USED = range(8, 1 << 17)
 
 
 class Engine(NamedTuple):
@@ -24,9 +43,8 @@ class Engine(NamedTuple):
     namespaces: tuple[str, ...] | None = ()  # of UDMF
     blockmap_formats: tuple[str, ...] | None = ("regular",)
     limits: Mapping[str, int] = NO_LIMITS
-    # What it builds for itself: a BLOCKMAP whose lump is empty, or also nodes and a BLOCKMAP that
-    # are missing or damaged.
-    builds: Literal["nothing", "an empty BLOCKMAP", "nodes and BLOCKMAP"] = "nothing"
+    builds: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
 
     @property
     def node_formats(self) -> tuple[str, ...]:
@@ -34,37 +52,69 @@ class Engine(NamedTuple):
         layouts = (*NODE_FORMATS.values(), CONSOLE)
         return tuple(layout.name for layout in layouts if self.name in layout.engines)
 
+    def can_build(self, what: str) -> bool:
+        return what in self.builds or EVERYTHING in self.builds
+
 
 ENGINES = (
-    Engine("vanilla", map_formats=("doom", "hexen"), limits=VANILLA),
-    Engine("limit-removing", map_formats=("doom",), builds="an empty BLOCKMAP"),
+    Engine("vanilla", map_formats=("doom", "hexen"), limits=VANILLA, needs=(REJECT,)),
+    Engine("limit-removing", map_formats=("doom",), builds=(EMPTY_BLOCKMAP,)),
     Engine(
         "DSDA-Doom",
         map_formats=("doom", "hexen", "udmf"),
         namespaces=("doom", "heretic", "hexen", "zdoom", "dsda"),
-        builds="an empty BLOCKMAP",
+        builds=(EMPTY_BLOCKMAP,),
     ),
     Engine(
         "Woof",
         map_formats=("doom", "udmf"),
         namespaces=("doom", "woof"),
         blockmap_formats=("regular", "xbm1"),
-        builds="an empty BLOCKMAP",
+        builds=(EMPTY_BLOCKMAP, MISSING_NODES),
+        needs=(LUMP_NAMES, BLOCKMAP_LUMP),
     ),
     Engine(
         "Eternity",
         map_formats=("doom", "hexen", "udmf"),
-        namespaces=("doom", "heretic", "hexen", "eternity"),
-        builds="an empty BLOCKMAP",
+        namespaces=("doom", "heretic", "hexen", "strife", "eternity"),
+        builds=(EMPTY_BLOCKMAP, DAMAGED_BLOCKMAP),
+        needs=(LUMP_NAMES, NAMESPACE),
     ),
     Engine(
         "GZDoom",
         map_formats=("doom", "hexen", "udmf"),
         namespaces=ANY,
-        builds="nodes and BLOCKMAP",
+        builds=(EVERYTHING,),
+        needs=(LUMP_NAMES,),
     ),
-    Engine("PSX Doom", map_formats=("psx",), blockmap_formats=ANY, limits=VANILLA),
-    Engine("Doom 64", map_formats=("doom64",), blockmap_formats=ANY, limits=VANILLA),
+    Engine(
+        "EDGE-Classic",
+        map_formats=("doom", "udmf"),
+        namespaces=("doom", "heretic", "zdoomtranslated", "woof", "edge-classic"),
+        blockmap_formats=ANY,
+        builds=(EVERYTHING,),
+        needs=(LUMP_NAMES,),
+    ),
+    Engine(
+        "Helion",
+        map_formats=("doom", "hexen", "udmf"),
+        namespaces=("doom", "zdoom", "dsda", "helion"),
+        blockmap_formats=ANY,
+        builds=(EVERYTHING,),
+        needs=(LUMP_NAMES, NAMESPACE),
+    ),
+    Engine(
+        "Odamex", map_formats=("doom", "hexen"), builds=(EMPTY_BLOCKMAP,), needs=(LEADING_ZEROS,)
+    ),
+    Engine(
+        "Doom Retro",
+        map_formats=("doom",),
+        builds=(EMPTY_BLOCKMAP, DAMAGED_BLOCKMAP, MISSING_NODES),
+    ),
+    Engine("PSX Doom", map_formats=("psx",), blockmap_formats=ANY, limits=VANILLA, needs=(REJECT,)),
+    Engine(
+        "Doom 64", map_formats=("doom64",), blockmap_formats=ANY, limits=VANILLA, needs=(REJECT,)
+    ),
 )
 
 
@@ -76,7 +126,53 @@ class MapFacts(NamedTuple):
     blockmap: str  # the lump's format, or "" if it is empty
     counts: Mapping[str, int]  # under the names that the limits have; any may be left out
     namespace: str = ""  # "" if the map names none, as no binary map does
-    damaged: bool = False  # the nodes or the BLOCKMAP cannot be read
+    ee_compat: bool = False
+    damaged_nodes: bool = False
+    damaged_blockmap: bool = False
+    oversized_blockmap: bool = False  # ports that do not know its format build their own
+    lacks: frozenset[str] = frozenset()  # of what engines may need
+
+
+def facts_of(
+    source: MapLumps,
+    level: Level,
+    nodes: NodeFormat | None,
+    counts: Mapping[str, int],
+    leading_zeros: bool,
+) -> MapFacts:
+    """Gather the facts of a stored map, taking its lumps to be undamaged."""
+    blockmap = source.data("BLOCKMAP")
+    is_udmf = source.format == "udmf"
+    is_lacking = {
+        REJECT: not source.data("REJECT"),
+        LEADING_ZEROS: not leading_zeros,
+        LUMP_NAMES: bool(source.misnamed),
+        NAMESPACE: is_udmf and not level.namespace,
+        BLOCKMAP_LUMP: is_udmf and "BLOCKMAP" not in source.own,
+    }
+    return MapFacts(
+        map_format=source.format,
+        nodes=nodes,
+        blockmap=blockmap_format_of(blockmap) if blockmap else "",
+        counts=counts,
+        namespace=level.namespace,
+        ee_compat=level.ee_compat,
+        oversized_blockmap=bool(blockmap) and ports_replace_blockmap(len(blockmap)),
+        lacks=frozenset(need for need, lacking in is_lacking.items() if lacking),
+    )
+
+
+def ports_replace_blockmap(size: int) -> bool:
+    """Tell whether ports build their own in place of a lump of this size, unless it is XBM1."""
+    return size not in _BLOCKMAP_BYTES_USED
+
+
+def needs_blockmap_lump(namespace: str) -> bool:
+    """Tell whether some engine would load a UDMF map of this namespace but for that lump."""
+    return any(
+        BLOCKMAP_LUMP in engine.needs and namespace in (engine.namespaces or ())
+        for engine in ENGINES
+    )
 
 
 def engines_that_load(facts: MapFacts) -> list[str]:
@@ -89,21 +185,17 @@ def engines_that_load(facts: MapFacts) -> list[str]:
 
 def _loads(engine: Engine, facts: MapFacts) -> bool:
     """Tell whether one engine loads the map."""
-    if facts.map_format not in engine.map_formats:
+    if facts.map_format not in engine.map_formats or not facts.lacks.isdisjoint(engine.needs):
         return False
-    if not _accepts(engine.namespaces, facts.namespace):
+
+    is_let_in = facts.ee_compat and engine.name == "Eternity"
+    if not is_let_in and not _accepts(engine.namespaces, facts.namespace):
         return False
-    if not _accepts(engine.blockmap_formats, facts.blockmap):
-        return False
+
     for name, most in engine.limits.items():
         if facts.counts.get(name, 0) > most:
             return False
-
-    if engine.builds == "nodes and BLOCKMAP":
-        return True
-    if engine.builds == "nothing" and not facts.blockmap:
-        return False
-    return not facts.damaged and _reads_nodes(engine, facts)
+    return _gets_blockmap(engine, facts) and _gets_nodes(engine, facts)
 
 
 def _accepts(accepted: tuple[str, ...] | None, name: str) -> bool:
@@ -111,12 +203,30 @@ def _accepts(accepted: tuple[str, ...] | None, name: str) -> bool:
     return not name or accepted is None or name in accepted
 
 
-def _reads_nodes(engine: Engine, facts: MapFacts) -> bool:
-    """Tell whether the engine can use the map's main tree."""
-    if facts.nodes is None:
+def _gets_blockmap(engine: Engine, facts: MapFacts) -> bool:
+    """Tell whether the engine can use the map's BLOCKMAP, or builds its own."""
+    if not facts.blockmap:
+        return engine.can_build(EMPTY_BLOCKMAP)
+
+    is_known = _accepts(engine.blockmap_formats, facts.blockmap)
+    has_no_size_limit = is_known and facts.blockmap == "xbm1"
+    if facts.oversized_blockmap and not has_no_size_limit and engine.can_build(EMPTY_BLOCKMAP):
+        return True
+    return is_known and (not facts.damaged_blockmap or engine.can_build(DAMAGED_BLOCKMAP))
+
+
+def _gets_nodes(engine: Engine, facts: MapFacts) -> bool:
+    """Tell whether the engine can use the map's main tree, or builds its own."""
+    if EVERYTHING in engine.builds:
+        return True
+    if facts.damaged_nodes:
         return False
 
-    # A UDMF map's ZNODES must hold GL nodes.
-    if facts.map_format == "udmf" and not facts.nodes.closed:
+    is_udmf = facts.map_format == "udmf"
+    if facts.nodes is None:
+        return MISSING_NODES in engine.builds and not is_udmf
+
+    # A UDMF map's ZNODES must hold GL nodes, though Woof takes any stream there.
+    if is_udmf and not facts.nodes.closed and engine.name != "Woof":
         return False
     return engine.name in facts.nodes.engines

@@ -26,6 +26,11 @@ GL_GROUP = Kind(
     "fault",
     "A map's GL marker or one of its GL lumps is missing, doubled or out of order.",
 )
+GL_VERSION = Kind(
+    "gl-version",
+    "warning",
+    "The GL nodes are V1 or V4, which GZDoom refuses. It builds its own.",
+)
 EMPTY_MAP = Kind(
     "empty-map",
     "warning",
@@ -96,7 +101,7 @@ SIDEDEF_SHARED = Kind(
 UNKNOWN_KEY = Kind(
     "unknown-key",
     "warning",
-    "A UDMF map in the dsda namespace uses a key that the namespace does not have.",
+    "A UDMF map in the dsda namespace uses a key that neither DSDA-Doom nor Eternity reads.",
 )
 KEY_TYPE = Kind(
     "key-type",
@@ -290,7 +295,8 @@ REJECT_SHORT = Kind(
 REJECT_EMPTY_OR_LONG = Kind(
     "reject-size",
     "warning",
-    "REJECT is longer than the sectors need, or is empty in a binary map.",
+    "REJECT is longer than the sectors need. Or it is empty in a binary map, which ports take for "
+    "zeros, but vanilla reads past.",
 )
 REJECT_HIDES = Kind(
     "reject-hides",

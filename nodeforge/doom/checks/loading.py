@@ -26,20 +26,19 @@ from nodeforge.reports import Finding
 UNLOADABLE = {kinds.UNREADABLE.code, kinds.LUMP_ORDER.code, kinds.CONSOLE.code}
 """No engine loads a map with one of these findings."""
 
-DAMAGED = {
-    kinds.NO_NODES.code,
+DAMAGED_NODES = {
     kinds.BAD_NODES.code,
     kinds.FALSE_MAGIC.code,
     kinds.SEG_SIDE.code,
     kinds.SUBSECTOR_EMPTY.code,
-    kinds.BAD_BLOCKMAP.code,
 }
-"""With one of these, only an engine that builds the lumps for itself is sure to."""
+"""With one of these, only an engine that builds its own nodes is sure to."""
 
 
 def stops_loading(found: Iterable[Finding]) -> list[Finding]:
     """Pick out the findings that stop an engine from loading the map."""
-    codes = UNLOADABLE | DAMAGED | {kinds.LUMP_NAME.code}  # some engines go by names
+    stops_some = (kinds.NO_NODES, kinds.BAD_BLOCKMAP, kinds.LUMP_NAME)
+    codes = UNLOADABLE | DAMAGED_NODES | {kind.code for kind in stops_some}
     return [each for each in found if each.code in codes]
 
 

@@ -10,11 +10,16 @@ from nodeforge.doom.checks.angles import check_angles
 from nodeforge.doom.checks.blocks import check_blockmap
 from nodeforge.doom.checks.clashes import clash_findings, find_clashes
 from nodeforge.doom.checks.consoles import large_leaves, large_lumps, many_edges
-from nodeforge.doom.checks.engines import MapFacts, engines_that_load
+from nodeforge.doom.checks.engines import (
+    MapFacts,
+    engines_that_load,
+    facts_of,
+    ports_replace_blockmap,
+)
 from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.inert import Inert
-from nodeforge.doom.checks.loading import DAMAGED, UNLOADABLE, tree_refusals
+from nodeforge.doom.checks.loading import DAMAGED_NODES, UNLOADABLE, tree_refusals
 from nodeforge.doom.checks.outlines import check_outlines
 from nodeforge.doom.checks.play import arithmetic_of, check_polyobjects
 from nodeforge.doom.checks.probes import check_probes, probes_of
@@ -30,7 +35,6 @@ from nodeforge.doom.checks.verdict import (
     as_flaw,
     check_starts,
     meant_for,
-    ports_replace_blockmap,
     settle_breaks,
 )
 from nodeforge.doom.checks.views import check_views
@@ -57,8 +61,8 @@ from nodeforge.errors import LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
 
-# These engines refuse a lump that is in its place under a wrong name.
-_CHECK_NAMES = {"Eternity", "GZDoom"}
+# GZDoom finds V1 too coarse, and V4 has no partners.
+_GL_NOT_IN_GZDOOM = ("v1", "v4")
 
 
 def check_map(
@@ -122,6 +126,9 @@ class _Inspection:
             result.gl = second.name
             # An engine that cannot use these GL nodes has the main tree, or builds its own.
             result.findings += map(as_flaw, self._check_tree(second, is_main=False))
+            if second.name in _GL_NOT_IN_GZDOOM:
+                message = f"GZDoom refuses {second.label} nodes, and builds its own. Use --gl v2."
+                result.findings.append(finding(kinds.GL_VERSION, message))
         if not main and not second:
             result.findings.append(finding(kinds.NO_NODES, "the map has no nodes"))
 
@@ -279,7 +286,7 @@ class _Inspection:
             return
 
         # A map whose BLOCKMAP ports throw away is meant for them, as one with an empty lump is.
-        is_unused = ports_replace_blockmap(len(data), blockmap_format_of(data))
+        is_unused = blockmap_format_of(data) == "regular" and ports_replace_blockmap(len(data))
         try:
             stored = read_blockmap(data, self.level.line_count)
         except LumpError as error:
@@ -290,7 +297,10 @@ class _Inspection:
         found, missing = check_blockmap(Inert(self.source, self.level), stored.blockmap)
         yield from map(as_flaw, found) if is_unused else found
         if not stored.blockmap.leading_zeros:
-            message = "some block lists do not start with 0, so Boom and MBF skip a line of them"
+            message = (
+                "some block lists do not start with 0, so a line of each is skipped by Boom, MBF "
+                "and Odamex, and by DSDA-Doom and Woof when they imitate the first two"
+            )
             yield finding(kinds.BLOCKMAP_ZERO, message)
 
         self.counts["blockmap offset"] = stored.last_offset
@@ -313,19 +323,20 @@ class _Inspection:
         if 0 < size < wanted:
             message = f"REJECT has {size} of its {wanted} bytes, and vanilla reads past the end"
             yield finding(kinds.REJECT_SHORT, message)
-        elif size != wanted and not is_optional:
+        elif size == 0 and not is_optional:
+            message = "REJECT is empty, and vanilla reads past its end. Use --reject zero or full."
+            yield finding(kinds.REJECT_EMPTY_OR_LONG, message)
+        elif size > wanted:
             yield finding(kinds.REJECT_EMPTY_OR_LONG, f"REJECT has {size} bytes, not {wanted}")
 
     def _facts(self, main: NodeFormat | None) -> MapFacts:
         """Gather what decides which engines load the map. Every other check must have been made."""
-        blockmap = self.source.data("BLOCKMAP")
-        return MapFacts(
-            map_format=self.source.format,
-            nodes=main,
-            blockmap=blockmap_format_of(blockmap) if blockmap else "",
-            counts=self.counts,
-            namespace=self.level.namespace,
-            damaged=any(each.code in DAMAGED for each in self.result.findings),
+        codes = {each.code for each in self.result.findings}
+        leading_zeros = kinds.BLOCKMAP_ZERO.code not in codes
+        facts = facts_of(self.source, self.level, main, self.counts, leading_zeros)
+        return facts._replace(
+            damaged_nodes=not codes.isdisjoint(DAMAGED_NODES),
+            damaged_blockmap=kinds.BAD_BLOCKMAP.code in codes,
         )
 
     def _engines(self, facts: MapFacts) -> list[str]:
@@ -333,13 +344,7 @@ class _Inspection:
         # A console loads a map with a crowded leaf, which is why that finding does not break it.
         found = self.result.findings
         codes = {each.code for each in found if each.breaks or each.code != kinds.CONSOLE.code}
-        if codes & UNLOADABLE:
-            return []
-
-        engines = engines_that_load(facts)
-        if kinds.LUMP_NAME.code in codes:
-            return [engine for engine in engines if engine not in _CHECK_NAMES]
-        return engines
+        return [] if codes & UNLOADABLE else engines_that_load(facts)
 
 
 def _describe_formats(facts: MapFacts) -> str:

@@ -8,7 +8,7 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.findings import MAX_OF_A_KIND, finding
 from nodeforge.core.text import line_and_column
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.formats.udmf.keys import DSDA_KEYS
+from nodeforge.doom.formats.udmf.keys import DSDA_KEYS, ETERNITY_KEYS
 from nodeforge.doom.formats.udmf.scanner import BLOCKS, scan
 from nodeforge.doom.formats.udmf.textmap import ACCEPTED, TYPE_NAMES, Textmap
 from nodeforge.reports import Finding
@@ -65,6 +65,8 @@ def _check_use(textmap: Textmap, use: _Use) -> Finding | None:
     # UDMF allows blocks of unknown kinds, comments and users' own keys.
     key = textmap.text_at(use.position).lower()
     if use.block >= len(BLOCKS) or key == "comment" or key.startswith("user_"):
+        return None
+    if (BLOCKS[use.block], key) in ETERNITY_KEYS:
         return None
 
     default = DSDA_KEYS.get((BLOCKS[use.block], key))

@@ -11,7 +11,7 @@ import numpy as np
 
 from nodeforge.core.findings import finding
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.engines import ENGINES, MapFacts, engines_that_load
+from nodeforge.doom.checks.engines import ENGINES, EVERYTHING, MapFacts, engines_that_load
 from nodeforge.doom.formats.node_formats import CONSOLE, NODE_FORMATS
 from nodeforge.doom.model.level import Level
 from nodeforge.reports import Finding
@@ -19,7 +19,7 @@ from nodeforge.reports import Finding
 # The namespaces that GZDoom defined. Another port that takes one reads only a part of it.
 _GZDOOM_NAMESPACES = ("zdoom", "zdoomtranslated")
 
-_BUILD_THEIR_OWN = {engine.name for engine in ENGINES if engine.builds == "nodes and BLOCKMAP"}
+_BUILD_THEIR_OWN = {engine.name for engine in ENGINES if EVERYTHING in engine.builds}
 _ONE_POLYOBJECT_TO_A_SUBSECTOR = {"vanilla", "DSDA-Doom"}
 
 # An engine that builds its own lumps gets past these, since it drops the lumps that it cannot use.
@@ -34,9 +34,6 @@ _REBUILT = {
 
 _PLAYER_START = 1
 _DEATHMATCH_START = 11
-
-# Ports take a regular BLOCKMAP only if it has a header, and its offsets can fit in 16 bits.
-_BLOCKMAP_BYTES_USED = range(8, 1 << 17)
 
 
 def meant_for(facts: MapFacts, has_gl_tree: bool) -> set[str]:
@@ -53,7 +50,8 @@ def meant_for(facts: MapFacts, has_gl_tree: bool) -> set[str]:
     elif nodes is None and not has_gl_tree:
         nodes = NODE_FORMATS["regular"]
 
-    return set(engines_that_load(facts._replace(nodes=nodes, damaged=False)))
+    sound = facts._replace(damaged_nodes=False, damaged_blockmap=False, lacks=frozenset())
+    return set(engines_that_load(sound._replace(nodes=nodes)))
 
 
 def settle_breaks(found: Iterable[Finding], engines: set[str]) -> list[Finding]:
@@ -70,11 +68,6 @@ def settle_breaks(found: Iterable[Finding], engines: set[str]) -> list[Finding]:
 def as_flaw(found: Finding) -> Finding:
     """Return the same finding, as one that stops no engine."""
     return replace(found, breaks=False)
-
-
-def ports_replace_blockmap(size: int, blockmap_format: str) -> bool:
-    """Tell whether ports build their own BLOCKMAP, whatever a lump of this size holds."""
-    return blockmap_format == "regular" and size not in _BLOCKMAP_BYTES_USED
 
 
 def check_starts(level: Level) -> Iterator[Finding]:

@@ -111,7 +111,8 @@ class NodeFormat:
         return self.name.upper()
 
 
-_PORTS = ("DSDA-Doom", "Woof", "Eternity", "GZDoom")
+# Helion can build its own nodes for any map, and so is in no row.
+_PORTS = ("DSDA-Doom", "Woof", "Eternity", "GZDoom", "Doom Retro")
 
 # The command line lists its choices in this order.
 _ROWS = (
@@ -124,7 +125,7 @@ _ROWS = (
         subsector_record=records.REGULAR_SUBSECTOR,
         node_record=records.REGULAR_NODE,
         wider="xnod",
-        engines=("vanilla", "limit-removing", *_PORTS),
+        engines=("vanilla", "limit-removing", *_PORTS, "Odamex"),
     ),
     NodeFormat(
         name="deep",
@@ -135,7 +136,7 @@ _ROWS = (
         subsector_record=records.DEEP_SUBSECTOR,
         node_record=records.WIDE_NODE,
         wider="xgl2",
-        engines=_PORTS,
+        engines=(*_PORTS, "Odamex"),
     ),
     NodeFormat(
         name="xnod",
@@ -146,7 +147,7 @@ _ROWS = (
         subsector_record=records.STREAM_SUBSECTOR,
         node_record=records.WIDE_NODE,
         wider="xgl2",
-        engines=_PORTS,
+        engines=(*_PORTS, "Odamex"),
     ),
     NodeFormat(
         name="znod",
@@ -158,7 +159,7 @@ _ROWS = (
         node_record=records.WIDE_NODE,
         compressed=True,
         wider="zgl2",
-        engines=_PORTS,
+        engines=(*_PORTS, "Odamex"),
     ),
     NodeFormat(
         name="xgln",
@@ -221,7 +222,7 @@ _ROWS = (
         subsector_record=records.STREAM_SUBSECTOR,
         node_record=records.FIXED_NODE,
         closed=True,
-        engines=_PORTS,
+        engines=(*_PORTS, "EDGE-Classic"),
     ),
     NodeFormat(
         name="zgl3",
@@ -233,7 +234,7 @@ _ROWS = (
         node_record=records.FIXED_NODE,
         closed=True,
         compressed=True,
-        engines=_PORTS,
+        engines=(*_PORTS, "EDGE-Classic"),
     ),
     NodeFormat(
         name="v1",

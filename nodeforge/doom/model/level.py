@@ -15,8 +15,8 @@ from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.units import FRACTION_BITS, UNIT
 from nodeforge.errors import MapError
 
-DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof"))
-HEXEN_SPECIALS = frozenset(("hexen", "zdoom", "dsda", "eternity", "vavoom"))
+DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof", "edge-classic"))
+HEXEN_SPECIALS = frozenset(("hexen", "zdoom", "dsda", "eternity", "vavoom", "helion"))
 """The UDMF namespaces, by how they number their line specials."""
 
 
@@ -108,6 +108,7 @@ class Level:
     notices: list[str] = field(default_factory=list)
     effects: Effects | None = None
     namespace: str = ""  # of a UDMF map
+    ee_compat: bool = False  # it tells Eternity to load it, whatever that namespace is
 
     @classmethod
     def from_arrays(

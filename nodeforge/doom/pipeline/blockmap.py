@@ -31,6 +31,7 @@ class BlockmapLump(NamedTuple):
     last_offset: int | None = None  # where its last list starts, in words
     notes: Notes = NO_NOTES
     origin: tuple[int, int] | None = None  # of its grid, in whole units
+    leading_zeros: bool = True
 
     @property
     def shape(self) -> Shape:
@@ -169,8 +170,11 @@ def _written(original: Original, blockmap: Blockmap, name: str) -> BlockmapLump:
     if name == "regular" and original.source.format != "udmf":
         notes = _offset_notes(blockmap.last_offset)
     if not blockmap.leading_zeros:
-        notes += notice("block lists have no leading 0, so Boom and MBF would miss walls.")
-    return BlockmapLump({"BLOCKMAP": data}, name, blockmap.last_offset, notes, blockmap.origin)
+        notes += notice("block lists have no leading 0, so Boom and MBF, and Odamex, miss walls.")
+
+    lumps: NewLumps = {"BLOCKMAP": data}
+    offset = blockmap.last_offset
+    return BlockmapLump(lumps, name, offset, notes, blockmap.origin, blockmap.leading_zeros)
 
 
 def _just_misses_vanilla(blockmap: Blockmap) -> bool:

@@ -4,10 +4,9 @@ import contextlib
 from typing import Any, NamedTuple
 
 from nodeforge.core.arrays import Buffer
-from nodeforge.doom.checks.engines import MapFacts, engines_that_load
-from nodeforge.doom.formats.blockmap import blockmap_format_of
+from nodeforge.doom.checks.engines import engines_that_load, facts_of
 from nodeforge.doom.formats.maps import MapLumps
-from nodeforge.doom.formats.node_formats import NodeFormat
+from nodeforge.doom.formats.node_formats import NodeFormat, main_format
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import extent_counts, level_counts, past_vanilla, reject_size
 from nodeforge.doom.model.reject import count_visible
@@ -27,6 +26,7 @@ class Measured(NamedTuple):
     vertex_count: int | None
     blockmap_offset: int | None  # None if BLOCKMAP is empty or cannot be read
     blockmap_origin: tuple[int, int] | None
+    leading_zeros: bool
     sidedef_count: int
 
 
@@ -34,15 +34,19 @@ def measure_original(original: Original) -> Measured:
     """Read whatever can be read of the lumps that the map came with."""
     sidedef_count = original.level.sidedef_count
     offset = origin = None
+    zeros = True
     with contextlib.suppress(LumpError):
         offset = original.stored_blockmap.last_offset
         origin = original.stored_blockmap.blockmap.origin
+        zeros = original.stored_blockmap.blockmap.leading_zeros
 
     try:
         stored = original.stored_tree
     except LumpError:
-        return Measured(None, None, None, offset, origin, sidedef_count)
-    return Measured(stored.format, stored.tree, stored.vertex_count, offset, origin, sidedef_count)
+        return Measured(None, None, None, offset, origin, zeros, sidedef_count)
+    return Measured(
+        stored.format, stored.tree, stored.vertex_count, offset, origin, zeros, sidedef_count
+    )
 
 
 def figures_of(source: MapLumps, level: Level, measured: Measured) -> Figures:
@@ -60,13 +64,10 @@ def figures_of(source: MapLumps, level: Level, measured: Measured) -> Figures:
     counts["sidedefs"] = measured.sidedef_count
     counts |= extent_counts(level, measured.blockmap_origin)
     known = {name: count for name, count in counts.items() if count is not None}
-    facts = MapFacts(
-        map_format=source.format,
-        nodes=measured.layout,
-        blockmap=blockmap_format_of(blockmap) if blockmap else "",
-        counts=known,
-        namespace=level.namespace,
-        damaged=bool(blockmap) and measured.blockmap_offset is None,
+    facts = facts_of(source, level, measured.layout, known, measured.leading_zeros)
+    facts = facts._replace(
+        damaged_nodes=measured.layout is None and main_format(source) is not None,
+        damaged_blockmap=measured.blockmap_offset is None,
     )
 
     return {

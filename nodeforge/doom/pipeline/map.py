@@ -237,7 +237,9 @@ def _measure_result(original: Original, before: Measured, built: _Built) -> Meas
     measured = before._replace(sidedef_count=built.sidedef_count)
     if "BLOCKMAP" in built.blockmap.lumps:
         measured = measured._replace(
-            blockmap_offset=built.blockmap.last_offset, blockmap_origin=built.blockmap.origin
+            blockmap_offset=built.blockmap.last_offset,
+            blockmap_origin=built.blockmap.origin,
+            leading_zeros=built.blockmap.leading_zeros,
         )
 
     main = built.main

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from nodeforge.doom.checks.engines import needs_blockmap_lump
 from nodeforge.doom.model.limits import MAX_TABLE, reject_size
 from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
 from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.padding import PADDING_NAMES
-from nodeforge.options import Options, is_named
+from nodeforge.options import Options, Preferences, is_named
 
 
 class Plan(NamedTuple):
@@ -25,10 +26,12 @@ class Plan(NamedTuple):
 
 
 def plan_rebuild(original: Original, options: Options, has_rmb_rules: bool) -> Plan:
-    """Plan to do as the options say. `auto` adds no lump to a UDMF map that it has not got."""
+    """Plan to do as the options say. `auto` adds to a UDMF map only the lumps that engines need."""
     blockmap = options.blockmap
     if blockmap == "auto" and original.goes_without("BLOCKMAP"):
         blockmap = "absent"
+    if options.blockmap == "auto" and _gets_empty_blockmap(original, options):
+        blockmap = "empty"
 
     reject = options.reject
     if reject == "auto" and original.goes_without("REJECT") and not has_rmb_rules:
@@ -39,6 +42,14 @@ def plan_rebuild(original: Original, options: Options, has_rmb_rules: bool) -> P
         reject, notes = plan_padding(options)
 
     return Plan(options, blockmap, reject, options, notes)
+
+
+def _gets_empty_blockmap(original: Original, options: Options) -> bool:
+    """Tell whether a UDMF map is to have the empty lump without which Woof stops."""
+    # An editor would drop a lump that its configuration does not list.
+    if isinstance(options, Preferences) or original.source.data("BLOCKMAP"):
+        return False
+    return needs_blockmap_lump(original.level.namespace)
 
 
 def _can_be_padded(original: Original) -> bool:

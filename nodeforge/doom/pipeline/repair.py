@@ -25,7 +25,7 @@ from nodeforge.errors import LumpError
 from nodeforge.options import Options, blockmap_style_of, is_named
 
 # Vanilla and the consoles. Every port builds an empty BLOCKMAP and pads a short REJECT itself.
-_NOT_PORTS = {engine.name for engine in ENGINES if engine.builds == "nothing"}
+_NOT_PORTS = {engine.name for engine in ENGINES if not engine.builds}
 
 _OFFSET = "blockmap offset"
 
@@ -87,7 +87,11 @@ def _plan_blockmap(
 ) -> tuple[Plan, MapFacts]:
     """Return the plan with its BLOCKMAP, and the facts of the map once it has that lump."""
     if original.goes_without("BLOCKMAP"):
-        return plan._replace(blockmap="absent"), facts._replace(blockmap="")
+        plan = plan._replace(blockmap="absent")
+        if original.level.namespace == "woof":
+            added = notice("an empty BLOCKMAP is added, without which Woof stops.")
+            plan = plan._replace(blockmap="empty", notes=plan.notes + added)
+        return plan, facts._replace(blockmap="")
 
     try:
         stored = original.stored_blockmap

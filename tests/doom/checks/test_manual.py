@@ -43,7 +43,8 @@ def engine_row(engine):
         names(engine.namespaces),
         names(engine.blockmap_formats),
         "vanilla's" if engine.limits else "none",
-        engine.builds,
+        "; ".join(engine.builds) or "nothing",
+        "; ".join(engine.needs),
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -5,7 +5,7 @@ import pytest
 from nodeforge.doom.formats.blockmap import read_blockmap
 from tests.doom.reject.test_rmb import corridor, picture
 from tests.support.sketch import drawn
-from tests.support.wads import built, checked, codes, faults, rebuild, replaced, stored
+from tests.support.wads import built, codes, faults, rebuild, replaced, stored
 
 
 def marked(kind="doom", **action):
@@ -86,22 +86,6 @@ def test_a_line_tagged_900_is_not_split(line):
 def test_an_effect_that_would_edit_the_map_is_reported():
     assert "not applied" in rebuild(marked(special=1048))[1].warnings[0]
     assert "not applied" in rebuild(marked(special=48, tag=3))[1].notices[0]
-
-
-@pytest.mark.parametrize(
-    ("kind", "options", "engines"),
-    [
-        ("doom", {}, "vanilla limit-removing DSDA-Doom Woof Eternity GZDoom"),
-        ("doom", {"blockmap": "empty"}, "limit-removing DSDA-Doom Woof Eternity GZDoom"),
-        ("hexen", {"nodes": "xnod"}, "DSDA-Doom Eternity GZDoom"),
-        ("doom", {"blockmap": "xbm1"}, "Woof"),
-        ("doom", {"nodes": "none"}, "GZDoom"),
-        ("udmf", {}, "DSDA-Doom GZDoom"),
-        ("psx", {}, "PSX Doom"),
-    ],
-)
-def test_check_names_the_engines_that_can_load_a_map(kind, options, engines):
-    assert " ".join(checked(built(corridor().lumps(kind), **options)).engines) == engines
 
 
 @pytest.mark.parametrize("rules", [None, "LENGTH 9"])

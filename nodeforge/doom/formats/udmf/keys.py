@@ -7,7 +7,7 @@ Value = bool | int | float | str
 
 # By block, and then by type. The block "" is the top level.
 _NAMES: dict[str, dict[type, str]] = {
-    "": {str: "namespace"},
+    "": {str: "namespace", bool: "ee_compat"},
     "linedef": {
         int: """
             arg0 arg1 arg2 arg3 arg4 automapstyle health healthgroup id locknumber sideback
@@ -20,7 +20,7 @@ _NAMES: dict[str, dict[type, str]] = {
             dontpegtop firstsideonly impact jumpover mapped midtex3d midtex3dimpassible
             missilecross monsteractivate monstercross monsterpush monsteruse passuse playercross
             playerpush playeruse playeruseback repeatspecial revealed secret translucent
-            transparent twosided wrapmidtex
+            transparent twosided wrapmidtex drawfullheight noskywalls zoneboundary
         """,
         str: "arg0str comment moreids",
         float: "alpha",
@@ -35,7 +35,7 @@ _NAMES: dict[str, dict[type, str]] = {
         """,
         bool: """
             clipmidtex lightabsolute lightabsolute_bottom lightabsolute_mid lightabsolute_top
-            nofakecontrast smoothlighting wrapmidtex
+            lightfog nodecals nofakecontrast smoothlighting wrapmidtex
         """,
     },
     "vertex": {
@@ -54,14 +54,17 @@ _NAMES: dict[str, dict[type, str]] = {
             ypanningceiling ypanningfloor yscaleceiling yscalefloor yscrollceiling yscrollfloor
             ythrust
         """,
-        bool: "damagehazard hidden lightceilingabsolute lightfloorabsolute noattack silent",
+        bool: """
+            damagehazard damageterraineffect dropactors hidden lightceilingabsolute
+            lightfloorabsolute noattack nofallingdamage norespawn silent waterzone
+        """,
     },
     "thing": {
-        int: "angle arg0 arg1 arg2 arg3 arg4 id special type",
-        float: "alpha gravity health height x y",
+        int: "angle arg0 arg1 arg2 arg3 arg4 floatbobphase id special type",
+        float: "alpha gravity health height scale scalex scaley x y",
         bool: """
-            ambush coop countsecret dm dormant friend invisible single skill1 skill2 skill3 skill4
-            skill5 translucent
+            ambush class1 class2 class3 coop countsecret dm dormant friend invisible single skill1
+            skill2 skill3 skill4 skill5 standing strifeally translucent
         """,
         str: "arg0str comment",
     },
@@ -98,3 +101,25 @@ def _defaults() -> dict[tuple[str, str], Value]:
 
 DSDA_KEYS = _defaults()
 """Each key's default, by block and key. The default's type is the key's."""
+
+# Eternity reads these too, in a map of any namespace that sets ee_compat.
+_ETERNITY_NAMES = {
+    "linedef": """
+        lowerportal monstershoot polycross portal renderstyle tranmap upperportal
+    """,
+    "sidedef": """
+        skew_bottom_type skew_middle_type skew_top_type
+    """,
+    "sector": """
+        alphaceiling alphafloor attachceiling attachfloor ceilingid ceilingterrain colormapbottom
+        colormapmid colormaptop damage_endgodmode damage_exitlevel damagetype floorid floorterrain
+        friction lightseqalt lightsequence phasedlight portal_ceil_attached portal_ceil_blocksound
+        portal_ceil_disabled portal_ceil_nopass portal_ceil_norender portal_ceil_overlaytype
+        portal_ceil_useglobaltex portal_floor_attached portal_floor_blocksound
+        portal_floor_disabled portal_floor_nopass portal_floor_norender portal_floor_overlaytype
+        portal_floor_useglobaltex portalceiling portalfloor scroll_ceil_type scroll_ceil_x
+        scroll_ceil_y scroll_floor_type scroll_floor_x scroll_floor_y secret soundsequence
+    """,
+}
+
+ETERNITY_KEYS = {(block, key) for block, keys in _ETERNITY_NAMES.items() for key in keys.split()}

@@ -24,7 +24,7 @@ from nodeforge.doom.model.level import (
 from nodeforge.errors import MapError
 
 _KEYS = {
-    "": ("namespace",),
+    "": ("namespace", "ee_compat"),
     "vertex": ("x", "y"),
     "linedef": ("v1", "v2", "sidefront", "sideback", "special", "id", "arg0", "arg1", "portal"),
     "sidedef": ("sector",),
@@ -97,6 +97,7 @@ def read_udmf_level(source: MapLumps) -> Level | None:
         things=_read_things(columns),
         hexen_specials=namespace not in DOOM_SPECIALS,
         namespace=namespace,
+        ee_compat=bool(columns.found["", "ee_compat"].value[0]),
         warnings=warnings,
         notices=notices,
     )
