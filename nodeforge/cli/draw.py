@@ -65,10 +65,10 @@ def _point(text: str) -> tuple[float, float]:
     try:
         x, y = map(float, text.strip("() ").split(","))
     except ValueError:
-        raise argparse.ArgumentTypeError("write it as X,Y, such as -512,1024.") from None
+        raise argparse.ArgumentTypeError("write it as X,Y, such as -512,1024") from None
 
     if not (abs(x) <= _FARTHEST and abs(y) <= _FARTHEST):
-        raise argparse.ArgumentTypeError(f"X and Y must be within {_FARTHEST} of the origin.")
+        raise argparse.ArgumentTypeError(f"X and Y must be within {_FARTHEST} of the origin")
     return x, y
 
 
@@ -76,7 +76,7 @@ def _radius(text: str) -> float:
     with contextlib.suppress(ValueError):
         if 1 <= float(text) <= _FARTHEST:
             return float(text)
-    raise argparse.ArgumentTypeError(f"it must be a number of units from 1 to {_FARTHEST}.")
+    raise argparse.ArgumentTypeError(f"it must be a number of units from 1 to {_FARTHEST}")
 
 
 def run(parsed: argparse.Namespace) -> int:

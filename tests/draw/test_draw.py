@@ -3,6 +3,7 @@ import itertools
 import re
 
 import pytest
+from matplotlib.axes import Axes
 from matplotlib.image import imread
 
 from nodeforge import MapError, UsageError
@@ -63,24 +64,22 @@ def test_the_title_counts_the_findings_beyond_the_first_hundred(tmp_path):
 
 
 @pytest.mark.parametrize("show", ["tree", "blockmap", "sight", "findings"])
-def test_a_zoomed_picture_labels_what_is_in_view(tmp_path, show):
+def test_a_zoomed_picture_labels_what_is_in_view(tmp_path, monkeypatch, show):
     sketch = Sketch().box(-2000, -2000, 0, 0).box(-1600, -1600, -1400, -1400, 1, 0)
     sketch.box(-500, -500, -300, -300, 2, 0)
     del sketch.lines[4]
-    zoom = ("--around", "-1500,-1500", "--radius", "200")
-
-    labels = set(
-        re.findall(rb"<!-- (.*?) -->", draw(tmp_path, sketch.lumps(), "--show", show, *zoom))
-    )
-    assert {b"4", b"5", b"6", b"s0"} <= labels and not {b"7", b"8", b"s2"} & labels
-    assert (b"unclosed-sector" in labels) == (show == "findings")
+    written = []
+    monkeypatch.setattr(Axes, "text", lambda axes, x, y, text, **style: written.append(text))
+    draw(tmp_path, sketch.lumps(), "--show", show, "--around", "-1500,-1500", "--radius", "200")
+    assert set(written) - {"unclosed-sector"} == {"4", "5", "6", "s0"}
+    assert ("unclosed-sector" in written) == (show == "findings")
 
 
 @pytest.mark.parametrize(
     "options", [["--around", "5"], ["--around", "nan,0"], ["--radius", "0"], ["--radius", "far"]]
 )
 def test_a_wrong_zoom_is_wrong_usage(tmp_path, options):
-    with pytest.raises(SystemExit, match="2"):
+    with pytest.raises(UsageError, match=options[0]):
         draw(tmp_path, horseshoe().lumps(), *options)
 
 

@@ -94,7 +94,8 @@ def frames(folder, lumps, recording):
     folder.mkdir()
     (folder / "cap.cfg").write_text(FRAME_SETTINGS)
     more = ("-config", "cap.cfg", "-nomusic", "-viddump", "x.mkv")
-    play("dsda-doom", folder, lumps, recording, *more, draw=True, sound=True)
+    log = play("dsda-doom", folder, lumps, recording, *more, sound=True)
+    assert tics_played(log), log
 
     pictures = (folder / "frames.rgb").read_bytes()
     (folder / "frames.rgb").unlink()

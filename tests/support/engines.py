@@ -38,8 +38,10 @@ def play(engine, folder, lumps, demo, *more, iwad="freedoom2.wad", draw=False, s
     if not sound:  # dsda-doom records frames only with sound
         more = ("-nosound", *more)
     homes = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(folder))
+    if "-viddump" not in more:
+        more = ("-noblit" if draw else "-nodraw", *more)
     return subprocess.run(
-        [program(engine), *files, "-noblit" if draw else "-nodraw", *more],
+        [program(engine), *files, *more],
         cwd=folder,
         env=os.environ | homes | {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"},
         stdin=subprocess.DEVNULL,
