@@ -18,14 +18,15 @@ from nodeforge.reports import (
 from nodeforge.version import VERSION
 
 if TYPE_CHECKING:
+    from nodeforge.api.blockmap import Blockmap
+    from nodeforge.api.level import Level
+    from nodeforge.api.maps import Map, build_bytes, read_maps
+    from nodeforge.api.stages import build_blockmap, build_reject, build_sight, build_tree
+    from nodeforge.api.textmap import Textmap
+    from nodeforge.api.tree import Tree
     from nodeforge.batch.build import build
     from nodeforge.batch.check import check
     from nodeforge.batch.quake3 import compile_quake3
-    from nodeforge.doom.formats.udmf.textmap import Textmap
-    from nodeforge.doom.model.blockmap import Blockmap
-    from nodeforge.doom.model.level import Level
-    from nodeforge.doom.model.tree import Tree
-    from nodeforge.doom.pipeline.steps import build_blockmap, build_reject, build_tree
     from nodeforge.generator.corpus import generate, regenerate
 
 __version__ = VERSION
@@ -39,6 +40,7 @@ __all__ = [
     "Finding",
     "Level",
     "LimitError",
+    "Map",
     "MapCheck",
     "MapError",
     "MapReport",
@@ -50,27 +52,34 @@ __all__ = [
     "UsageError",
     "build",
     "build_blockmap",
+    "build_bytes",
     "build_reject",
+    "build_sight",
     "build_tree",
     "check",
     "compile_quake3",
     "generate",
+    "read_maps",
     "regenerate",
 ]
 
 # These bring in numpy and the kernels, which `nodeforge --help` should not wait for.
 _LAZY = {
-    "Blockmap": "doom.model.blockmap",
-    "Level": "doom.model.level",
-    "Textmap": "doom.formats.udmf.textmap",
-    "Tree": "doom.model.tree",
+    "Blockmap": "api.blockmap",
+    "Level": "api.level",
+    "Map": "api.maps",
+    "Textmap": "api.textmap",
+    "Tree": "api.tree",
     "build": "batch.build",
-    "build_blockmap": "doom.pipeline.steps",
-    "build_reject": "doom.pipeline.steps",
-    "build_tree": "doom.pipeline.steps",
+    "build_blockmap": "api.stages",
+    "build_bytes": "api.maps",
+    "build_reject": "api.stages",
+    "build_sight": "api.stages",
+    "build_tree": "api.stages",
     "check": "batch.check",
     "compile_quake3": "batch.quake3",
     "generate": "generator.corpus",
+    "read_maps": "api.maps",
     "regenerate": "generator.corpus",
 }
 

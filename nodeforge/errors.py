@@ -17,6 +17,10 @@ class MapError(NodeforgeError):
     """A fault in one map. The message names the record and the remedy."""
 
 
+class TableError(UsageError, MapError):
+    """A table of the wrong shape or type, given to make a level. It is of both kinds."""
+
+
 class LimitError(MapError):
     """A map that is too large for the format or the engines asked for."""
 

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, cast, get_args
 
+from nodeforge.arguments import require_choice, require_paths, require_type
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.errors import UsageError
 
@@ -14,16 +16,20 @@ DEFAULT_RAYS = 50_000
 DEFAULT_VIEWPOINTS = 250
 """From how many places `check` estimates vanilla's visplanes and drawsegs."""
 
-VIS_LEVELS = ("none", "fast", "full")
+VisLevel = Literal["none", "fast", "full"]
+VIS_LEVELS = get_args(VisLevel)
 """How much visibility a Quake 3 map may be given."""
 
-FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks")
+Family = Literal["rooms", "caves", "arena", "city", "maze", "spiral", "tricks"]
+FAMILIES = get_args(Family)
 """The kinds of map that `generate` makes."""
 
-MAP_FORMATS = ("doom", "hexen", "udmf")
+MapFormatName = Literal["doom", "hexen", "udmf"]
+MAP_FORMATS = get_args(MapFormatName)
 """The formats that `generate` writes."""
 
-TRIMS = ("lines", "zero", "segs", "sidedefs")
+Trim = Literal["lines", "zero", "segs", "sidedefs"]
+TRIMS = get_args(Trim)
 """The savings that `trim` may list."""
 
 _MAIN_FORMATS = [name for name, row in NODE_FORMATS.items() if row.home != "gl"]
@@ -31,21 +37,43 @@ _GL_LUMP_FORMATS = [name for name, row in NODE_FORMATS.items() if row.home == "g
 _GL_STREAMS = [name for name, row in NODE_FORMATS.items() if row.is_gl_stream]
 _OPEN_STREAMS = [name for name, row in NODE_FORMATS.items() if row.is_open_stream]
 
-CHOICES = {
-    "target": ("any", "limit-removing", "vanilla"),
+# A type checker cannot read the rows of the node formats, so their names are repeated for it.
+_GlStream = Literal["xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3"]
+_MainFormat = Literal["regular", "deep", "xnod", "znod", _GlStream]
+_GlLumpFormat = Literal["v1", "v2", "v3", "v4", "v5"]
+NodeFormatName = Literal[_MainFormat, _GlLumpFormat]
+
+Target = Literal["any", "limit-removing", "vanilla"]
+NodesChoice = Literal["auto", "keep", "none", _MainFormat]
+GlChoice = Literal["auto", "keep", "none", _GlLumpFormat, _GlStream]
+BlockmapChoice = Literal["auto", "keep", "empty", "regular", "xbm1"]
+BlockmapStyle = Literal["exact", "smallest", "id", "boom", "mbf"]
+RejectChoice = Literal["auto", "keep", "empty", "zero", "full"]
+RejectPadding = Literal["zero", "ff", "prboom", "none"]
+Effort = Literal["fast", "normal", "best"]
+PolyobjectNumbers = Literal["auto", "hexen", "zdoom", "none"]
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "target": get_args(Target),
     "nodes": ("auto", "keep", "none", *_MAIN_FORMATS),
     "gl": ("auto", "keep", "none", *_GL_LUMP_FORMATS, *_GL_STREAMS),
-    "blockmap": ("auto", "keep", "empty", "regular", "xbm1"),
-    "blockmap_style": ("exact", "smallest", "id", "boom", "mbf"),
-    "reject": ("auto", "keep", "empty", "zero", "full"),
-    "reject_padding": ("zero", "ff", "prboom", "none"),
-    "effort": ("fast", "normal", "best"),
-    "polyobjects": ("auto", "hexen", "zdoom", "none"),
+    "blockmap": get_args(BlockmapChoice),
+    "blockmap_style": get_args(BlockmapStyle),
+    "reject": get_args(RejectChoice),
+    "reject_padding": get_args(RejectPadding),
+    "effort": get_args(Effort),
+    "polyobjects": get_args(PolyobjectNumbers),
 }
+
+_SWITCHES = ("gwa", "pvs", "repair", "effects", "floors")
 
 
 class _Default(str):
     """An option's default, where it matters whether the user named that very value."""
+
+
+_EXACT = cast(BlockmapStyle, _Default("exact"))
+_ZERO = cast(RejectPadding, _Default("zero"))
 
 
 def is_named(value: str) -> bool:
@@ -57,23 +85,23 @@ def is_named(value: str) -> bool:
 class Options:
     """Everything that decides the bytes of the output. Each is a `nodeforge build` option."""
 
-    target: str = "any"
-    nodes: str = "auto"
-    blockmap: str = "auto"
-    reject: str = "auto"
-    effort: str = "normal"
+    target: Target = "any"
+    nodes: NodesChoice = "auto"
+    blockmap: BlockmapChoice = "auto"
+    reject: RejectChoice = "auto"
+    effort: Effort = "normal"
     maps: str | None = None
-    gl: str = "auto"
+    gl: GlChoice = "auto"
     gwa: bool = False
     pvs: bool = False
     rmb: str | os.PathLike[str] | None = None
     repair: bool = False
     effects: bool = False
     floors: bool = False
-    blockmap_style: str = _Default("exact")
-    polyobjects: str = "auto"
-    reject_padding: str = _Default("zero")
-    trim: str | Iterable[str] = ()  # such as "lines,zero"; it is held as a tuple
+    blockmap_style: BlockmapStyle = _EXACT
+    polyobjects: PolyobjectNumbers = "auto"
+    reject_padding: RejectPadding = _ZERO
+    trim: str | Iterable[Trim] = ()  # such as "lines,zero"; it is held as a tuple
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "trim", _savings(self.trim))  # the class is frozen
@@ -115,9 +143,13 @@ def _savings(trim: str | Iterable[str]) -> tuple[str, ...]:
 def _require_known_values(options: Options) -> None:
     """Refuse a value that its option does not take."""
     for name, choices in CHOICES.items():
-        value = getattr(options, name)
-        if value not in choices:
-            raise UsageError(f"{name} cannot be {value!r}. Choose from {', '.join(choices)}.")
+        require_choice(name, getattr(options, name), choices)
+
+    # Any text would count as True, even "no".
+    for name in _SWITCHES:
+        if isinstance(getattr(options, name), str):
+            require_type(name, getattr(options, name), bool, "True or False")
+    require_paths(rmb=options.rmb)
 
     if options.maps is not None:
         names_a_map = isinstance(options.maps, str) and options.maps.strip(", ")

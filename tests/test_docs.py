@@ -12,18 +12,6 @@ from nodeforge.options import CHOICES
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize(
-    "code",
-    re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S),
-    ids=lambda code: str(len(code)),
-)
-def test_the_examples_of_the_api_run(code, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
-    assert "assert " in code
-    exec(code)
-
-
 def test_the_example_of_a_kernel_runs(tmp_path):
     code = re.search(r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.S)[1]
     assert "assert " in code

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from nodeforge.arguments import require_functions, require_paths, require_type
 from nodeforge.batch.clashes import refuse_clashes, with_one_writer_each
 from nodeforge.batch.lock import locking
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
@@ -38,6 +39,10 @@ def build(
     With `on_file`, each file's report goes there as it is ready, and the result keeps only
     those that hold a failure. Files that match a glob of `exclude` are copied unexamined.
     """
+    require_paths(output=output, report=report)
+    require_functions(on_file=on_file)
+    require_type("options", options, (Options, type(None)), "an Options")
+    require_type("cluster", cluster, (str, type(None)), "an address")
     if (output is None) != in_place:
         raise UsageError("give either an output or in-place, and not both.")
     check_limits(timeout, memory_limit)

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from nodeforge.arguments import require_count, require_functions, require_paths, require_type
 from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_up
 from nodeforge.batch.kinds import claims_bsp, kind_of
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
@@ -42,6 +43,12 @@ def check(
     The result lists the files in the order of the inputs. With `on_file`, each file's result
     goes there as it is ready, and the result keeps only those that hold a fault or a failure.
     """
+    require_paths(report=report)
+    require_functions(on_file=on_file)
+    require_count("rays", rays)
+    require_count("viewpoints", viewpoints)
+    require_type("maps", maps, (str, type(None)), "names and ranges in one string")
+    require_type("cluster", cluster, (str, type(None)), "an address")
     check_limits(timeout, memory_limit)
     threads = threads_for(jobs, progress)
     settings = CheckSettings(maps, rays, viewpoints)

@@ -47,6 +47,33 @@ def build_file(task: Task, settings: Settings, threads: Threads) -> FileResult:
     return result
 
 
+def build_in_memory(
+    data: bytes, name: str, options: Options, threads: Threads
+) -> tuple[bytes, FileReport]:
+    """Build a file's bytes. An archive's report takes in those of its members."""
+    start = time.perf_counter()
+    report = FileReport(path=name)
+    settings = Settings(options, hashes=True)
+    try:
+        context = _with_rmb(Context(), Path(options.rmb) if options.rmb else None)
+        chunks, members = _rebuild(data, settings, context, threads, report)
+    except Exception as error:
+        cause = cause_of(error)
+        return data, FileReport(path=name, status="failed", cause=cause, retry=is_transient(error))
+
+    _note_result(report, data, chunks, settings)
+    for member in members:
+        report.maps += member.maps
+        report.warnings += [f"{member.path}: {text}" for text in member.warnings]
+        report.notices += [f"{member.path}: {text}" for text in member.notices]
+    report.cause = " ".join(f"{member.path}: {member.cause}" for member in members if member.cause)
+    if report.cause:
+        report.status = "failed"
+
+    report.seconds = round(time.perf_counter() - start, 4)
+    return (b"".join(chunks) if chunks else data), report
+
+
 def give_up(task: Task, settings: Settings, cause: str, *, retry: bool) -> FileResult:
     """Report a file as failed. If it is missing from a mirror, copy it there as it is."""
     report = FileReport(path=task.source, status="failed", cause=cause, retry=retry)
@@ -185,8 +212,11 @@ def _context_of(task: Task, options: Options) -> Context:
     if not options.gwa and os.path.isfile(gwa_target(task)):
         wad = Path(task.target)
     context = Context(gwa=read_companion(wad, ".gwa"), gwa_name=companion(wad, ".gwa").name)
+    return _with_rmb(context, rmb_path(task, options))
 
-    path = rmb_path(task, options)
+
+def _with_rmb(context: Context, path: Path | None) -> Context:
+    """Read an RMB file into the context, if there is one to use."""
     if path is None:
         return context
     if not os.path.isfile(path):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
+from nodeforge.arguments import one_or_several
 from nodeforge.batch.task import Task
 from nodeforge.containers.disk import SWAP_SUFFIX, TEMPORARY_SUFFIX, settle, temporary_prefix
 from nodeforge.errors import UsageError
@@ -94,7 +95,7 @@ def _may_hold_pairs(folder: str) -> bool:
 
 def as_paths(inputs: Inputs) -> list[Path]:
     """Return one input, or several, as a list of paths."""
-    names = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    names = one_or_several("inputs", inputs, (str, os.PathLike), "a path")
     if not names:
         raise UsageError("name at least one input.")
 
@@ -132,7 +133,7 @@ def plan_tasks(
 
     A file that a glob of `exclude` matches still has a task, which is marked as excluded.
     """
-    globs = [exclude] if isinstance(exclude, str) else list(exclude)
+    globs = one_or_several("exclude", exclude, (str,), "a glob")
     paths = as_paths(inputs)
     several = len(paths) > 1
     ignored_paths = {os.path.realpath(each) for each in ignored}

@@ -5,11 +5,12 @@ import os
 import time
 from pathlib import Path
 
+from nodeforge.arguments import require_choice, require_type
 from nodeforge.batch.plan import AnyPath, Inputs, as_paths, names_folder
 from nodeforge.containers.disk import read_file, write_file, write_files
 from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.errors import MapError, UsageError, cause_of
-from nodeforge.options import VIS_LEVELS
+from nodeforge.options import VIS_LEVELS, VisLevel
 from nodeforge.quake3.formats.game import game_folders
 from nodeforge.quake3.formats.ibsp import visible_share, write_ibsp
 from nodeforge.quake3.formats.side_files import write_lin
@@ -22,13 +23,14 @@ def compile_quake3(
     output: AnyPath,
     *,
     game: Inputs | None = None,
-    vis: str = "full",
+    vis: VisLevel = "full",
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Quake3Report:
     """Write a .bsp, with its .prt and .srf. A map that fails leaves them as they were."""
-    if vis not in VIS_LEVELS:
-        raise UsageError(f"vis cannot be {vis!r}. Choose from: {', '.join(VIS_LEVELS)}.")
+    require_choice("vis", vis, VIS_LEVELS)
+    for name, value in (("source", source), ("output", output)):
+        require_type(name, value, (str, os.PathLike), "a path")
 
     path = Path(source)
     threads = threads_for(jobs, progress)

@@ -1,9 +1,11 @@
 """The unit of work, which is one file: what a worker is given and what it hands back."""
 
+import numbers
 import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nodeforge.arguments import require_type
 from nodeforge.errors import UsageError
 from nodeforge.options import Options
 from nodeforge.reports import FileReport
@@ -49,6 +51,7 @@ class WorkerSettings(NamedTuple):
 def check_limits(timeout: float | None, memory_limit: int | None) -> None:
     """Refuse limits that no file could meet."""
     for limit in (timeout, memory_limit):
+        require_type("a timeout or a memory limit", limit, (numbers.Real, type(None)), "a number")
         if limit is not None and not limit > 0:  # written so that NaN is refused too
             raise UsageError("a timeout or a memory limit must be above zero.")
 

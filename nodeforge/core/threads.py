@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from nodeforge.errors import UsageError
+from nodeforge.arguments import require_count, require_functions
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -68,9 +68,12 @@ class Threads:
 
 def threads_for(jobs: int | None, progress: Progress | None = None) -> Threads:
     """Check the user's number of jobs. With none, take all the cores."""
-    if jobs is not None and jobs < 1:
-        raise UsageError("jobs must be 1 or more.")
-    return Threads(jobs or _all_cores(), progress)
+    require_functions(progress=progress)
+    if jobs is None:
+        return Threads(_all_cores(), progress)
+
+    require_count("jobs", jobs, least=1)
+    return Threads(int(jobs), progress)
 
 
 def threads_on_demand(jobs: int | None, progress: Progress | None = None) -> Threads:
@@ -79,6 +82,7 @@ def threads_on_demand(jobs: int | None, progress: Progress | None = None) -> Thr
     Counting the cores and using them both need joblib, whose import outlasts a small build.
     """
     if jobs is None:
+        require_functions(progress=progress)
         return Threads(1, progress, on_demand=True)
     return threads_for(jobs, progress)
 

@@ -3,18 +3,20 @@
 import hashlib
 import itertools
 import json
+import numbers
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from nodeforge.arguments import one_or_several, require_count, require_type
 from nodeforge.containers.disk import write_file
 from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.doom.formats.source_maps import source_lumps
 from nodeforge.doom.formats.wad import Wad, write_wad
 from nodeforge.doom.pipeline.wad import build_wad
-from nodeforge.errors import MapError, UsageError
+from nodeforge.errors import MapError
 from nodeforge.generator.manifest import (
     MANIFEST_NAME,
     MANIFEST_VERSION,
@@ -25,7 +27,7 @@ from nodeforge.generator.manifest import (
 )
 from nodeforge.generator.maps import new_map
 from nodeforge.generator.spread import spread
-from nodeforge.options import Options
+from nodeforge.options import Family, MapFormatName, NodesChoice, Options, RejectChoice
 from nodeforge.reports import FileReport
 from nodeforge.version import VERSION
 
@@ -36,15 +38,15 @@ _FIGURES = ("nodes", "segs", "subsectors", "mean_depth", "visible_pairs")
 def generate(
     folder: str | os.PathLike[str],
     *,
-    family: str | Sequence[str] = "rooms",
+    family: Family | Sequence[Family] = "rooms",
     lines: int | Sequence[int] = 1000,
     count: int = 1,
     seed: int = 0,
-    format: str = "doom",
+    format: MapFormatName = "doom",
     fractions: bool = False,
     build: bool = True,
-    nodes: str | Sequence[str] = "auto",
-    reject: str = "full",
+    nodes: NodesChoice | Sequence[NodesChoice] = "auto",
+    reject: RejectChoice = "full",
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Manifest:
@@ -52,13 +54,14 @@ def generate(
 
     Seeds run up from `seed`. Files that the folder's manifest already lists stay in it.
     """
-    if count < 1:
-        raise UsageError("count must be 1 or more.")
+    require_type("folder", folder, (str, os.PathLike), "a path")
+    require_type("seed", seed, numbers.Integral, "a whole number")
+    require_count("count", count, least=1)
 
-    families = _as_list(family)
-    sizes = _as_list(lines)
+    families = one_or_several("family", family, (str,), "a name")
+    sizes = one_or_several("lines", lines, (numbers.Integral,), "a whole number")
     seeds = range(seed, seed + count)
-    node_formats = _as_list(nodes)
+    node_formats = one_or_several("nodes", nodes, (str,), "a name")
     if not build:
         node_formats = [None]
 
@@ -75,6 +78,9 @@ def regenerate(
     manifest: str | os.PathLike[str], folder: str | os.PathLike[str], *, jobs: int | None = None
 ) -> list[str]:
     """Make a manifest's files again. Return a message for each whose bytes differ from its hash."""
+    for name, value in (("manifest", manifest), ("folder", folder)):
+        require_type(name, value, (str, os.PathLike), "a path")
+
     old_entries = read_manifest(Path(manifest))
     recipes = [Recipe(**entry["recipe"]) for entry in old_entries]
 
@@ -97,11 +103,6 @@ def regenerate(
         else:
             differences.append(f"{old['file']}: the map differs.")
     return differences
-
-
-def _as_list(choice: str | int | Sequence[str] | Sequence[int]) -> list[Any]:
-    """Accept one value or several."""
-    return [choice] if isinstance(choice, str | int) else list(choice)
 
 
 def _make_all(

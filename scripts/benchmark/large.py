@@ -28,9 +28,7 @@ def bare_map(bench: Bench, family: str, lines: int) -> tuple[Path, nodeforge.Lev
     folder = bench.folder / f"{family}-{lines}"
     manifest = nodeforge.generate(folder, family=family, lines=lines, format="udmf", build=False)
     path = folder / manifest["files"][0]["file"]
-    level = read_level(maps_in(path.read_bytes())[0])
-    assert level
-    return path, level
+    return path, nodeforge.read_maps(path)[0].level
 
 
 def _least_times(steps: Sequence[Callable[[], object]], rounds: int) -> list[float]:

@@ -3,7 +3,7 @@
 import struct
 from dataclasses import dataclass, field
 
-from nodeforge import Level
+from nodeforge.doom.model.level import Level
 
 TEN = "THINGS LINEDEFS SIDEDEFS VERTEXES SEGS SSECTORS NODES SECTORS REJECT BLOCKMAP".split()  # noqa: SIM905
 _ASSIGNMENT = "{} = {};\n"

@@ -43,7 +43,7 @@ _THING = "thing { x = %; y = %; angle = %; type = %; single = true; " + _SKILLS 
 _LINEDEF = "linedef { v1 = %; v2 = %; sidefront = %; % = true; %}\n"
 _SECTOR = (
     "sector { heightfloor = %; heightceiling = %; lightlevel = %; "
-    'texturefloor = "%"; textureceiling = "%"; }\n'
+    'texturefloor = "%"; textureceiling = "%"; %}\n'
 )
 
 
@@ -65,6 +65,12 @@ class NewMap(NamedTuple):
     ceiling_flat: Texts
     wall: Texts
     things: Wide  # rows of x, y, angle and type
+    places: int = _DECIMAL_PLACES  # of x and y, if they are not in thousandths
+
+    # These stand in for `polyobject` and `exit_line`. A line's row is its special and tag, or
+    # its Hexen special and five arguments. A sector's is its special and tag.
+    line_specials: Wide | None = None
+    sector_specials: Wide | None = None
 
 
 class _Sidedefs(NamedTuple):
@@ -127,7 +133,7 @@ def _binary(new: NewMap, hexen: bool) -> dict[str, bytes]:
 
     lumps = dict.fromkeys(TEN_LUMPS, b"")
     lumps["VERTEXES"] = _records(
-        len(new.x), x=("i2", new.x // THOUSANDTHS), y=("i2", new.y // THOUSANDTHS)
+        len(new.x), x=("i2", new.x // 10**new.places), y=("i2", new.y // 10**new.places)
     )
     lumps["SIDEDEFS"] = _records(
         len(sidedefs.sector),
@@ -144,7 +150,7 @@ def _binary(new: NewMap, hexen: bool) -> dict[str, bytes]:
         floor_flat=("S8", new.floor_flat),
         ceiling_flat=("S8", new.ceiling_flat),
         light=("i2", new.light),
-        special_and_tag=("i4", 0),
+        special_and_tag=("2u2", 0 if new.sector_specials is None else new.sector_specials),
     )
 
     if hexen:
@@ -167,8 +173,7 @@ def _doom_lumps(new: NewMap, sidedefs: _Sidedefs) -> dict[str, bytes]:
         v1=("u2", new.v1),
         v2=("u2", new.v2),
         flags=("u2", _line_flags(new)),
-        special=("u2", _is_exit(new) * _DOOM_EXIT),
-        tag=("u2", 0),
+        special_and_tag=("2u2", _doom_specials(new)),
         front=("u2", sidedefs.front),
         back=("u2", sidedefs.back),
     )
@@ -192,10 +197,8 @@ def _hexen_lumps(new: NewMap, sidedefs: _Sidedefs) -> dict[str, bytes]:
         len(new.v1),
         v1=("u2", new.v1),
         v2=("u2", new.v2),
-        flags=("u2", _line_flags(new) + _is_exit(new) * _HEXEN_USE),
-        special=("u1", _hexen_specials(new)),
-        arg0=("u1", new.polyobject),
-        other_args=("u4", 0),
+        flags=("u2", _line_flags(new) + _is_used(new) * _HEXEN_USE),
+        special_and_args=("6u1", _hexen_specials(new)),
         front=("u2", sidedefs.front),
         back=("u2", sidedefs.back),
     )
@@ -211,36 +214,85 @@ def _is_exit(new: NewMap) -> Flags:
     return is_exit
 
 
+def _is_used(new: NewMap) -> Flags:
+    """Flag the lines whose Hexen special the player sets off by using them, not by crossing."""
+    if new.line_specials is None:
+        return _is_exit(new)
+    is_used: Flags = (new.line_specials[:, 0] > _POLYOBJECT_START) & (new.back == NONE)
+    return is_used
+
+
+def _doom_specials(new: NewMap) -> Wide:
+    """Return each line's special and tag."""
+    if new.line_specials is not None:
+        return new.line_specials
+    return np.outer(_is_exit(new), [_DOOM_EXIT, 0])
+
+
 def _hexen_specials(new: NewMap) -> Wide:
-    specials = np.where(new.polyobject > 0, _POLYOBJECT_START, 0)
-    return np.where(_is_exit(new), _HEXEN_EXIT, specials)
+    """Return each line's special and five arguments."""
+    if new.line_specials is not None:
+        return new.line_specials
+
+    specials = np.outer(new.polyobject, [0, 1, 0, 0, 0, 0])
+    specials[new.polyobject > 0, 0] = _POLYOBJECT_START
+    specials[_is_exit(new), 0] = _HEXEN_EXIT
+    return specials
+
+
+def _has_doom_specials(new: NewMap) -> bool:
+    return new.line_specials is not None and new.line_specials.shape[1] == 2
 
 
 def _textmap(new: NewMap) -> bytes:
     """Return the map as UDMF text, a block to a line."""
     sidedefs = _sidedefs(new, share=False)
-    x = decimals(new.x, _DECIMAL_PLACES)
-    y = decimals(new.y, _DECIMAL_PLACES)
+    x = decimals(new.x, new.places)
+    y = decimals(new.y, new.places)
 
     blocks = (
         rows(_THING, *new.things.T),
         rows("vertex { x = %; y = %; }\n", x, y),
         _linedef_blocks(new, sidedefs),
         _sidedef_blocks(sidedefs),
-        rows(_SECTOR, new.floor, new.ceiling, new.light, new.floor_flat, new.ceiling_flat),
+        _sector_blocks(new),
     )
-    return b"".join([b'namespace = "zdoom";\n', *map(joined, blocks)])
+    namespace = b"doom" if _has_doom_specials(new) else b"zdoom"
+    return b"".join([b'namespace = "%s";\n' % namespace, *map(joined, blocks)])
+
+
+def _sector_blocks(new: NewMap) -> Texts:
+    actions = np.zeros(len(new.floor), "S1")
+    if new.sector_specials is not None:
+        actions = rows("special = %; id = %; ", *new.sector_specials.T)
+        actions = np.where(new.sector_specials.any(axis=1), actions, b"")
+
+    flats = (new.floor_flat, new.ceiling_flat)
+    return rows(_SECTOR, new.floor, new.ceiling, new.light, *flats, actions)
+
+
+def _line_actions(new: NewMap) -> Texts:
+    """Return the keys that say what each line does, or nothing for a line that does nothing."""
+    if new.line_specials is None:
+        specials = _hexen_specials(new)
+        actions = rows("special = %; arg0 = %; playeruse = true; ", *specials.T[:2])
+    elif _has_doom_specials(new):
+        specials = new.line_specials
+        actions = rows("special = %; arg0 = %; id = %; ", *specials.T, specials[:, 1])
+    else:
+        specials = new.line_specials
+        arguments = "".join(f"arg{number} = %; " for number in range(5))
+        trigger = np.where(_is_used(new), b"playeruse", b"playercross")
+        actions = rows("special = %; " + arguments + "% = true; ", *specials.T, trigger)
+
+    return np.where(specials.any(axis=1), actions, b"")
 
 
 def _linedef_blocks(new: NewMap, sidedefs: _Sidedefs) -> Texts:
-    specials = _hexen_specials(new)
-    action = rows("special = %; arg0 = %; playeruse = true; ", specials, new.polyobject)
-    action = np.where(specials > 0, action, b"")
-
     # Either text ends in the name of a flag, which _LINEDEF sets to true.
     two_sided = rows("sideback = %; twosided", sidedefs.back)
     back = np.where(new.back != NONE, two_sided, b"blocking")
-    return rows(_LINEDEF, new.v1, new.v2, sidedefs.front, back, action)
+    return rows(_LINEDEF, new.v1, new.v2, sidedefs.front, back, _line_actions(new))
 
 
 def _sidedef_blocks(sidedefs: _Sidedefs) -> Texts:

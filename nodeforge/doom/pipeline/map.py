@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from nodeforge.core.threads import Threads
 from nodeforge.core.wording import listed
-from nodeforge.doom.bsp.efforts import EFFORTS
 from nodeforge.doom.checks.clashes import clash_warnings
 from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.sectors import unclosed_warnings
@@ -18,7 +17,7 @@ from nodeforge.doom.checks.specks import speck_warnings
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import MapLumps, with_built
-from nodeforge.doom.model.limits import LEAF_EDGES, extent_counts, level_counts
+from nodeforge.doom.model.limits import extent_counts, level_counts
 from nodeforge.doom.model.lump import Lump, new_lump
 from nodeforge.doom.pipeline.blockmap import BlockmapLump, make_blockmap
 from nodeforge.doom.pipeline.context import Context
@@ -34,7 +33,7 @@ from nodeforge.doom.pipeline.plan import plan_rebuild
 from nodeforge.doom.pipeline.preferences import settled
 from nodeforge.doom.pipeline.reject import RejectLump, make_reject
 from nodeforge.doom.pipeline.stored_trees import NodeLumps
-from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.pipeline.trees import Trees, tuning_for
 from nodeforge.errors import cause_of, is_transient
 from nodeforge.options import Options, Preferences
 from nodeforge.reports import MapReport
@@ -167,9 +166,7 @@ def _skipped(source: MapLumps) -> Outcome:
 
 def _search(original: Original, options: Options, threads: Threads) -> Trees:
     """Set up the search for partitions. It runs when a stage first asks for a tree."""
-    # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
-    max_leaf = LEAF_EDGES.get(original.source.format, 0) // 2
-    tuning = EFFORTS[options.effort]._replace(max_leaf=max_leaf)
+    tuning = tuning_for(options.effort, original.source.format)
     unseen = original.inert.unseen_sides if "segs" in options.trim else None
     return Trees(original.level, threads, tuning, options.polyobjects, unseen_sides=unseen)
 

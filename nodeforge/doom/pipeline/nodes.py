@@ -24,7 +24,7 @@ def make_main_tree(original: Original, options: Options, trees: Trees) -> NodeLu
     if options.nodes == "keep":
         return _kept(original, options)
 
-    cleared = _without_nodes(original)
+    cleared = without_nodes(original)
     if options.nodes == "none":
         return NodeLumps(cleared)
 
@@ -57,7 +57,7 @@ def _kept(original: Original, options: Options) -> NodeLumps:
     return NodeLumps({}, old.format, old.tree)
 
 
-def _without_nodes(original: Original) -> NewLumps:
+def without_nodes(original: Original) -> NewLumps:
     """Return the lumps that take the old tree, and its split vertices, out of the map."""
     source = original.source
     if source.format == "udmf":
@@ -90,7 +90,7 @@ def _with_fewest_segs(original: Original, trees: Trees) -> NodeLumps | None:
     """Search again for size alone. Return the result if vanilla can load it."""
     harder = replace(trees, tuning=FEWEST_SEGS)
     regular = [NODE_FORMATS["regular"]]
-    nodes = store_in_first_that_fits(original, harder, regular, _without_nodes(original))
+    nodes = store_in_first_that_fits(original, harder, regular, without_nodes(original))
     if past_vanilla(tree_counts(original, nodes)):
         return None
 

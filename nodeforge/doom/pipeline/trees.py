@@ -20,8 +20,15 @@ from nodeforge.doom.bsp.steering import NO_GUIDE, Guide, Steering
 from nodeforge.doom.formats.node_formats import NodeFormat
 from nodeforge.doom.model.effects import UNSPLIT
 from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.limits import LEAF_EDGES
 from nodeforge.doom.model.polyobjects import Polyobject, find_polyobjects, shared_subsectors
 from nodeforge.doom.model.tree import Boxes, Tree
+
+
+def tuning_for(effort: str, map_format: str) -> Tuning:
+    """Return the settings of the search for a map."""
+    # Half of a console leaf's edges are left for minisegs and for the neighbours' corners.
+    return EFFORTS[effort]._replace(max_leaf=LEAF_EDGES.get(map_format, 0) // 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-import nodeforge
 from nodeforge.doom.model.tree import subsector_areas
+from nodeforge.doom.pipeline import steps
 from tests.support.random_maps import fractional_maps, sound_maps, wild_maps
 from tests.support.sketch import Sketch, drawn
 from tests.support.wads import built, codes, faults, stored
@@ -15,7 +15,7 @@ def test_an_l_is_closed_by_one_pair_of_minisegs():
         |   c---d
         f-------e
     """)
-    tree = nodeforge.build_tree(room.level(), closed=True)
+    tree = steps.build_tree(room.level(), closed=True)
     one, other = np.flatnonzero(tree.seg_lines()[:, 0] == -1)
     assert tree.seg_partners()[[one, other]].tolist() == [other, one]
     assert subsector_areas(tree).sum() == 64 * 32 + 128 * 32

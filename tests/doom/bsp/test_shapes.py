@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
-import nodeforge
 from nodeforge.doom.bsp import build
 from nodeforge.doom.bsp.choose import MAX_SUBSECTOR
 from nodeforge.doom.bsp.efforts import FEWEST_SEGS
+from nodeforge.doom.pipeline import steps
 from tests.support.random_maps import mesh
 from tests.support.sketch import Sketch
 from tests.support.wads import built, faults
@@ -33,7 +33,7 @@ def test_a_round_room_is_cut_into_subsectors_of_bounded_size():
     sketch = Sketch()
     add_ring(sketch, 700, 12_000, 0)
 
-    sizes = np.diff(nodeforge.build_tree(sketch.level()).starts)
+    sizes = np.diff(steps.build_tree(sketch.level()).starts)
     assert sizes.max() <= MAX_SUBSECTOR
     assert not faults(built(sketch.lumps(), gl="v2"))
 
@@ -44,7 +44,7 @@ def test_a_convex_room_of_many_collinear_walls_is_cut_too():
     for start, end in zip(corners, corners[1:] + corners[:1], strict=True):
         sketch.line(start, end)
 
-    tree = nodeforge.build_tree(sketch.level())
+    tree = steps.build_tree(sketch.level())
     assert np.diff(tree.starts).max() <= MAX_SUBSECTOR
     assert tree.seg_count <= len(corners) + 2 * tree.subsector_count
 
@@ -55,7 +55,7 @@ def test_a_convex_room_of_many_collinear_walls_is_cut_too():
 )
 def test_rings_within_rings_give_a_shallow_tree(corners, drift, segs_per_side, effort):
     sketch = rings(500, corners, drift)
-    tree = nodeforge.build_tree(sketch.level(), effort=effort)
+    tree = steps.build_tree(sketch.level(), effort=effort)
 
     # Peeling them would be 2,000 levels deep or more, with at least 1.49 segs to a side.
     assert tree.depths().max() < 350
@@ -75,13 +75,13 @@ def test_halved_rings_pass_the_checks():
 @pytest.mark.parametrize("effort", ["normal", "best"])
 def test_pausing_for_ctrl_c_does_not_change_the_tree(effort, monkeypatch):
     level = mesh(1, 12, 64).level()
-    whole = nodeforge.build_tree(level, effort=effort)
+    whole = steps.build_tree(level, effort=effort)
 
     calls = []
     grow = build.grow
     monkeypatch.setattr(build, "_PIECES_PER_CALL", 100)
     monkeypatch.setattr(build, "grow", lambda *given: calls.append(1) or grow(*given))
-    paused = nodeforge.build_tree(level, effort=effort)
+    paused = steps.build_tree(level, effort=effort)
 
     assert len(calls) > 10
     assert np.array_equal(paused.nodes, whole.nodes)

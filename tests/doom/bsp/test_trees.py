@@ -8,6 +8,7 @@ import nodeforge
 from nodeforge.doom.model import locate
 from nodeforge.doom.model.level import Points
 from nodeforge.doom.model.locate import subsector_sectors
+from nodeforge.doom.pipeline import steps
 from tests.support.random_maps import sound_maps, wild_maps
 from tests.support.sketch import Sketch, drawn, platform_room
 from tests.support.wads import built, codes, faults, rebuild, stored
@@ -32,7 +33,7 @@ def test_an_l_is_two_subsectors_for_one_split():
         |   c---d
         f-------e
     """)
-    tree = nodeforge.build_tree(room.level())
+    tree = steps.build_tree(room.level())
     assert (tree.seg_count, tree.subsector_count) == (7, 2)
 
 
@@ -129,7 +130,7 @@ def test_lines_that_all_cross_outgrow_the_first_guess_at_room():
         sketch.line((0, 8 * index), (500, 8 * index), 0, 0).line(
             (8 * index, 0), (8 * index, 500), 0, 0
         )
-    assert nodeforge.build_tree(sketch.level()).seg_count > 4 * 59 * 59
+    assert steps.build_tree(sketch.level()).seg_count > 4 * 59 * 59
 
 
 @pytest.mark.parametrize("nodes", ["regular", "xnod"])
@@ -145,7 +146,7 @@ def test_any_lines_at_all_give_a_tree_without_faults(nodes, sketch):
 
 
 def test_the_accessors_describe_the_tree():
-    tree = nodeforge.build_tree(platform_room().level())
+    tree = steps.build_tree(platform_room().level())
     children, runs = tree.children(), tree.subsectors()
     assert sorted(~children[children < 0]) == list(range(tree.subsector_count))
     assert runs[:, 1].sum() == len(tree.seg_ends()) == len(tree.seg_lines()) == tree.seg_count

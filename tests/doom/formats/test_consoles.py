@@ -4,7 +4,6 @@ import struct
 import numpy as np
 import pytest
 
-import nodeforge
 from nodeforge import FileError, FileReport, Options
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.crowded import with_small_leaves
@@ -15,6 +14,7 @@ from nodeforge.doom.model.level import Points
 from nodeforge.doom.model.limits import LEAF_EDGES
 from nodeforge.doom.model.locate import PRECISE, locate, subsector_sectors
 from nodeforge.doom.model.tree import subsector_areas
+from nodeforge.doom.pipeline import steps
 from nodeforge.doom.pipeline.wad import build_wad, maps_in
 from tests.doom.formats.test_nodes import two_triangles
 from tests.support.installed import freedoom
@@ -157,7 +157,7 @@ def test_crowded_leaves_are_split_after_closing(sketch, kind, most):
 @pytest.mark.parametrize("seed", range(4))
 def test_small_leaves_cover_the_same_floor_with_the_same_sectors(seed, lean):
     level = (ring_of_blades(30 + seed) if seed % 2 else hall_beside_stripes(9 + seed)).level()
-    closed = nodeforge.build_tree(level, closed=True)
+    closed = steps.build_tree(level, closed=True)
     small = with_small_leaves(level, closed, 5, lean=lean)
     assert np.diff(small.starts).max() <= 5 < np.diff(closed.starts).max()
 

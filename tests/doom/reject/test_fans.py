@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import nodeforge
 from nodeforge.core.arrays import NONE
 from nodeforge.core.bits import BitTable
 from nodeforge.core.retry import fill_growing
@@ -15,6 +14,7 @@ from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.model.locate import subsector_sectors
 from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.pipeline import steps
 from nodeforge.doom.reject import beams, fragments
 from nodeforge.doom.reject.beams import Beam
 from nodeforge.doom.reject.cells import cells_of, wall_cells
@@ -87,7 +87,7 @@ def test_pvs_hides_nothing_that_brute_force_sees(sketch):
 
 def test_the_bytes_do_not_depend_on_the_jobs():
     level = mesh(3, 24).level()
-    assert nodeforge.build_reject(level, jobs=1) == nodeforge.build_reject(level, jobs=3)
+    assert steps.build_reject(level, jobs=1) == steps.build_reject(level, jobs=3)
 
 
 # Lines of no width

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import nodeforge
 from nodeforge.core.bits import BitTable
 from nodeforge.core.retry import fill_growing
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.doom.model.reject import pack_seen, unpack_seen
+from nodeforge.doom.pipeline import steps
 from nodeforge.doom.reject import grazing
 from nodeforge.doom.reject.lumps import into_reject
 from tests.support.installed import corpus_lumps, freedoom_map
@@ -22,7 +22,7 @@ from tests.support.wads import built, checked, codes, faults, rebuild, replaced,
 
 
 def sight(level):
-    return unpack_seen(nodeforge.build_reject(level), level.sector_count)
+    return unpack_seen(steps.build_reject(level), level.sector_count)
 
 
 def hidden_pairs(lumps):
