@@ -16,6 +16,7 @@ from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import NodeFormat, main_format, second_format
 from nodeforge.doom.formats.read_nodes import read_tree
+from nodeforge.doom.formats.zdbsp_v5 import with_v5_mended
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import maps_in, named_by
 from nodeforge.errors import FileError, LumpError, MapError, UsageError
@@ -84,8 +85,9 @@ class Map:
             return None
 
         level = self._level
+        source = with_v5_mended(self._source) if layout.name == "v5" else self._source
         try:
-            stored = read_tree(self._source, level._level, layout)
+            stored = read_tree(source, level._level, layout)
         except LumpError:
             return None
         return Tree(stored.tree, level, stored)

@@ -1,18 +1,16 @@
 """The public `Tree`."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nodeforge.api.level import Level
 from nodeforge.api.tables import table
 from nodeforge.arguments import require_choice, require_type
-from nodeforge.core.arrays import NONE, runs, starts_of, take
+from nodeforge.core.arrays import runs, starts_of, take
 from nodeforge.core.cached import cached
-from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.cells import find_cells
 from nodeforge.doom.bsp.partitions import fit_partitions
+from nodeforge.doom.bsp.steering import guide_to
 from nodeforge.doom.checks.loading import tree_refusals
 from nodeforge.doom.checks.play import arithmetic_of
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
@@ -22,7 +20,8 @@ from nodeforge.doom.model.level import to_fixed
 from nodeforge.doom.model.locate import PRECISE, locate, subsector_sectors
 from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.pipeline.original import Original
-from nodeforge.doom.pipeline.tree_lumps import tree_lumps
+from nodeforge.doom.pipeline.steps import search
+from nodeforge.doom.pipeline.tree_lumps import stored_lumps, tree_lumps
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.errors import LumpError, MapError, UsageError
 from nodeforge.options import NodeFormatName
@@ -117,7 +116,11 @@ class Tree:
     def lumps(self, format: NodeFormatName) -> dict[str, bytes]:
         """Return the lumps that hold the tree in a node format, by name, to put in its map."""
         require_choice("format", format, NODE_FORMATS)
-        original = Original(self._level._source, self._level._level)
+        source = self._level._source
+        if format == self.format:
+            return stored_lumps(source, NODE_FORMATS[format])
+
+        original = Original(source, self._level._level)
         return tree_lumps(original, self._search, NODE_FORMATS[format])
 
     def __repr__(self) -> str:
@@ -141,11 +144,10 @@ class Tree:
         if isinstance(self._origin, Trees):
             return self._origin
 
+        # Stored vertices are rounded, so cut the lines afresh along the stored partitions.
         self._require_sound()
-        tree = self._tree
-        is_wall = tree.segs.side != NONE
-        walls = inner.Tree(take(tree.segs, is_wall), starts_of(is_wall)[tree.starts], tree.nodes)
-        return replace(Trees(self._level._level, Threads()), edited=walls)
+        guide = guide_to(self._tree, np.arange(self.subsector_count, dtype=np.int32))
+        return search(self._level._level, "normal", 1, self._level._source.format).guided_by(guide)
 
     def _require_sound(self) -> None:
         """Refuse a stored tree whose subsectors have no one shape, or no sector."""

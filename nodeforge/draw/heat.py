@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patheffects import withStroke
 
 from nodeforge.core.arrays import Floats, Indices
@@ -32,9 +32,20 @@ _OFF_GRID = 0.51  # of a cell; its very middle would often lie on a linedef
 _MARKED = 3  # views in each panel
 _APART = 0.12  # the least distance between two marks, as a share of the window
 
+# Counts up to the limit take this share of the scale. The rest is purple, and darkens up to some
+# times the limit, so that a map far past it still shows where it is worst.
+_WITHIN = 0.75
+_MOST_TIMES = 4
+_COOL_TO_HOT = ("#e3f0f7", "#a9d6e0", "#b9e0a5", "#f9ea7f", "#f7a84b", "#e0452c")
 _HEAT = LinearSegmentedColormap.from_list(
-    "heat", ["#e3f0f7", "#a9d6e0", "#b9e0a5", "#f9ea7f", "#f7a84b", "#e0452c"]
-).with_extremes(over="#a3119c")
+    "heat",
+    [
+        *zip(np.linspace(0, _WITHIN, len(_COOL_TO_HOT)), _COOL_TO_HOT, strict=True),
+        (_WITHIN, "#d977d6"),
+        (1, "#5a1275"),
+    ],
+    N=1024,
+)
 
 
 class _Samples(NamedTuple):
@@ -117,10 +128,11 @@ def _paint(axes: Any, scene: Scene, samples: _Samples, counts: Indices, limit: i
     east = samples.west + samples.step * column_count
     north = samples.south + samples.step * row_count
     image = axes.imshow(
-        np.where(around > 0, around, np.nan),
+        np.where(around > 0, _on_scale(around, limit), np.nan),
         extent=(samples.west, east, samples.south, north),
         cmap=_HEAT,
-        norm=Normalize(0, limit),
+        vmin=0,
+        vmax=1,
         origin="lower",
         interpolation="nearest",
         zorder=2,
@@ -165,10 +177,16 @@ def _mark(axes: Any, spot: Floats, heading: int, count: int) -> None:
     axes.annotate(str(count), xytext=tuple(-14 * way), fontsize=9, color=INK, **text, **beside)
 
 
+def _on_scale(counts: Floats, limit: int) -> Floats:
+    """Return where counts lie on the scale of colours, from 0 to 1."""
+    return np.interp(counts, (0, limit + 0.5, _MOST_TIMES * limit), (0, _WITHIN, 1))
+
+
 def _add_scale(row: Any, image: Any, name: str) -> None:
     limit = FRAME_LIMITS[name]
-    scale = row[0].figure.colorbar(
-        image, ax=row, extend="max", shrink=0.7, pad=0.01, ticks=range(0, limit + 1, limit // 4)
-    )
+    counts = limit * np.array([0, 0.25, 0.5, 0.75, 1, 2, _MOST_TIMES])
+
+    scale = row[0].figure.colorbar(image, ax=row, shrink=0.7, pad=0.01)
+    scale.set_ticks(_on_scale(counts, limit), labels=[f"{count:.0f}" for count in counts])
     scale.set_label(f"{name}; purple is past vanilla's {limit}")
     scale.outline.set_visible(False)

@@ -90,6 +90,8 @@ def test_gl_lumps_come_with_their_marker(gl):
 @pytest.mark.parametrize(("old", "new"), [("regular", "xgl3"), ("xgl3", "regular")])
 def test_a_stored_tree_can_be_written_in_another_format(old, new):
     lumps = built(platform_room().lumps(), nodes=old)
+    assert only_map(lumps).tree.lumps(old).items() <= dict(lumps).items()
+
     converted = replaced(lumps, **only_map(lumps).tree.lumps(new))
     assert checked(converted).nodes == new and not faults(converted)
 

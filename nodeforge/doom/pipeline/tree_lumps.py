@@ -1,7 +1,7 @@
 """The lumps of one tree in one format, for a program that puts them in the map itself."""
 
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
-from nodeforge.doom.formats.maps import with_built
+from nodeforge.doom.formats.maps import MapLumps, with_built
 from nodeforge.doom.formats.node_formats import NodeFormat
 from nodeforge.doom.pipeline.node_choice import main_formats
 from nodeforge.doom.pipeline.nodes import without_nodes
@@ -10,6 +10,8 @@ from nodeforge.doom.pipeline.stored_trees import store_in_first_that_fits
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.errors import MapError
 from nodeforge.options import Options
+
+_TREE_LUMPS = ("VERTEXES", "SEGS", "SSECTORS", "NODES", "LEAFS", "ZNODES")
 
 
 def tree_lumps(original: Original, trees: Trees, layout: NodeFormat) -> dict[str, bytes]:
@@ -27,3 +29,12 @@ def tree_lumps(original: Original, trees: Trees, layout: NodeFormat) -> dict[str
     lumps = store_in_first_that_fits(original, trees, [layout], dict.fromkeys(source.gl)).lumps
     _, group = with_gl_marked(with_built(source, lumps), apart=True)
     return {lump.name: bytes(lump.data) for lump in group}
+
+
+def stored_lumps(source: MapLumps, layout: NodeFormat) -> dict[str, bytes]:
+    """Return the lumps that hold the map's own tree in this format."""
+    if layout.home == "gl":
+        lumps = [lump for lump in (source.gl_marker, *source.gl.values()) if lump]
+    else:
+        lumps = [lump for name, lump in source.own.items() if name in _TREE_LUMPS]
+    return {lump.name: bytes(lump.data) for lump in lumps}

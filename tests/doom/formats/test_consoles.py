@@ -184,7 +184,7 @@ def test_a_missing_leafs_is_added_in_its_place(kind, after, repair):
 
 
 def test_more_edges_than_doom_64_can_number_are_refused(monkeypatch):
-    source = pillar_grid(60, 60).lumps("doom64")
+    source = pillar_grid(63, 63).lumps("doom64")
     assert "edges, and consoles number 32,768" in rebuild(source)[1].cause
 
     monkeypatch.setattr(consoles, "CONSOLE_INDICES", 1 << 20)
