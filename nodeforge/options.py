@@ -123,7 +123,7 @@ class Preferences(Options):
     are no authority on how it should play.
     """
 
-    udmf_nodes: str = "xgln"
+    udmf_nodes: NodesChoice = "xgln"
 
 
 def _savings(trim: str | Iterable[str]) -> tuple[str, ...]:
@@ -196,7 +196,7 @@ def _require_options_agree(options: Options) -> None:
         raise UsageError("vanilla engines cannot play an empty blockmap.")
 
 
-def blockmap_style_of(options: Options) -> str:
+def blockmap_style_of(options: Options) -> BlockmapStyle:
     """Return the style to build. A trimmed BLOCKMAP is the smallest, unless a style is named."""
     trims_blockmap = "lines" in options.trim or "zero" in options.trim
     if trims_blockmap and not is_named(options.blockmap_style):

@@ -112,7 +112,8 @@ def own_lumps(level: Level, specials: NDArray[np.int32], kind: str, name: str) -
         _require_binary_holds(level, specials, kind)
 
     def scaled(fixed: Wide) -> Wide:
-        return np.rint(fixed / UNIT * 10**_PLACES).astype(np.int64)
+        decimals: Wide = np.rint(fixed / UNIT * 10**_PLACES).astype(np.int64)
+        return decimals
 
     def for_every_sector(value: Any) -> NDArray[Any]:
         return np.full(level.sector_count, value)

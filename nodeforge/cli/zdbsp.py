@@ -8,7 +8,7 @@ from typing import NoReturn
 from nodeforge.cli.console import FAILED, progress_bar, run_process
 from nodeforge.cli.summary import Printer
 from nodeforge.errors import UsageError
-from nodeforge.options import Preferences
+from nodeforge.options import GlChoice, NodesChoice, Preferences, RejectChoice
 from nodeforge.version import VERSION
 
 # Each long option's letter. A trailing = or : means that it takes a value.
@@ -42,7 +42,7 @@ _LETTERS = {
 }
 _UNLETTERED = ["no-sse", "no-sse2"]
 
-_REJECTS = {
+_REJECTS: dict[str, RejectChoice] = {
     "empty-reject": "empty",
     "zero-reject": "zero",
     "full-reject": "full",
@@ -99,8 +99,8 @@ def parse(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 
 def translate(given: dict[str, str]) -> Preferences:
     """Return the build options that give the lumps and formats which ZDBSP would write."""
-    gl_version = "v5" if "gl-v5" in given else "v2"
-    formats_by_packing = {
+    gl_version: GlChoice = "v5" if "gl-v5" in given else "v2"
+    formats_by_packing: dict[str, tuple[NodesChoice, GlChoice]] = {
         "": ("regular", gl_version),
         "extended": ("xnod", "xgln"),
         "compress": ("znod", "zgln"),
@@ -108,7 +108,7 @@ def translate(given: dict[str, str]) -> Preferences:
     }
     packing = _last_of(given, ["extended", "compress", "compress-normal"])
     nodes, gl = formats_by_packing[packing]
-    udmf_nodes = "zgln" if nodes == "znod" else "xgln"
+    udmf_nodes: NodesChoice = "zgln" if nodes == "znod" else "xgln"
 
     gl_request = _last_of(given, ["gl", "gl-matching", "gl-only"])
     if "no-nodes" in given:

@@ -21,7 +21,7 @@ def check_switches(source: MapLumps, level: Level) -> list[Finding]:
     linedefs = records(source.data("LINEDEFS"), MAP_FORMATS[source.format].linedef)
     sidedefs = records(source.data("SIDEDEFS"), _SIDEDEF)
     prefixes = np.char.upper(sidedefs["textures"].astype("S3"))
-    shows_switch = np.isin(prefixes, _SWITCH_PREFIXES).any(axis=1)
+    shows_switch = np.isin(prefixes, _SWITCH_PREFIXES).sum(axis=1) > 0
 
     sides = np.flatnonzero(level.side_sectors != NONE)
     numbers = np.column_stack([linedefs["front"], linedefs["back"]]).ravel()[sides]

@@ -52,7 +52,7 @@ def _savings_for(failure: LimitError, by_limit: dict[str, str], options: Options
 
 
 def _with_savings(options: Options, savings: Collection[str]) -> Options:
-    return replace(options, trim=[*options.trim, *savings])
+    return replace(options, trim=",".join([*options.trim, *savings]))
 
 
 def _remedy(build: Callable[[Options], object], options: Options, failure: LimitError) -> str:

@@ -27,13 +27,13 @@ class Plan(NamedTuple):
 
 def plan_rebuild(original: Original, options: Options, has_rmb_rules: bool) -> Plan:
     """Plan to do as the options say. `auto` adds to a UDMF map only the lumps that engines need."""
-    blockmap = options.blockmap
+    blockmap: str = options.blockmap
     if blockmap == "auto" and original.goes_without("BLOCKMAP"):
         blockmap = "absent"
     if options.blockmap == "auto" and _gets_empty_blockmap(original, options):
         blockmap = "empty"
 
-    reject = options.reject
+    reject: str = options.reject
     if reject == "auto" and original.goes_without("REJECT") and not has_rmb_rules:
         reject = "absent"
 

@@ -6,7 +6,7 @@ from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import reject_size
-from nodeforge.options import Preferences
+from nodeforge.options import NodesChoice, Preferences
 
 
 def settled(options: Preferences, source: MapLumps, level: Level) -> Preferences:
@@ -19,7 +19,7 @@ def settled(options: Preferences, source: MapLumps, level: Level) -> Preferences
 
     # A UDMF map gets its nodes, and no lump that it did not have.
     if source.format == "udmf":
-        nodes = "keep" if keeps_nodes else options.udmf_nodes
+        nodes: NodesChoice = "keep" if keeps_nodes else options.udmf_nodes
         reject = options.reject if "REJECT" in source.own else "auto"
         return replace(options, nodes=nodes, gl="auto", blockmap="auto", reject=reject)
 

@@ -5,6 +5,7 @@ steps, since what BLOCKMAP and REJECT need depends on which engines can load the
 """
 
 from dataclasses import replace
+from typing import cast
 
 from nodeforge.core.arrays import take
 from nodeforge.core.wording import counted
@@ -22,7 +23,7 @@ from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.plan import Plan, plan_padding
 from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.errors import LumpError
-from nodeforge.options import Options, blockmap_style_of, is_named
+from nodeforge.options import BlockmapStyle, GlChoice, Options, blockmap_style_of, is_named
 
 # Vanilla and the consoles. Every port builds an empty BLOCKMAP and pads a short REJECT itself.
 _NOT_PORTS = {engine.name for engine in ENGINES if not engine.builds}
@@ -77,7 +78,8 @@ def _plan_trees(original: Original, options: Options) -> tuple[Options, Notes]:
         try:
             read_loadable_tree(source, original.level, gl_format)
         except LumpError as error:
-            return replace(keep, gl=gl_format.name), notes + notice(f"GL nodes rebuilt: {error}")
+            gl = cast(GlChoice, gl_format.name)
+            return replace(keep, gl=gl), notes + notice(f"GL nodes rebuilt: {error}")
 
     return keep, notes
 
@@ -130,13 +132,15 @@ def _plan_new_blockmap(
     return plan, new_facts
 
 
-def _choose_style(original: Original, options: Options, facts: MapFacts) -> tuple[str, MapFacts]:
+def _choose_style(
+    original: Original, options: Options, facts: MapFacts
+) -> tuple[BlockmapStyle, MapFacts]:
     """Return a new BLOCKMAP's style, and the facts of the map with such a lump.
 
     Ports build Boom's lists in place of an empty lump, so those keep their demos in sync. Unless
     the user named a style, a smaller one is taken if only that lets vanilla load the map.
     """
-    styles = ["boom", "exact", "smallest"]
+    styles: list[BlockmapStyle] = ["boom", "exact", "smallest"]
     if is_named(blockmap_style_of(options)):
         styles = [blockmap_style_of(options)]
 

@@ -1,5 +1,7 @@
 """The lumps of one tree in one format, for a program that puts them in the map itself."""
 
+from typing import cast
+
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
 from nodeforge.doom.formats.maps import MapLumps, with_built
 from nodeforge.doom.formats.node_formats import NodeFormat
@@ -9,7 +11,7 @@ from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.stored_trees import store_in_first_that_fits
 from nodeforge.doom.pipeline.trees import Trees
 from nodeforge.errors import MapError
-from nodeforge.options import Options
+from nodeforge.options import NodesChoice, Options
 
 _TREE_LUMPS = ("VERTEXES", "SEGS", "SSECTORS", "NODES", "LEAFS", "ZNODES")
 
@@ -18,7 +20,7 @@ def tree_lumps(original: Original, trees: Trees, layout: NodeFormat) -> dict[str
     """Return every lump that changes if the map gets this tree, the emptied ones too."""
     source = original.source
     if layout.home != "gl":
-        layouts = main_formats(original, Options(nodes=layout.name))  # type: ignore[arg-type]
+        layouts = main_formats(original, Options(nodes=cast(NodesChoice, layout.name)))
         lumps = store_in_first_that_fits(original, trees, layouts, without_nodes(original)).lumps
         return {name: bytes(data) for name, data in lumps.items() if data is not None}
 
