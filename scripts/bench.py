@@ -21,10 +21,6 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5, help="runs of each command (default: 5)")
     parser.add_argument("--freedoom", type=Path, default=Path("/usr/share/games/doom"))
     parser.add_argument(
-        "--command", action="append", default=[], help="for corpus: with {in} and {out}"
-    )
-    parser.add_argument("--plot", type=Path, help="for corpus: a picture to write")
-    parser.add_argument(
         "--toy", action="store_true", help="one round on tiny inputs, to see that the suite runs"
     )
     parser.add_argument(
@@ -67,8 +63,6 @@ def main(words: Sequence[str] | None = None) -> None:
             wad=wad,
             wads=wads,
             inputs=arguments.inputs,
-            commands=arguments.command,
-            plot=arguments.plot,
             toy=arguments.toy,
             release=arguments.release,
             peers=not arguments.no_peers,

@@ -13,7 +13,7 @@ from nodeforge.cli.arguments import Parser
 from nodeforge.cli.console import run_process
 from nodeforge.version import VERSION
 
-_COMMANDS = ("build", "check", "draw", "generate", "quake3", "setup")
+_COMMANDS = ("build", "check", "draw", "generate", "bench", "quake3", "setup")
 
 _EXAMPLES = """\
 Build the BSP tree, BLOCKMAP and REJECT of Doom maps, and compile Quake 3 maps.
@@ -23,6 +23,7 @@ examples:
   nodeforge check playable.wad
   nodeforge draw playable.wad -o tree.png
   nodeforge generate -o corpus --family caves --lines 10000
+  nodeforge bench corpus --command "zdbsp -R {in} -o {out}"
   nodeforge quake3 arena.map -o arena.bsp --game baseq3
 """
 

@@ -1,65 +1,44 @@
-"""Running commands in turn, and printing how they compare."""
+"""The suites' settings and tables. The racing itself is nodeforge.bench's."""
 
-import os
-import shlex
-import shutil
 import statistics
-import subprocess
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import nodeforge
+from nodeforge.bench.commands import is_ours, label_of, program, words_of
+from nodeforge.bench.race import Runner, race
+from nodeforge.bench.table import Row, table_lines
 from nodeforge.core.jit.store import cache_root
 
-# A child's peak memory starts from its parent's, so a small process does the launching.
-_LAUNCHER = """
-import os, sys, time
-quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
-if os.environ["ON_TERMINAL"]:
-    import termios, threading
-    screen, terminal = os.openpty()
-    termios.tcsetwinsize(terminal, (24, 80))
-    quiet = [(os.POSIX_SPAWN_DUP2, terminal, fd) for fd in range(3)]
-    def drain():
-        while os.read(screen, 4096): pass
-    threading.Thread(target=drain, daemon=True).start()
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
-"""  # noqa: E501
-OURS = "nodeforge build {in} -o {out}"
 ZDBSP = "zdbsp -R {in} -o {out}"
 
-Row = dict[str, str | float]
 _SUMMED = ("segs", "subsectors", "off_line", "misplaced", "visible_pairs")
 
 
 @dataclass
-class Result:
-    command: str
-    output: Path
-    times: list[float] = field(default_factory=list)
-    megabytes: float = 0.0
-    status: int = 0
+class Result(Runner):
+    """A runner that may run another release's code."""
+
     release: Path | None = None  # the checkout to run, if it is not this one
-    on_terminal: bool = False  # its messages go to a pseudo-terminal, and not to nowhere
 
     @property
-    def seconds(self) -> float:
-        return statistics.median(self.times)
+    def status(self) -> int:
+        """The exit status of the first run that failed, or 0."""
+        return (self.failure.status or 1) if self.failure else 0
 
     @property
     def label(self) -> str:
-        hidden = ("{in}", "{out}", "-o")
-        words = " ".join(word for word in self.command.split() if word not in hidden)
+        words = label_of(self.command)
         return f"{words} (release {self.release.name})" if self.release else words
 
-
-def program(name: str) -> str | None:
-    beside_python = shutil.which(name, path=str(Path(sys.executable).parent))
-    return beside_python or shutil.which(name)
+    def variables(self) -> dict[str, str]:
+        variables = super().variables()
+        if self.release:
+            cache = cache_root().resolve() / "releases" / self.release.name
+            variables["PYTHONPATH"] = str(self.release)
+            variables["NODEFORGE_CACHE"] = str(cache)
+        return variables
 
 
 @dataclass
@@ -69,8 +48,6 @@ class Bench:
     wad: Path  # for the suites that build one WAD
     wads: Sequence[Path]  # for those that make a large input out of many maps
     inputs: Sequence[Path]
-    commands: Sequence[str] = ()
-    plot: Path | None = None
     toy: bool = False
     release: Path | None = None
     peers: bool = True  # whether `reject` runs the other builders, which can take minutes
@@ -78,58 +55,25 @@ class Bench:
     def race(
         self, source: Path, commands: Sequence[str], on_terminal: bool = False
     ) -> list[Result]:
-        """Run the commands in turn, round after round, so that a slow minute slows them all.
+        """Race those of the commands whose programs are installed.
 
         Each nodeforge command is followed by the same command in the other release, if there is
         one. Both have one more run first, unmeasured, which fills their caches of compiled code.
         """
         results: list[Result] = []
         for command in commands:
-            name = shlex.split(command)[0]
-            if not program(name):
+            if not is_ours(command) and not program(words_of(command)[0]):
                 continue
 
             releases: list[Path | None] = [None]
-            if self.release and name.startswith("nodeforge"):
+            if self.release and is_ours(command):
                 releases.append(self.release)
             for release in releases:
                 output = self.folder / f"out{len(results)}{source.suffix}"
                 results.append(Result(command, output, release=release, on_terminal=on_terminal))
 
-        for result in results:
-            if result.command.startswith("nodeforge") and not self.toy:
-                run_once(Result(result.command, result.output, release=result.release), source)
-
-        for _ in range(self.rounds):
-            for result in results:
-                run_once(result, source)
+        race(results, source, self.rounds, warm_up=not self.toy)
         return results
-
-
-def _environment(release: Path | None) -> dict[str, str]:
-    """Return the variables under which the `nodeforge` command runs a release's own code."""
-    variables = dict(os.environ)
-    if release:
-        variables["PYTHONPATH"] = str(release)
-        variables["NODEFORGE_CACHE"] = str(cache_root().resolve() / "releases" / release.name)
-    return variables
-
-
-def run_once(result: Result, source: Path, fresh: bool = True) -> None:
-    if fresh and result.output.is_dir():
-        shutil.rmtree(result.output)
-    elif fresh:
-        result.output.unlink(missing_ok=True)
-    name, *words = shlex.split(result.command)
-    words = [w.replace("{in}", str(source)).replace("{out}", str(result.output)) for w in words]
-    launch = [sys.executable, "-S", "-c", _LAUNCHER, program(name) or name, *words]
-    variables = _environment(result.release)
-    variables["ON_TERMINAL"] = "yes" if result.on_terminal else ""
-    printed = subprocess.check_output(launch, cwd=result.output.parent, env=variables)
-    seconds, megabytes, status = printed.split()
-    result.times.append(float(seconds))
-    result.megabytes = max(result.megabytes, float(megabytes))
-    result.status = result.status or int(status)
 
 
 def quality(output: Path, viewpoints: int = 0) -> dict[str, float]:
@@ -149,17 +93,8 @@ def quality(output: Path, viewpoints: int = 0) -> dict[str, float]:
 
 
 def print_table(title: str, rows: Sequence[Row]) -> None:
-    def cell(value: str | float) -> str:
-        if isinstance(value, str):
-            return value
-        return f"{value:,.0f}" if value == int(value) or value >= 1000 else f"{value:.2f}"
-
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    lines = [names, ["---"] * len(names), *[[cell(row.get(n, "")) for n in names] for row in rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     print(f"\n{title}\n")
-    for line in lines:
-        print("| " + " | ".join(map(str.ljust, line, widths)) + " |", flush=True)
+    print("\n".join(table_lines(rows)), flush=True)
 
 
 def compare(

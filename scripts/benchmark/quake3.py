@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import nodeforge
-from benchmark.measure import Bench, Result, Row, print_table, program, run_once
+from benchmark.measure import Bench, Result, print_table
+from nodeforge.bench.commands import program
+from nodeforge.bench.table import Row
 
 _SAMPLE = Path(__file__).parents[2] / "data/quake3/maps/arena.map"
 
@@ -29,7 +31,7 @@ def _title(stage: str) -> str:
 
 
 def _run(result: Result, source: Path, fresh: bool = True) -> None:
-    run_once(result, source, fresh)
+    result.run(source, fresh=fresh)
     if result.status:
         sys.exit(f"{result.command} failed on {source}.")
 
@@ -47,7 +49,7 @@ def bsp_stage(bench: Bench) -> None:
             reports.append(nodeforge.compile_quake3(source, output, vis="none", jobs=1))
             if program("q3map2"):
                 _run(theirs, copy)
-                run_once(idle, copy)
+                idle.run(copy)
         ours, seconds = reports[0], statistics.median(each.seconds for each in reports[1:])
         if not program("q3map2"):
             row: Row = {"map": source.stem, "s": f"{seconds:.3f}" if ours.ok else "failed"}

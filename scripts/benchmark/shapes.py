@@ -7,7 +7,8 @@ import timeit
 import numpy as np
 
 import nodeforge
-from benchmark.measure import Bench, Row, print_table
+from benchmark.measure import Bench, print_table
+from nodeforge.bench.table import Row
 
 _RADIUS = 16_000
 _RING_WIDTH = 3

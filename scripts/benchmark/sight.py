@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark.large import bare_map
-from benchmark.measure import OURS, Bench, Result, Row, print_table, program, quality
+from benchmark.measure import Bench, Result, print_table, quality
+from nodeforge.bench.commands import OURS, program
+from nodeforge.bench.table import Row
 
 _PEERS = {
     "zokumbsp": "zokumbsp -n- -b- -rf {in} -o {out}",

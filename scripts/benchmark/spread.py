@@ -5,7 +5,8 @@ from pathlib import Path
 
 import nodeforge
 from benchmark.inputs import TOY_LINES, made_up_archive, sample_wads
-from benchmark.measure import OURS, Bench, compare
+from benchmark.measure import Bench, compare
+from nodeforge.bench.commands import OURS
 
 _MAPS = 32
 _LARGE = 20_000  # lines

@@ -6,7 +6,8 @@ import pstats
 import timeit
 
 import nodeforge
-from benchmark.measure import Bench, Row, print_table
+from benchmark.measure import Bench, print_table
+from nodeforge.bench.table import Row
 from nodeforge.core.jit import kernel
 from nodeforge.doom.bsp.build import pieces_of
 from nodeforge.doom.bsp.carriers import Carriers, find_carriers

@@ -9,23 +9,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
-from benchmark.large import bare_map, cores, corpus, scale
-from benchmark.measure import (
-    OURS,
-    ZDBSP,
-    Bench,
-    Result,
-    Row,
-    compare,
-    print_table,
-    program,
-    run_once,
-)
+from benchmark.large import bare_map, cores, scale
+from benchmark.measure import ZDBSP, Bench, Result, compare, print_table
 from benchmark.quake3 import bsp_stage, visibility
 from benchmark.shapes import shapes
 from benchmark.sight import reject, sight
 from benchmark.spread import checking, generating, spread
 from benchmark.stages import stages
+from nodeforge.bench.commands import OURS, program
+from nodeforge.bench.table import Row
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.pipeline.wad import maps_in
 from nodeforge.options import CHOICES
@@ -103,8 +95,8 @@ def archive(bench: Bench) -> None:
     shutil.rmtree(source)
     source = made_up_archive(maps, bench.folder / "large", 10 * count)
     first, again = (Result(ours, bench.folder / "large-out") for _ in range(2))
-    run_once(first, source)
-    run_once(again, source, fresh=False)
+    first.run(source)
+    again.run(source, fresh=False)
     compare(f"{10 * count:,} files, then the same command again", [first, again], judged=False)
 
 
@@ -146,7 +138,6 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "reject": reject,
     "default": default,
     "archive": archive,
-    "corpus": corpus,
     "scale": scale,
     "sight": sight,
     "cores": cores,
@@ -168,7 +159,6 @@ WITH_RELEASE = (
     "reject",
     "default",
     "archive",
-    "corpus",
     "scale",
     "sight",
     "start-up",

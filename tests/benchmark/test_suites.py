@@ -21,7 +21,6 @@ TABLES = {
     "reject": [(2, ["visible pairs"])],
     "default": [(1, ["s", "MB"])],
     "archive": [(1, ["s", "MB"]), (2, ["s", "MB"])],
-    "corpus": [(1, ["s", "lines", "segs"])],
     "scale": [(1, ["s", "segs"]), (1, ["s", "segs"])],
     "sight": [(4, ["peak MB", "visible pairs"])],
     "cores": [(2, ["speed"])],
@@ -86,6 +85,7 @@ def test_a_release_runs_its_own_code_with_its_own_cache(bench, tmp_path, capsys)
     cli = tmp_path / "old/nodeforge/cli"
     cli.mkdir(parents=True)
     (cli.parent / "__init__.py").touch()
+    (cli.parent / "__main__.py").write_text("from nodeforge.cli.main import run\nrun()\n")
     (cli / "__init__.py").touch()
     (cli / "main.py").write_text(
         "import os\n"
