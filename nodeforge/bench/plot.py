@@ -79,7 +79,12 @@ def _title(benchmark: Benchmark) -> str:
 def _caption(benchmark: Benchmark) -> str:
     cores = counted(int(benchmark.machine["cores"]), "core")
     rounds = counted(benchmark.rounds, "round")
-    return f"{rounds} on {cores}. Lower is better in every chart. Lines join the medians."
+    caption = f"{rounds} on {cores}. Lower is better in every chart. Lines join the medians."
+    if benchmark.machine.get("system") == "Windows":
+        return caption
+
+    # That is the launcher's size, which a builder's peak starts from.
+    return f"{caption} Memory reads no lower than about 9 MB."
 
 
 def _style_of(builder: int, is_crowded: bool = False) -> dict[str, Any]:
@@ -220,7 +225,7 @@ def _make_logarithmic(axes: Any, name: str) -> None:
     axes.set(**{f"{name}scale": "log", f"{name}lim": (least / 1.6, most * 1.6)})
 
     axis = getattr(axes, f"{name}axis")
-    steps = (1, 2, 5) if most / least < 300 else (1,)
+    steps = (1, 2, 5) if most / least < 100 else (1,)
     axis.set_major_locator(ticker.LogLocator(subs=steps))
     axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
     axis.set_minor_locator(ticker.NullLocator())

@@ -13,6 +13,7 @@ from nodeforge.containers.disk import write_file
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, read_wad, write_wad
 from nodeforge.doom.model.lump import Lump, new_lump
+from nodeforge.options import Family
 
 _WORDS_IN = {"VERTEXES": 2, "THINGS": 5}  # both start with x and y
 _SOURCES = ("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SECTORS")
@@ -26,7 +27,7 @@ def toy_wad(folder: Path) -> Path:
     return folder / name
 
 
-def doom_map(folder: Path, family: str, lines: int) -> Path:
+def doom_map(folder: Path, family: Family, lines: int) -> Path:
     """Generate a WAD of one unbuilt map in Doom's format."""
     manifest = nodeforge.generate(folder, family=family, lines=lines, format="doom", build=False)
     name: str = manifest["files"][0]["file"]

@@ -10,9 +10,10 @@ from benchmark.inputs import TOY_LINES
 from benchmark.measure import ZDBSP, Bench, compare, print_table
 from nodeforge.bench.commands import OURS
 from nodeforge.bench.table import Row
+from nodeforge.options import Family
 
 
-def bare_map(bench: Bench, family: str, lines: int) -> tuple[Path, nodeforge.Level]:
+def bare_map(bench: Bench, family: Family, lines: int) -> tuple[Path, nodeforge.Level]:
     """Generate an unbuilt UDMF map. At toy size it is small, whatever `lines` says."""
     if bench.toy:
         lines = TOY_LINES
@@ -43,7 +44,7 @@ def scale(bench: Bench) -> None:
 def cores(bench: Bench) -> None:
     """The tree of one huge map, and the sight of one open map, on one core and on two."""
     rows: list[Row] = []
-    stages: list[tuple[Callable[..., object], str, int]] = [
+    stages: list[tuple[Callable[..., object], Family, int]] = [
         (nodeforge.build_tree, "rooms", 1_000_000),
         (nodeforge.build_reject, "arena", 16_000),
     ]

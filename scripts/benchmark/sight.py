@@ -8,13 +8,14 @@ from benchmark.large import bare_map
 from benchmark.measure import Bench, Result, print_table, quality
 from nodeforge.bench.commands import OURS, program
 from nodeforge.bench.table import Row
+from nodeforge.options import Family
 
 _PEERS = {
     "zokumbsp": "zokumbsp -n- -b- -rf {in} -o {out}",
     "vigilantbsp": "taskset -c 0 vigilantbsp -n- -b- {in} -o {out}",
 }
-_GENERATED = [("rooms", 100_000), ("caves", 100_000), ("arena", 16_000)]
-_LARGEST = ("arena", 50_000)
+_GENERATED: list[tuple[Family, int]] = [("rooms", 100_000), ("caves", 100_000), ("arena", 16_000)]
+_LARGEST: tuple[Family, int] = ("arena", 50_000)
 
 
 def reject(bench: Bench) -> None:
