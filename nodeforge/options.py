@@ -20,7 +20,7 @@ VisLevel = Literal["none", "fast", "full"]
 VIS_LEVELS = get_args(VisLevel)
 """How much visibility a Quake 3 map may be given."""
 
-Family = Literal["rooms", "caves", "arena", "city", "maze", "spiral", "tricks"]
+Family = Literal["rooms", "caves", "arena", "city", "maze", "spiral", "tricks", "palace"]
 FAMILIES = get_args(Family)
 """The kinds of map that `generate` makes."""
 

@@ -13,6 +13,7 @@ from nodeforge.generator.caves import caves
 from nodeforge.generator.dice import Dice
 from nodeforge.generator.draft import Draft, topped_up
 from nodeforge.generator.dressing import dressed
+from nodeforge.generator.palace import palace
 from nodeforge.generator.rooms import rooms
 from nodeforge.generator.stress import arena, city, maze, spiral
 from nodeforge.generator.tricks import tricks
@@ -27,6 +28,7 @@ _FAMILIES: dict[str, Family] = {
     "maze": maze,
     "spiral": spiral,
     "tricks": tricks,
+    "palace": palace,
 }
 
 _SMALLEST_SIZE = 10  # tiles

@@ -33,7 +33,8 @@ def lumps_of(folder, **settings):
     ],
 )
 def test_every_family_has_the_size_asked_for_and_passes_check(tmp_path, family, settings):
-    sizes = [100, 1000, 10_000 if family != "arena" or "seed" not in settings else 2000]
+    is_slow_to_see = family in ("arena", "palace")
+    sizes = [100, 1000, 2000 if is_slow_to_see and "seed" in settings else 10_000]
     manifest = generate(tmp_path, family=family, lines=sizes, **settings)
     assert [each["lines"] for each in manifest["files"]] == sizes
     found = {
@@ -72,6 +73,7 @@ def test_the_bytes_are_the_same_everywhere(tmp_path):
         "93da3671",
         "a30d81c7",
         "7e89d88e",
+        "e2a408db",
     ]
 
 

@@ -13,7 +13,7 @@ from tests.support.wads import pack, unpack
 PINS = Path(__file__).with_name("pins.json")
 DATA = Path(__file__).parents[2] / "data"
 
-FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks")
+FAMILIES = ("rooms", "caves", "arena", "city", "maze", "spiral", "tricks", "palace")
 GL_STREAMS = ("xgln", "zgln", "xgl2", "zgl2", "xgl3", "zgl3")
 RMB_OPTIONS = "BLIND 1 (3 4)\nSAFE 2 (9)\nLENGTH 6\nLEFT 11\nDOOR 1\nDISTANCE 900\nEXCLUDE 1 2\n"
 
