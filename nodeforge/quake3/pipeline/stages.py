@@ -22,6 +22,7 @@ from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
+from nodeforge.quake3.model.meshes import no_meshes
 from nodeforge.quake3.pipeline.entities import describe_leak, point_entities, warn_of_misc_models
 from nodeforge.quake3.pipeline.geometry import shape_geometry
 from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
@@ -132,7 +133,7 @@ def compile_map(
 
     # 10. Make what the engine draws: triangles from the visible faces and from those of other
     # models, with T-junctions mended so that no cracks show, and the patches.
-    surfaces = make_surfaces(geometry, world)
+    surfaces = make_surfaces(geometry, world, no_meshes())
 
     # 11. Make what the engine collides with: the sides of every model's brushes, and extra planes,
     # the bevels, that keep a player's box from catching on the air beside a sharp corner.

@@ -1,17 +1,28 @@
 """What the engine draws: the lumps of surfaces, vertices and indices, and each leaf's share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Floats, Indices, concatenate, owners_of, runs, starts_of
+from nodeforge.core.arrays import (
+    NONE,
+    Floats,
+    Indices,
+    concatenate,
+    owners_of,
+    runs,
+    starts_of,
+    take,
+)
 from nodeforge.quake3.bsp.boxes import boxes
 from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies, filter_windings
 from nodeforge.quake3.bsp.score import ON_PLANE
 from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.formats.ibsp import Lump, lump
-from nodeforge.quake3.model.flags import GLOBAL_TEXTURE, NO_DRAW
+from nodeforge.quake3.model.flags import GLOBAL_TEXTURE, MAX_SURFACE_VERTICES, NO_DRAW
+from nodeforge.quake3.model.meshes import Meshes
 from nodeforge.quake3.model.polygons import Polygons, join, pick
 from nodeforge.quake3.model.vectors import dots
 from nodeforge.quake3.pipeline.entities import WORLD
@@ -40,34 +51,79 @@ class Surfaces(NamedTuple):
     vertices: Lump
     indices: Lump
     model: Indices
+    entity: Indices  # of the .map, whose keys say how it is lit
     box: Floats
     curve: Floats  # the length of a patch's longest
     leaves: LeafItems
 
 
-def make_surfaces(geometry: Geometry, world: World) -> Surfaces:
-    """Return the surfaces of all the faces that are drawn, and of all the patches."""
-    flat = _of_faces(geometry, world)
-    curved = _of_patches(geometry, world)
+def make_surfaces(geometry: Geometry, world: World, meshes: Meshes) -> Surfaces:
+    """Return the surfaces of all the faces that are drawn, of the meshes and of the patches."""
+    parts = [_of_faces(geometry, world), _of_meshes(world, meshes), _of_patches(geometry, world)]
+    return join_surfaces(parts)
 
-    # The patches, and their vertices, go after the faces'.
-    curved.records["vertices"][:, _FIRST] += len(flat.vertices)
-    curved_leaves = LeafItems(curved.leaves.item + len(flat.model), curved.leaves.leaf)
-    leaves = concatenate([flat.leaves, curved_leaves])
 
-    # The file stores each model's surfaces as one run.
-    model = np.append(flat.model, curved.model)
+def join_surfaces(parts: Sequence[Surfaces]) -> Surfaces:
+    """Put tables of surfaces together, with each model's as one run, as the file stores them."""
+    sizes = np.array([[len(part.model), len(part.vertices), len(part.indices)] for part in parts])
+    first_surface, first_vertex, first_index = (np.cumsum(sizes, axis=0) - sizes).T
+    surface_counts = sizes[:, 0]
+
+    records = np.concatenate([part.records for part in parts])
+    records["vertices"][:, _FIRST] += np.repeat(first_vertex, surface_counts)
+    records["indices"][:, _FIRST] += np.repeat(first_index, surface_counts)
+
+    leaves = concatenate([part.leaves for part in parts])
+    listed = leaves.item + np.repeat(first_surface, [len(part.leaves.item) for part in parts])
+
+    model = np.concatenate([part.model for part in parts])
     order = np.argsort(model, kind="stable")
     new_row = np.argsort(order).astype(np.int32)
 
     return Surfaces(
-        records=np.concatenate([flat.records, curved.records])[order],
-        vertices=np.concatenate([flat.vertices, curved.vertices]),
-        indices=flat.indices,
+        records=records[order],
+        vertices=np.concatenate([part.vertices for part in parts]),
+        indices=np.concatenate([part.indices for part in parts]),
         model=model[order],
-        box=np.concatenate([flat.box, curved.box])[order],
-        curve=np.append(flat.curve, curved.curve)[order],
-        leaves=LeafItems(new_row[leaves.item], leaves.leaf),
+        entity=np.concatenate([part.entity for part in parts])[order],
+        box=np.concatenate([part.box for part in parts])[order],
+        curve=np.concatenate([part.curve for part in parts])[order],
+        leaves=LeafItems(new_row[listed], leaves.leaf),
+    )
+
+
+def _of_meshes(world: World, meshes: Meshes) -> Surfaces:
+    """Return a triangle soup for each run of triangles that are alike, or several if it is long."""
+    vertices, triangles = meshes
+    batch = np.arange(len(triangles.shader)) // (MAX_SURFACE_VERTICES // 3)
+    keys = np.column_stack([triangles.shader, triangles.entity, triangles.model, batch])
+    firsts = np.flatnonzero(np.diff(keys, axis=0, prepend=NONE).any(axis=1))
+    starts = 3 * np.append(firsts, len(batch)).astype(np.int32)
+
+    corners = take(vertices, triangles.corners.ravel())
+    records = lump(
+        "surfaces",
+        len(firsts),
+        shader=triangles.shader[firsts],
+        fog=NONE,
+        type=ibsp.SOUP,
+        vertices=spans(starts),
+        indices=spans(starts),
+        lightmap=ibsp.VERTEX_LIT,
+    )
+
+    shapes = Polygons(corners.point, starts)
+    model = triangles.model[firsts]
+    reached = filter_bodies(world.tree.space, shapes, world.tree.boxes)
+    return Surfaces(
+        records=records,
+        vertices=_vertices(corners.point, corners.texture, corners.normal),
+        indices=(np.arange(starts[-1]) - starts[owners_of(starts)]).astype(np.int32),
+        model=model,
+        entity=triangles.entity[firsts],
+        box=boxes(shapes),
+        curve=np.zeros(len(firsts)),
+        leaves=take(reached, model[reached.item] == WORLD),
     )
 
 
@@ -110,6 +166,7 @@ def _of_faces(geometry: Geometry, world: World) -> Surfaces:
     count = len(fans.polygon)
     face = faces[fans.polygon]
     normals = geometry.planes.planes.normal[geometry.brushes.plane[face]]
+    side = geometry.brushes.side[face]
     triangles = np.diff(fans.starts) - 2
     records = lump(
         "surfaces",
@@ -137,6 +194,7 @@ def _of_faces(geometry: Geometry, world: World) -> Surfaces:
         vertices=_vertices(fans.points, texture, vertex_normals),
         indices=fans.indices,
         model=models[fans.polygon],
+        entity=geometry.source.brushes.entity[geometry.source.sides.brush[side]],
         box=boxes(shapes),
         curve=np.zeros(count),
         leaves=leaves,
@@ -211,6 +269,7 @@ def _of_patches(geometry: Geometry, world: World) -> Surfaces:
         vertices=_vertices(patches.points, patches.texture, patch_normals(patches)),
         indices=np.zeros(0, np.int32),
         model=model,
+        entity=patches.owners.entity,
         box=boxes(Polygons(patches.points, patches.starts)),
         curve=longest_curves(patches),
         leaves=LeafItems(listed, reached.leaf),
