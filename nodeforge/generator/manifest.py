@@ -8,7 +8,7 @@ from typing import Any
 from nodeforge.containers.disk import read_file
 from nodeforge.doom.formats.source_maps import MAX_BINARY
 from nodeforge.errors import FileError, UsageError
-from nodeforge.options import FAMILIES, MAP_FORMATS, Options
+from nodeforge.options import FAMILIES, MAP_FORMATS, NodesChoice, Options, RejectChoice
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_VERSION = 1
@@ -53,8 +53,8 @@ class Recipe:
     seed: int
     format: str
     fractions: bool
-    nodes: str | None
-    reject: str
+    nodes: NodesChoice | None
+    reject: RejectChoice
 
     def __post_init__(self) -> None:
         """Refuse what cannot be made."""
