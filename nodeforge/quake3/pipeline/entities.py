@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Floats, Indices
-from nodeforge.core.wording import counted
 from nodeforge.errors import LimitError
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.source import BrushMap, Entity, value_of
@@ -91,12 +90,3 @@ def describe_leak(entities: list[Entity], index: int) -> str:
     name = value_of(entities[index], "classname") or "no classname"
     origin = value_of(entities[index], "origin")
     return f"it leaks: entity {index} ({name} at {origin}) can reach the outside"
-
-
-def warn_of_misc_models(entities: list[Entity], warnings: list[str]) -> None:
-    """Warn if the map places meshes from model files, which this compiler does not read."""
-    count = sum(value_of(entity, "classname") == "misc_model" for entity in entities)
-    if count:
-        warnings.append(
-            f"models are not compiled in, so {counted(count, 'misc_model')} will not show."
-        )

@@ -22,12 +22,12 @@ from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
-from nodeforge.quake3.model.meshes import no_meshes
-from nodeforge.quake3.pipeline.entities import describe_leak, point_entities, warn_of_misc_models
+from nodeforge.quake3.pipeline.entities import describe_leak, point_entities
 from nodeforge.quake3.pipeline.geometry import shape_geometry
 from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
 from nodeforge.quake3.pipeline.lumps import make_lumps, model_entities, with_visibility
 from nodeforge.quake3.pipeline.materials import look_up_shaders
+from nodeforge.quake3.pipeline.models import place_models, read_misc_models
 from nodeforge.quake3.pipeline.structure import find_structure
 from nodeforge.quake3.pipeline.surfaces import make_surfaces
 
@@ -72,8 +72,8 @@ def compile_map(
     source = read_brush_map(text)
     with Game(folders) as game:
         warnings += game.warnings
+        source, misc_models = read_misc_models(source, game, warnings)  # they have shaders too
         shaders = look_up_shaders(source.shaders, game, warnings)
-    warn_of_misc_models(source.entities, warnings)  # meshes from other files are not compiled
 
     # 2. A map gives a brush only as planes. Clip those into faces, and sort the brushes into
     # models: the world, and one for each door, lift or other entity that has brushes.
@@ -133,7 +133,8 @@ def compile_map(
 
     # 10. Make what the engine draws: triangles from the visible faces and from those of other
     # models, with T-junctions mended so that no cracks show, and the patches.
-    surfaces = make_surfaces(geometry, world, no_meshes())
+    meshes = place_models(misc_models, geometry, warnings)
+    surfaces = make_surfaces(geometry, world, meshes)
 
     # 11. Make what the engine collides with: the sides of every model's brushes, and extra planes,
     # the bevels, that keep a player's box from catching on the air beside a sharp corner.
