@@ -60,7 +60,7 @@ def test_an_area_that_must_be_cut_gets_a_warning():
 def test_an_outline_like_a_figure_six_ends_with_a_warning():
     sketch = diamond()
     sketch.lines[-1].v2 = sketch.lines[-3].v1
-    assert "no closed outline" in rebuild(sketch.lumps("hexen"))[1].warnings[0]
+    assert "no closed outline" in rebuild(sketch.lumps("hexen"))[1].warnings[-1]
 
 
 @pytest.mark.parametrize("kind", ["hexen", "udmf"])

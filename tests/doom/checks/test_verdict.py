@@ -88,7 +88,7 @@ def test_damaged_gl_nodes_beside_a_sound_tree_are_a_flaw():
 
 
 def test_formats_that_no_engine_takes_together_are_broken():
-    lumps = built(Sketch().box(0, 0, 256, 256).lumps("hexen"), blockmap="xbm1")
+    lumps = built(Sketch().box(0, 0, 256, 256).lumps("psx"), blockmap="empty")
     assert breaking(lumps) == {"no-engine"}
 
 
@@ -96,7 +96,8 @@ def test_a_small_box_is_a_flaw_that_says_its_size():
     (top,) = struct.unpack_from("<h", dict(two_rooms())["NODES"], 8)
     result = checked(poked(two_rooms(), "NODES", 4, top - 10))
     assert result.verdict == "flawed"
-    assert [each.message for each in result.findings] == ["node 0 has too small a box, by 10 units"]
+    (found,) = result.findings
+    assert found.message == "node 0 at (256, 256) has too small a box, by 10 units"
 
 
 def test_a_released_map_with_faults_is_flawed():

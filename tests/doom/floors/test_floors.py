@@ -41,4 +41,4 @@ def test_an_unclosed_sector_is_named():
     sketch = (
         Sketch().box(0, 0, 64, 64).line((10, 10), (20, 30), 1, 0).line((20, 30), (40, 10), 1, 0)
     )
-    assert "sectors 0, 1: not closed" in rebuild(sketch.lumps(), floors=True)[1].warnings[0]
+    assert "sectors 0, 1: not closed" in rebuild(sketch.lumps(), floors=True)[1].warnings[-1]

@@ -87,7 +87,8 @@ def test_xbm1_is_the_bytes_of_its_specification():
 def test_a_second_tree_is_checked_rebuilt_kept_and_removed(gl):
     lumps = built(platform_room().lumps(), gl=gl)
     result = checked(lumps)
-    assert (result.gl, result.findings) == (gl, [])
+    assert result.gl == gl
+    assert [each.code for each in result.findings] == ["gl-version"] * (gl in ("v1", "v4"))
     assert built(lumps) == built(lumps, gl="keep") == built(lumps, nodes="keep") == lumps
     assert (
         checked(built(lumps, gl="none")).gl

@@ -166,7 +166,7 @@ def test_check_names_each_kind():
     misnamed = with_name(good(), 6, "SEGS")
     assert faults(misnamed) == {"lump-name"}
     lost = set(checked(good()).engines) - set(checked(misnamed).engines)
-    assert lost == {"Eternity", "GZDoom"}
+    assert lost == {"Woof", "Eternity", "GZDoom", "EDGE-Classic", "Helion"}
 
     assert faults(with_name(good(gl="v2"), 13, "GL_SEGF")) == {"gl-group"}
 

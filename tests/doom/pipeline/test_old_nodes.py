@@ -121,7 +121,8 @@ def test_a_limit_that_the_old_nodes_met_is_not_lost(monkeypatch):
 
 def test_the_report_has_the_figures_before_and_after():
     lumps, first = rebuild(diagonal_step().lumps())
-    assert (first.before["segs"], first.before["engines"]) == (None, ["GZDoom"])
+    assert first.before["segs"] is None
+    assert first.before["engines"] == ["Woof", "GZDoom", "EDGE-Classic", "Helion", "Doom Retro"]
     assert (first.after["segs"], first.after["subsectors"], first.after["vertices"]) == (6, 2, 4)
     assert (first.after["reject_bytes"], first.after["visible_pairs"]) == (1, 4)
     assert first.after["blockmap_bytes"] == len(dict(lumps)["BLOCKMAP"])
