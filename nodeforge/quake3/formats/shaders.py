@@ -1,114 +1,200 @@
-"""What the compiler needs from shader scripts.
+"""What a shader's directives mean to the compiler."""
 
-A script is a list of shaders. Only the directives at depth 1 matter here:
-
-    textures/liquids/pool        the name, at depth 0
-    {
-        surfaceparm water        a directive, at depth 1
-        { map pool.tga }         a stage, at depth 2, for the renderer
-    }
-"""
-
-import itertools
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from nodeforge.core.arrays import Buffer, Floats, Wide, runs
-from nodeforge.quake3.formats.tokens import CLOSE, OPEN, Tokens, tokenize, words
-from nodeforge.quake3.model.flags import FOG_PARMS, PARMS, SOLID
+from nodeforge.core.arrays import Floats
+from nodeforge.quake3.formats.scripts import STAGE
+from nodeforge.quake3.model import flags
+from nodeforge.quake3.model.flags import Parm
+from nodeforge.quake3.model.source import Directive
 
-_LONGEST_DIRECTIVE = 12  # tokens in q3map_tcGen vector ( x y z ) ( x y z )
 _NEARLY_ZERO = 1e-9
+_LARGEST = 1e15  # a number beyond this is read as 0, so that products of them stay finite
+_MOST_NUMBERS = 6  # in q3map_tcGen vector ( x y z ) ( x y z )
+_TERRAIN_SHADE_ANGLE = 179
+
+# Directives that only give traits.
+_TRAITS = {
+    "fogparms": flags.FOG_PARMS,
+    "polygonoffset": flags.POLYGON_OFFSET,
+    "q3map_clipmodel": flags.CLIP_MODEL,
+    "q3map_forcemeta": flags.FORCE_META,
+    "q3map_globaltexture": flags.GLOBAL_TEXTURE,
+    "q3map_invert": flags.INVERT,
+    "q3map_noclip": flags.NO_CLIP,
+    "q3map_nofog": flags.NO_FOG,
+    "q3map_nonplanar": flags.NON_PLANAR,
+    "q3map_notjunc": flags.NO_TJUNC,
+}
+
+# Directives that imply a surfaceparm.
+_IMPLIED_PARMS = {
+    "skyparms": "sky",
+    "sun": "sky",
+    "q3map_sun": "sky",
+    "q3map_sunext": "sky",
+    "q3map_skylight": "sky",
+    "q3map_onlyvertexlighting": "pointlight",
+}
+
+# Directives that set a field of `Shader` to a name, and to a number.
+_NAMES = {
+    "qer_editorimage": "editor_image",
+    "q3map_lightimage": "light_image",
+    "implicitmap": "implicit_image",
+    "implicitmask": "implicit_image",
+    "implicitblend": "implicit_image",
+    "q3map_backshader": "back",
+    "q3map_cloneshader": "clone",
+    "q3map_remapshader": "remap",
+    "q3map_deprecateshader": "successor",
+}
+_NUMBERS = {
+    "tesssize": "tess_size",
+    "q3map_tesssize": "tess_size",
+    "q3map_offset": "offset",
+    "q3map_shadeangle": "shade_angle",
+    "q3map_lightmapsamplesize": "sample_size",
+}
 
 
 @dataclass
 class Shader:
-    """What a script says of one shader. One that no script defines is solid, opaque and drawn."""
+    """What a script says of one shader. One that no script defines is solid, opaque and drawn.
 
-    contents: int = SOLID
+    `model.source.Shaders` explains the fields that it shares.
+    """
+
+    contents: int = flags.SOLID
     surface: int = 0
     traits: int = 0
-    image: str = ""  # the one that editors show, which gives the size
+
+    editor_image: str = ""
+    implicit_image: str = ""
+    light_image: str = ""  # or else the first stage's
     size: tuple[int, int] | None = None  # in pixels, if the script states it
     projection: Floats = field(default_factory=lambda: np.zeros((2, 4)))
+    texture_mod: Floats = field(default_factory=lambda: np.eye(2, 3))
 
-    def apply(self, name: str) -> None:
-        """Add the bits of a `surfaceparm`. An unknown one is passed over."""
-        parm = PARMS.get(name)
-        if parm is None:
-            return
+    tess_size: float = 0
+    offset: float = 0
+    shade_angle: float = 0
+    sample_size: float = 0
 
+    back: str = ""
+    clone: str = ""
+    remap: str = ""
+    successor: str = ""  # the shader that takes this one's place in every way
+
+    directives: list[Directive] = field(default_factory=list)
+    unknown_parms: list[str] = field(default_factory=list)
+
+    def apply(self, parm: Parm) -> None:
+        """Add the bits of a `surfaceparm`."""
         self.contents |= parm.contents
         self.surface |= parm.surface
         self.traits |= parm.traits
         if not parm.solid:
-            self.contents &= ~SOLID
+            self.contents &= ~flags.SOLID
 
 
-def listed_scripts(data: Buffer) -> list[str]:
-    """Return the scripts that a shaderlist.txt names."""
-    names = words(tokenize(data), slice(-1))  # the last token is END
-    return [f"scripts/{name.lower()}.shader" for name in names]
-
-
-def read_script(data: Buffer, wanted: Collection[str]) -> Iterator[tuple[str, Shader]]:
-    """Yield the shaders whose lower-case names are wanted. A stray } is passed over."""
-    tokens = tokenize(data)
-    braces = np.flatnonzero((tokens.kind == OPEN) | (tokens.kind == CLOSE))
-    opening = tokens.kind[braces] == OPEN
-
-    # By brace: the depth after it, never below 0, and how many tokens come before the next.
-    depth = np.cumsum(np.where(opening, 1, -1))
-    strays = -np.minimum.accumulate(np.minimum(depth, 0))
-    depth += strays
-    tokens_after = np.diff(braces, append=len(tokens.kind) - 1) - 1
-
-    # By shader: its first brace, the next shader's, and its name.
-    firsts = np.flatnonzero(opening & (depth == 1))
-    ends = np.append(firsts, len(braces))[1:]
-    names = words(tokens, braces[firsts] - 1)
-
-    for name, first, end in zip(names, firsts.tolist(), ends.tolist(), strict=True):
-        if name.lower() in wanted:
-            outside_stages = first + np.flatnonzero(depth[first:end] == 1)
-            rows = runs(braces[outside_stages] + 1, tokens_after[outside_stages])
-            yield name.lower(), _read_directives(tokens, rows)
-
-
-def _read_directives(tokens: Tokens, rows: Wide) -> Shader:
-    """Make a shader from the tokens of its directives."""
-    # Both are padded, so that a directive that is cut short reads blanks and zeros.
-    said = [word.lower() for word in words(tokens, rows)] + [""]
-    numbers = np.append(tokens.value[rows], np.zeros(_LONGEST_DIRECTIVE))
-
+def make_shader(directives: Iterable[Directive], parms: Mapping[str, Parm] = flags.PARMS) -> Shader:
+    """Follow a shader's directives in order. `parms` are the surfaceparms that the game has."""
     shader = Shader()
-    for index, (word, value) in enumerate(itertools.pairwise(said)):
-        if word == "surfaceparm":
-            shader.apply(value)
-        elif word == "skyparms":
-            shader.apply("sky")
-        elif word == "fogparms":
-            shader.traits |= FOG_PARMS
-        elif word == "qer_editorimage":
-            shader.image = value
-        elif word == "q3map_texturesize":
-            shader.size = (int(numbers[index + 1]), int(numbers[index + 2]))
-        elif word == "q3map_tcgen" and value in ("vector", "ivector"):
-            arguments = numbers[index + 2 : index + _LONGEST_DIRECTIVE]
-            shader.projection[:, :3] = _projection_axes(arguments, inverted=value == "ivector")
-        elif word.startswith("q3map_"):
-            shader.apply(word.removeprefix("q3map_"))
+    for directive in directives:
+        keyword = directive[0]
+        word = directive[1] if len(directive) > 1 else ""
+        numbers = _numbers(directive)
+
+        _read_flags(shader, keyword, word, parms)
+        _read_texturing(shader, keyword, word, numbers)
+        if keyword in _NAMES:
+            setattr(shader, _NAMES[keyword], word)
+        if keyword in _NUMBERS:
+            setattr(shader, _NUMBERS[keyword], numbers[0])
+        if keyword != STAGE:
+            shader.directives.append(directive)
+
     return shader
 
 
-def _projection_axes(arguments: Floats, inverted: bool) -> Floats:
-    """Return the axes of s and t from the ten tokens of ( x y z ) ( x y z )."""
-    with_parentheses = arguments.reshape(2, 5)
-    axes = with_parentheses[:, 1:-1]
+def _numbers(directive: Directive) -> list[float]:
+    """Return a directive's numbers, with zeros for any that it lacks."""
+    numbers = []
+    for word in directive[1:]:
+        try:
+            number = float(word)
+        except ValueError:
+            continue
+        numbers.append(number if abs(number) < _LARGEST else 0.0)
+
+    return (numbers + [0.0] * _MOST_NUMBERS)[:_MOST_NUMBERS]
+
+
+def _read_flags(shader: Shader, keyword: str, word: str, parms: Mapping[str, Parm]) -> None:
+    """Follow a directive, if it sets contents, surface flags or traits."""
+    if keyword in _TRAITS:
+        shader.traits |= _TRAITS[keyword]
+    elif keyword in _IMPLIED_PARMS:
+        shader.apply(parms[_IMPLIED_PARMS[keyword]])
+    elif keyword == "surfaceparm":
+        if word in parms:
+            shader.apply(parms[word])
+        elif word:
+            shader.unknown_parms.append(word)
+    elif keyword == "cull" and word in ("none", "disable", "twosided"):
+        shader.traits |= flags.TWO_SIDED
+    elif keyword == "deformvertexes" and word.startswith("autosprite"):
+        # The engine takes a sprite's vertices in fours, so it must keep just its own.
+        shader.apply(parms["detail"])
+        shader.traits |= flags.AUTOSPRITE | flags.NO_CLIP | flags.NO_TJUNC
+    elif keyword == "q3map_terrain":
+        shader.traits |= flags.NO_CLIP | flags.NO_TJUNC | flags.NON_PLANAR | flags.FORCE_META
+        shader.shade_angle = _TERRAIN_SHADE_ANGLE
+    elif keyword.startswith("q3map_"):
+        shader.apply(parms.get(keyword.removeprefix("q3map_"), Parm()))
+
+
+def _read_texturing(shader: Shader, keyword: str, word: str, numbers: list[float]) -> None:
+    """Follow a directive, if it bears on the image's size or on texture coordinates."""
+    if keyword == STAGE:
+        has_image = shader.editor_image or shader.implicit_image or shader.light_image
+        if not has_image and not word.startswith(("$", "*")):  # those are made by the engine
+            shader.light_image = word
+    elif keyword == "skyparms" and word not in ("-", "full"):
+        shader.light_image = shader.light_image or f"{word}_up"
+    elif keyword == "q3map_texturesize":
+        shader.size = (int(numbers[0]), int(numbers[1]))
+    elif keyword == "q3map_tcgen" and word in ("vector", "ivector"):
+        shader.projection[:, :3] = _projection_axes(numbers, inverted=word == "ivector")
+    elif keyword == "q3map_tcmod":
+        _modify(shader.texture_mod, word, numbers)
+
+
+def _projection_axes(numbers: list[float], inverted: bool) -> Floats:
+    """Return the axes of s and t from ( x y z ) ( x y z )."""
+    axes = np.reshape(numbers, (2, 3))
     if not inverted:
         return axes
 
     # An ivector gives the units in one repeat of the texture. A zero stays zero.
     return 1 / np.where(np.abs(axes) > _NEARLY_ZERO, axes, np.inf)
+
+
+def _modify(matrix: Floats, method: str, numbers: list[float]) -> None:
+    """Add a q3map_tcMod to a 2 x 3 matrix. As in q3map2, only a shift changes the last column."""
+    if method in ("translate", "shift", "offset"):
+        matrix[:, 2] += numbers[:2]
+    elif method == "scale":
+        matrix[0, 0] *= numbers[0]
+        matrix[1, 1] *= numbers[1]
+    elif method == "rotate":
+        sine = math.sin(math.radians(numbers[0]))
+        cosine = math.cos(math.radians(numbers[0]))
+        matrix[:, :2] = matrix[:, :2] @ [[cosine, -sine], [sine, cosine]]
+
+    matrix.clip(-_LARGEST, _LARGEST, out=matrix)

@@ -30,6 +30,18 @@ AREAPORTAL = 1 << 6  # parts two areas, as in a door
 ANTIPORTAL = 1 << 7  # blocks sight but not movement
 GLOBAL_TEXTURE = 1 << 8  # its texture coordinates are not shifted towards zero
 FOG_PARMS = 1 << 9  # its script has `fogparms`, so its brushes are drawn as fog
+AUTOSPRITE = 1 << 10  # the engine turns it to face the viewer
+NO_CLIP = 1 << 11  # drawn whole, even where it is buried
+NO_TJUNC = 1 << 12  # its T-junctions are not mended
+NO_FOG = 1 << 13  # never fogged
+TWO_SIDED = 1 << 14  # the engine draws its back too
+POLYGON_OFFSET = 1 << 15  # the engine draws it over whatever shares its plane
+INVERT = 1 << 16  # drawn facing the other way
+FORCE_META = 1 << 17  # a model's triangles are merged and lit as a brush's are
+CLIP_MODEL = 1 << 18  # a model's triangles are solid
+NON_PLANAR = 1 << 19  # its triangles may share a surface without sharing a plane
+SKY = 1 << 20
+LIGHT_GRID = 1 << 21  # its brushes bound the light grid
 
 # Limits.
 MAX_COORDINATE = 131072
@@ -77,7 +89,7 @@ PARMS = {
     "trans": Parm(0x20000000, traits=TRANSLUCENT),
     "nodamage": Parm(surface=1),
     "slick": Parm(surface=2),
-    "sky": Parm(surface=4),
+    "sky": Parm(surface=4, traits=SKY),
     "ladder": Parm(surface=8),
     "noimpact": Parm(surface=0x10),
     "nomarks": Parm(surface=0x20),
@@ -93,6 +105,9 @@ PARMS = {
     "alphashadow": Parm(surface=0x10000, traits=TRANSLUCENT),
     "nodlight": Parm(surface=0x20000),
     "dust": Parm(surface=0x40000),
+    "noob": Parm(surface=0x80000),  # no overbounce, in DeFRaG
+    "ob": Parm(),
+    "lightgrid": Parm(traits=LIGHT_GRID),
     "skip": Parm(traits=SKIP),
     "antiportal": Parm(traits=ANTIPORTAL),
     "globaltexture": Parm(traits=GLOBAL_TEXTURE),

@@ -7,6 +7,9 @@ from nodeforge.core.arrays import Flags, Floats, Indices, Wide
 Entity = dict[str, str]
 """Keys and values in Latin-1, which keeps every byte."""
 
+Directive = tuple[str, ...]
+"""One statement of a shader, as lower-case words. The first is its keyword."""
+
 
 class Sides(NamedTuple):
     """One row per brush side, brush after brush."""
@@ -50,13 +53,24 @@ class BrushMap(NamedTuple):
 
 
 class Shaders(NamedTuple):
-    """What the game says of each shader that a map names."""
+    """What the game says of each shader that a map names, and then of those that they name."""
 
+    names: list[str]  # as the .bsp will have them
     contents: Wide
     surface: Wide
     traits: Wide
     size: Floats  # of its image, in pixels
     projection: Floats  # 2 x 4, like a side's texture, which it replaces unless it is zero
+    texture_mod: Floats  # 2 x 3: the final s and t from (s, t, 1)
+    tess_size: Floats  # its faces are cut into pieces of this size, unless it is 0
+    offset: Floats  # how far its surfaces are moved along their normals
+    shade_angle: Floats  # in degrees: faces that meet at less are shaded as one curve
+    sample_size: Floats  # map units to a lightmap's pixel, or 0 to leave that to the entity
+    back: Indices  # the shader of a copy of each surface that faces the other way, or NONE
+    clone: Indices  # the shader of a copy that faces the same way, or NONE
+    remap: Indices  # the shader that its finished surfaces are given, or NONE
+    directives: list[tuple[Directive, ...]]  # all those outside its stages, its base shader's first
+    unknown_parms: list[tuple[str, ...]]  # its surfaceparms that the game does not define
 
 
 def value_of(entity: Entity, key: str) -> str:

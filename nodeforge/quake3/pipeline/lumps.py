@@ -38,7 +38,7 @@ def make_lumps(
 ) -> Ibsp:
     """Return every lump of the file. Those of lighting and visibility are left empty."""
     shaders = geometry.shaders
-    names = np.array([name.encode("latin-1") for name in geometry.source.shaders], "S64")
+    names = np.array([name.encode("latin-1") for name in shaders.names], "S64")
     planes = geometry.planes.planes
 
     brush_shader = _brush_shaders(geometry)

@@ -4,30 +4,96 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Indices
 from nodeforge.core.wording import counted, folded
+from nodeforge.errors import MapError
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.images import SUFFIXES, image_size
-from nodeforge.quake3.formats.shaders import Shader, listed_scripts, read_script
-from nodeforge.quake3.model.source import Shaders
+from nodeforge.quake3.formats.scripts import Script, listed_scripts, read_custom_parms
+from nodeforge.quake3.formats.shaders import Shader, make_shader
+from nodeforge.quake3.model.flags import MAX_NAME, PARMS, Parm
+from nodeforge.quake3.model.source import Directive, Shaders
 
 _DEFAULT_SIZE = 64, 64
 _HEADER_BYTES = 1 << 18  # a JPEG may put a thumbnail and a colour profile before its size
+_CUSTOM_PARMS = "scripts/custinfoparms.txt"
+_LONGEST_CHAIN = 16  # of shaders that are each based on the next, or replaced by it
+
+
+class _Library:
+    """All the shaders that the game's scripts define. The first definition of a name counts."""
+
+    def __init__(self, game: Game, warnings: list[str]) -> None:
+        self._warnings = warnings
+        self._parms = _custom_parms(game, warnings) | PARMS
+
+        self.scripts: dict[str, Script] = {}  # by the lower-case name of a shader
+        for path in reversed(_script_names(game)):
+            script = Script(game.read(path) or b"")
+            self.scripts |= dict.fromkeys(script.bodies, script)
+
+    def find(self, name: str) -> tuple[str, Shader]:
+        """Return a shader and its name, or those of the one that q3map_deprecateShader names."""
+        current = name
+        for _ in range(_LONGEST_CHAIN):
+            shader = make_shader(self._with_bases(current), self._parms)
+            if not shader.successor:
+                return current, shader
+            current = _stem(shader.successor)
+
+        self._warn_of_circle(name, "q3map_deprecateShader")
+        return name, make_shader(self._with_bases(name), self._parms)
+
+    def _with_bases(self, name: str) -> list[Directive]:
+        """Return a shader's directives. A base shader's replace all that precede its mention."""
+        key = _stem(name.lower())
+        gathered: list[Directive] = []
+        for _ in range(_LONGEST_CHAIN):
+            own = self.scripts[key].directives(key) if key in self.scripts else []
+            bases = [row for row, said in enumerate(own) if said[0] == "q3map_baseshader"]
+            if not bases:
+                return own + gathered
+
+            gathered = own[bases[-1] + 1 :] + gathered
+            key = _stem("".join(own[bases[-1]][1:2]))
+            if key not in self.scripts:
+                self._warnings.append(
+                    f"{name}: no script defines its base shader, {key}. Check --game."
+                )
+
+        self._warn_of_circle(name, "q3map_baseShader")
+        return gathered
+
+    def _warn_of_circle(self, name: str, directive: str) -> None:
+        self._warnings.append(
+            f"{name}: {directive} leads in a circle, or through {_LONGEST_CHAIN} shaders or more, "
+            "and is not followed to the end. Mend the script."
+        )
 
 
 def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Shaders:
-    """Return what the game says of each shader. One without a script is solid and drawn."""
-    scripted = _read_scripts({name.lower() for name in names}, game)
+    """Return what the game says of each shader. One without a script is solid and drawn.
 
-    shaders = []
-    sizes = []
+    The table starts with `names`, and goes on with the shaders that those name in turn.
+    """
+    library = _Library(game, warnings)
+    asked = list(names)
+    row_of = {name.lower(): row for row, name in enumerate(asked)}
+
+    found = []
+    for name in asked:  # it grows, by each name in the scripts at most once
+        final_name, shader = library.find(name)
+        _limit_name(final_name)
+        found.append((final_name, shader))
+        for other in (shader.back, shader.clone, shader.remap):
+            if other and other not in row_of:
+                row_of[other] = len(asked)
+                asked.append(other)
+
     unknown = []
-    for name in names:
-        key = name.lower()
-        shader = scripted.get(key, Shader())
-        size = shader.size or _size_of(shader.image, game) or _size_of(key, game)
-        shaders.append(shader)
-        sizes.append(size or _DEFAULT_SIZE)
-        if not size and key not in scripted:
+    for name, shader in found:
+        shader.size = shader.size or _size_of_shader(name, shader, game)
+        if not shader.size and _stem(name.lower()) not in library.scripts:
             unknown.append(name)
 
     if unknown:
@@ -35,26 +101,53 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Sh
             f"the game has no script or image for {counted(len(unknown), 'shader')}, taken as "
             f"solid and 64 x 64: {folded(sorted(unknown))}. Check --game."
         )
+    return _as_table(found, row_of)
 
-    pixels = np.array(sizes, float).reshape(-1, 2)
+
+def _as_table(found: list[tuple[str, Shader]], row_of: dict[str, int]) -> Shaders:
+    """Turn named shaders into columns. `row_of` has the row of each lower-case name."""
+    shaders = [shader for _, shader in found]
+    pixels = np.array([shader.size or _DEFAULT_SIZE for shader in shaders], float).reshape(-1, 2)
+
+    def rows(names: list[str]) -> Indices:
+        return np.array([row_of[name] if name else NONE for name in names], np.int32)
+
     return Shaders(
+        names=[name for name, _ in found],
         contents=np.array([shader.contents for shader in shaders], np.int64),
         surface=np.array([shader.surface for shader in shaders], np.int64),
         traits=np.array([shader.traits for shader in shaders], np.int64),
         size=np.maximum(pixels, 1),  # texture coordinates are divided by it
         projection=np.array([shader.projection for shader in shaders]).reshape(-1, 2, 4),
+        texture_mod=np.array([shader.texture_mod for shader in shaders]).reshape(-1, 2, 3),
+        tess_size=np.array([max(shader.tess_size, 0) for shader in shaders], float),
+        offset=np.array([shader.offset for shader in shaders], float),
+        shade_angle=np.array([shader.shade_angle for shader in shaders], float),
+        sample_size=np.array([shader.sample_size for shader in shaders], float),
+        back=rows([shader.back for shader in shaders]),
+        clone=rows([shader.clone for shader in shaders]),
+        remap=rows([shader.remap for shader in shaders]),
+        directives=[tuple(shader.directives) for shader in shaders],
+        unknown_parms=[tuple(shader.unknown_parms) for shader in shaders],
     )
 
 
-def _read_scripts(wanted: set[str], game: Game) -> dict[str, Shader]:
-    """Return the wanted shaders that a script defines. The first definition of a name counts."""
-    found: dict[str, Shader] = {}
-    for script in _script_names(game):
-        data = game.read(script)
-        if data:
-            for name, shader in read_script(data, wanted):
-                found.setdefault(name, shader)
-    return found
+def _limit_name(name: str) -> None:
+    """Refuse a name that the file cannot hold. Cut short, it would be another shader's."""
+    if len(name) > MAX_NAME:
+        raise MapError(
+            f"the shader {name} has a name of {len(name)} characters, "
+            f"and the engine allows {MAX_NAME}. Rename it."
+        )
+
+
+def _custom_parms(game: Game, warnings: list[str]) -> dict[str, Parm]:
+    """Return the surfaceparms that the game adds to Quake 3's."""
+    try:
+        return read_custom_parms(game.read(_CUSTOM_PARMS) or b"")
+    except MapError as error:
+        warnings.append(f"{_CUSTOM_PARMS} is not used: {error}. Mend it.")
+        return {}
 
 
 def _script_names(game: Game) -> list[str]:
@@ -67,17 +160,28 @@ def _script_names(game: Game) -> list[str]:
     return [name for name in names if name.endswith(".shader")]
 
 
+def _size_of_shader(name: str, shader: Shader, game: Game) -> tuple[int, int] | None:
+    """Return the size of the first of a shader's images that the game has."""
+    for image in (shader.editor_image, name.lower(), shader.implicit_image, shader.light_image):
+        size = _size_of(image, game) if image else None
+        if size:
+            return size
+
+    return None
+
+
 def _size_of(image: str, game: Game) -> tuple[int, int] | None:
     """Return an image's width and height, or None if the game has no such image."""
     # As in the engine, a name that ends in .tga may mean a .jpg.
-    stem = image.rpartition(".")[0] if image.endswith(SUFFIXES) else image
-    if not stem:
-        return None
-
     for suffix in SUFFIXES:
-        header = game.read(stem + suffix, _HEADER_BYTES)
+        header = game.read(_stem(image) + suffix, _HEADER_BYTES)
         size = image_size(header) if header else None
         if size:
             return size
 
     return None
+
+
+def _stem(name: str) -> str:
+    """Return a lower-case name without an image's suffix."""
+    return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name

@@ -12,7 +12,8 @@ from nodeforge import MapError
 from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.images import image_size
-from nodeforge.quake3.formats.shaders import read_script
+from nodeforge.quake3.formats.scripts import Script
+from nodeforge.quake3.formats.shaders import make_shader
 from nodeforge.quake3.pipeline.materials import look_up_shaders
 from tests.support.brushes import GAME, box, compiled, entity, patch, room, side
 
@@ -164,9 +165,9 @@ textures/c { q3map_tcGen ivector ( 256 0 0 ) ( 0 0 -4 ) fogparms ( 1 1 1 ) 9 sur
 
 
 def test_a_shader_is_read_from_its_top_level_in_any_case():
-    a, b, c = dict(read_script(SCRIPT, {"textures/a", "textures/b", "textures/c"})).values()
+    a, b, c = (make_shader(Script(SCRIPT).directives(f"textures/{name}")) for name in "abc")
     assert (a.contents, a.surface) == (0x20, 0xC00)
-    assert (b.contents, b.surface, b.image, b.size) == (1, 4, "textures/other.tga", (32, 8))
+    assert (b.contents, b.surface, b.editor_image, b.size) == (1, 4, "textures/other.tga", (32, 8))
     assert c.projection.tolist() == [[1 / 256, 0, 0, 0], [0, 0, -0.25, 0]]
 
 
