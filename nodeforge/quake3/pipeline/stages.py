@@ -22,6 +22,7 @@ from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
+from nodeforge.quake3.pipeline.clipping import add_clip_brushes
 from nodeforge.quake3.pipeline.entities import describe_leak, point_entities
 from nodeforge.quake3.pipeline.geometry import shape_geometry
 from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
@@ -138,6 +139,7 @@ def compile_map(
 
     # 11. Make what the engine collides with: the sides of every model's brushes, and extra planes,
     # the bevels, that keep a player's box from catching on the air beside a sharp corner.
+    geometry = add_clip_brushes(geometry, meshes, warnings)  # for the misc_models that are solid
     sides = add_bevels(planes, geometry.brushes)
 
     # 12. Pack it all into lumps. Here each leaf gets the list of its brushes, detail too, and of
