@@ -29,6 +29,9 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--no-peers", action="store_true", help="for reject: leave out the other builders"
     )
+    parser.add_argument(
+        "--base-game", type=Path, metavar="FOLDER", help="for quake3-meshes: a second game folder"
+    )
     arguments = parser.parse_intermixed_args(words)
 
     if arguments.release:
@@ -66,6 +69,7 @@ def main(words: Sequence[str] | None = None) -> None:
             toy=arguments.toy,
             release=arguments.release,
             peers=not arguments.no_peers,
+            base_game=arguments.base_game,
         )
         suites.SUITES[arguments.suite](bench)
 

@@ -51,6 +51,7 @@ class Bench:
     toy: bool = False
     release: Path | None = None
     peers: bool = True  # whether `reject` runs the other builders, which can take minutes
+    base_game: Path | None = None  # where Quake 3 maps find what their own game folder lacks
 
     def race(
         self, source: Path, commands: Sequence[str], on_terminal: bool = False

@@ -7,19 +7,27 @@ import sys
 from pathlib import Path
 
 import nodeforge
+from benchmark.drawn import areas_that_differ, measure_drawn
 from benchmark.measure import Bench, Result, print_table
 from nodeforge.bench.commands import program
 from nodeforge.bench.table import Row
+from nodeforge.quake3.formats.ibsp import read_ibsp
 
 _SAMPLE = Path(__file__).parents[2] / "data/quake3/maps/arena.map"
+_OURS = "ours/map.bsp"
+_AREA_SHARE = 0.02  # a shader whose area differs from q3map2's by more is listed
 
 
-def _prepare(bench: Bench, source: Path) -> tuple[Path, str]:
+def _prepare(bench: Bench, source: Path, base_game: Path | None = None) -> tuple[Path, str]:
     """Return a copy of the map for q3map2 to write beside, and its command for that game."""
     game = source.resolve().parents[1]
-    paths = {"-fs_basepath": game.parent, "-fs_homepath": bench.folder, "-fs_basegame": game.name}
-    words = " ".join(f"{option} {shlex.quote(str(path))}" for option, path in paths.items())
-    return Path(shutil.copy(source, bench.folder)), f"q3map2 -game quake3 {words}"
+    paths = ["-fs_basepath", game.parent, "-fs_homepath", bench.folder]
+    if base_game:
+        paths += ["-fs_basepath", base_game.parent, "-fs_basegame", base_game.name]
+    paths += ["-fs_game" if base_game else "-fs_basegame", game.name]
+
+    command = f"q3map2 -game quake3 {shlex.join(map(str, paths))}"
+    return Path(shutil.copy(source, bench.folder)), command
 
 
 def _inputs(bench: Bench) -> list[Path]:
@@ -36,21 +44,32 @@ def _run(result: Result, source: Path, fresh: bool = True) -> None:
         sys.exit(f"{result.command} failed on {source}.")
 
 
+def _time_stage(
+    bench: Bench, source: Path, games: list[Path], peer: str, copy: Path
+) -> tuple[nodeforge.Quake3Report, float, float]:
+    """Return our report, our seconds, and q3map2's, which are 0 if it is not installed."""
+    theirs = Result(f"{peer} -threads 1 {{in}}", copy.with_suffix(".bsp"))
+    idle = Result("q3map2 -help", bench.folder / "none")
+    output = bench.folder / _OURS
+
+    reports = []
+    for _ in range(bench.rounds + 1):
+        shutil.rmtree(output.parent, ignore_errors=True)
+        reports.append(nodeforge.compile_quake3(source, output, game=games, vis="none", jobs=1))
+        if program("q3map2"):
+            _run(theirs, copy)
+            idle.run(copy)
+
+    seconds = statistics.median(each.seconds for each in reports[1:])
+    return reports[0], seconds, theirs.seconds - idle.seconds if program("q3map2") else 0.0
+
+
 def bsp_stage(bench: Bench) -> None:
     """From .map to .bsp on one core, files included, but without either's start-up."""
     rows: list[Row] = []
     for source in _inputs(bench):
         copy, peer = _prepare(bench, source)
-        theirs = Result(f"{peer} -threads 1 {{in}}", copy.with_suffix(".bsp"))
-        idle, reports = Result("q3map2 -help", bench.folder / "none"), []
-        for _ in range(bench.rounds + 1):
-            shutil.rmtree(bench.folder / "ours", ignore_errors=True)
-            output = bench.folder / "ours" / "map.bsp"
-            reports.append(nodeforge.compile_quake3(source, output, vis="none", jobs=1))
-            if program("q3map2"):
-                _run(theirs, copy)
-                idle.run(copy)
-        ours, seconds = reports[0], statistics.median(each.seconds for each in reports[1:])
+        ours, seconds, their_seconds = _time_stage(bench, source, [source.parents[1]], peer, copy)
         if not program("q3map2"):
             row: Row = {"map": source.stem, "s": f"{seconds:.3f}" if ours.ok else "failed"}
             rows.append(row | {"clusters": ours.clusters, "portals": ours.portals})
@@ -61,8 +80,8 @@ def bsp_stage(bench: Bench) -> None:
             {
                 "map": source.stem,
                 "s": f"{seconds:.3f}",
-                "q3map2 s": f"{theirs.seconds - idle.seconds:.3f}",
-                "speed": f"{(theirs.seconds - idle.seconds) / seconds:.1f}x"
+                "q3map2 s": f"{their_seconds:.3f}",
+                "speed": f"{their_seconds / seconds:.1f}x"
                 if ours.ok
                 else "failed",
                 "clusters": f"{ours.clusters / clusters - 1:+.1%}",
@@ -70,6 +89,38 @@ def bsp_stage(bench: Bench) -> None:
             }
         )
     print_table(_title("The BSP stage"), rows)
+
+
+def meshes(bench: Bench) -> None:
+    """What is drawn, and the time of the BSP stage, beside `q3map2 -bsp -meta`."""
+    rows: list[Row] = []
+    differences: list[Row] = []
+    base_game = bench.base_game.resolve() if bench.base_game else None
+    for source in _inputs(bench):
+        copy, peer = _prepare(bench, source, base_game)
+        games = [source.parents[1], base_game] if base_game else [source.parents[1]]
+        report, seconds, their_seconds = _time_stage(bench, source, games, f"{peer} -meta", copy)
+        if not report.ok:
+            sys.exit(f"{source}: {report.cause}")
+
+        ours = measure_drawn(read_ibsp((bench.folder / _OURS).read_bytes()))
+        row: Row = {"map": source.stem, "s": f"{seconds:.3f}"} | ours.figures()
+        rows.append(row)
+        if not program("q3map2"):
+            continue
+
+        theirs = measure_drawn(read_ibsp(copy.with_suffix(".bsp").read_bytes()))
+        row["q3map2 s"] = f"{their_seconds:.3f}"
+        row["speed"] = f"{their_seconds / seconds:.1f}x"
+        row |= {f"q3map2 {name}": figure for name, figure in theirs.figures().items()}
+        differences += [
+            {"map": source.stem, "shader": name, "area": round(area), "q3map2 area": round(other)}
+            for name, (area, other) in areas_that_differ(ours, theirs, _AREA_SHARE).items()
+        ]
+
+    print_table(_title("Surfaces"), rows)
+    if differences:
+        print_table(f"Shaders whose area differs by over {_AREA_SHARE:.0%}", differences)
 
 
 def _visible_share(bsp: Path) -> float:

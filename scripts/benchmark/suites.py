@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
 from benchmark.large import bare_map, cores, scale
 from benchmark.measure import ZDBSP, Bench, Result, compare, print_table
-from benchmark.quake3 import bsp_stage, visibility
+from benchmark.quake3 import bsp_stage, meshes, visibility
 from benchmark.shapes import shapes
 from benchmark.sight import reject, sight
 from benchmark.spread import checking, generating, spread
@@ -148,6 +148,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "stages": stages,
     "start-up": start_up,
     "quake3": bsp_stage,
+    "quake3-meshes": meshes,
     "quake3-vis": visibility,
 }
 

@@ -31,6 +31,7 @@ TABLES = {
     "stages": [(6, []), (1, ["billion pairs a second"])],
     "start-up": 5 * [(1, ["s", "MB"])],
     "quake3": [(1, ["s"])],
+    "quake3-meshes": [(1, ["s", "surfaces", "vertices", "triangles", "area"])],
     "quake3-vis": [(1, ["s on 1", "s on 2"])],
 }
 NAME_COLUMNS = {"command", "file", "map", "stage"}

@@ -5,17 +5,28 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices
 from nodeforge.errors import LimitError
 from nodeforge.quake3.bsp.bevels import BrushSides
-from nodeforge.quake3.bsp.boxes import HIGH, LOW
+from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes
 from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats.ibsp import Lump, lump
 from nodeforge.quake3.model.flags import FOG_PARMS, MAX_FOGS
-from nodeforge.quake3.pipeline.entities import WORLD
+from nodeforge.quake3.pipeline.contents import brush_shaders
+from nodeforge.quake3.pipeline.entities import WORLD, numbers_of
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.structure import has_trait
-from nodeforge.quake3.pipeline.surfaces import Surfaces
 
 _TOUCHING = 0.1  # a surface this near a fog's box lies against it
 _Z = 2
+
+
+def fog_brushes(geometry: Geometry) -> Indices:
+    """Return the world's fog brushes. A fog's number is its place among them."""
+    is_fog = has_trait(geometry.shaders.traits, FOG_PARMS)[brush_shaders(geometry)]
+    brushes = np.flatnonzero(is_fog & (geometry.brush_models == WORLD))
+    if len(brushes) > MAX_FOGS:
+        raise LimitError(
+            f"it has {len(brushes)} fog brushes, and the engine allows {MAX_FOGS}. Merge some."
+        )
+    return brushes.astype(np.int32)
 
 
 def fog_lump(
@@ -25,20 +36,13 @@ def fog_lump(
 
     `shaders` are by brush, and `names` by shader.
     """
-    is_fog = has_trait(geometry.shaders.traits, FOG_PARMS)
-    fog_brushes = np.flatnonzero(is_fog[shaders] & (geometry.brush_models == WORLD))
-    count = len(fog_brushes)
-    if count > MAX_FOGS:
-        raise LimitError(
-            f"it has {count} fog brushes, and the engine allows {MAX_FOGS}. Merge some."
-        )
-
     visible = np.zeros(len(geometry.brushes.plane), np.bool_)
     visible[world.hulls.source] = True
-    visible &= is_fog[geometry.face_shaders]
+    visible &= has_trait(geometry.shaders.traits, FOG_PARMS)[geometry.face_shaders]
 
-    tops = [_visible_side(geometry, sides, visible, brush) for brush in fog_brushes.tolist()]
-    return lump("fogs", count, name=names[shaders[fog_brushes]], brush=fog_brushes, side=tops)
+    brushes = fog_brushes(geometry)
+    tops = [_visible_side(geometry, sides, visible, brush) for brush in brushes.tolist()]
+    return lump("fogs", len(brushes), name=names[shaders[brushes]], brush=brushes, side=tops)
 
 
 def _visible_side(geometry: Geometry, sides: BrushSides, visible: Flags, brush: int) -> int:
@@ -56,20 +60,36 @@ def _visible_side(geometry: Geometry, sides: BrushSides, visible: Flags, brush: 
     return int(np.where(seen, upward, -np.inf).argmax())
 
 
-def fogged(surfaces: Surfaces, fog_boxes: Floats) -> Lump:
-    """Return the surfaces' records, each with its fog.
+def fogs_of_boxes(geometry: Geometry, surface_boxes: Floats, models: Indices) -> Indices:
+    """Return the fog, or NONE, of surfaces that cannot be cut at a fog's sides.
 
-    A surface of the world is in a fog whose box it reaches into, or lies against.
+    It is the fog whose box has the most of the surface's. A submodel counts where it starts out.
     """
-    records = surfaces.records.copy()
-    for fog, box in enumerate(fog_boxes):
-        low = np.maximum(surfaces.box[:, LOW], box[LOW])
-        high = np.minimum(surfaces.box[:, HIGH], box[HIGH])
-        shared = high - low
+    fogs = np.full(len(models), NONE, np.int32)
+    brushes = fog_brushes(geometry)
+    if not len(brushes):
+        return fogs
 
-        # To meet the fog along an edge is not enough.
+    placed = surface_boxes + _model_origins(geometry)[models, None]
+    most = np.zeros(len(models))
+    for fog, box in enumerate(boxes(geometry.brushes.pick(brushes).corners())):
+        shared = np.minimum(placed[:, HIGH], box[HIGH]) - np.maximum(placed[:, LOW], box[LOW])
+
+        # To lie against the fog is enough, but to meet it along an edge is not.
         touches = (shared > -_TOUCHING).all(axis=1)
         shares_an_area = (shared > _TOUCHING).sum(axis=1) >= 2
-        records["fog"][touches & shares_an_area & (surfaces.model == WORLD)] = fog
+        volume = shared.clip(min=_TOUCHING).prod(axis=1) * (touches & shares_an_area)
 
-    return records
+        fogs[volume > most] = fog
+        most = np.maximum(most, volume)
+
+    return fogs
+
+
+def _model_origins(geometry: Geometry) -> Floats:
+    origins = np.zeros((geometry.model_of.max() + 1, 3))
+    for entity in np.flatnonzero(geometry.model_of > WORLD).tolist():
+        origin = numbers_of(geometry.entities[entity], "origin")
+        if len(origin) == 3:
+            origins[geometry.model_of[entity]] = origin
+    return origins

@@ -11,12 +11,12 @@ from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies
 from nodeforge.quake3.bsp.portals import PortalTree
 from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats.ibsp import Ibsp, Lump, entities_lump, lump, visibility_lump
-from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.source import Entity
 from nodeforge.quake3.model.vectors import Planes
+from nodeforge.quake3.pipeline.contents import brush_shaders
 from nodeforge.quake3.pipeline.entities import WORLD, WORLDSPAWN
-from nodeforge.quake3.pipeline.fog import fog_lump, fogged
+from nodeforge.quake3.pipeline.fog import fog_lump
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.leaves import Clusters
 from nodeforge.quake3.pipeline.surfaces import Surfaces, spans
@@ -41,7 +41,7 @@ def make_lumps(
     names = np.array([name.encode("latin-1") for name in shaders.names], "S64")
     planes = geometry.planes.planes
 
-    brush_shader = _brush_shaders(geometry)
+    brush_shader = brush_shaders(geometry)
     brush_boxes = boxes(geometry.brushes.corners())
     fogs = fog_lump(geometry, world, sides, brush_shader, names)
 
@@ -75,7 +75,7 @@ def make_lumps(
         surfaces.vertices,
         surfaces.indices,
         fogs,
-        fogged(surfaces, brush_boxes[fogs["brush"]]),
+        surfaces.records,
         lump("lightmaps", 0),
         lump("light_grid", 0),
         lump("visibility", 0),
@@ -152,27 +152,6 @@ def _rounded_out(extents: Floats) -> Floats:
     finite = np.where(np.isfinite(extents), extents, 0)
     finite = finite.round(3)  # so that a rounding error does not add a whole unit
     return np.stack([np.floor(finite[:, LOW]), np.ceil(finite[:, HIGH])], axis=1)
-
-
-def _brush_shaders(geometry: Geometry) -> Indices:
-    """Return the one shader that gives each brush its contents.
-
-    It is a liquid's, else fog's, a player clip's, one that is not solid, or the first.
-    """
-    contents = geometry.shaders.contents
-    preferred = [
-        (contents & flags.LIQUID) != 0,
-        (contents & flags.FOG) != 0,
-        (contents & flags.PLAYER_CLIP) != 0,
-        (contents & flags.SOLID) == 0,
-    ]
-    shader_rank = np.select(preferred, list(range(len(preferred))), default=len(preferred))
-
-    face_shaders = geometry.face_shaders
-    keys = (shader_rank[face_shaders] << _HALF) | np.arange(len(face_shaders))
-    best = np.minimum.reduceat(keys, geometry.brushes.starts[:-1])
-    face = best.astype(np.int32)  # the low half
-    return face_shaders[face]
 
 
 def _models_lump(geometry: Geometry, brush_boxes: Floats, surfaces: Surfaces) -> Lump:

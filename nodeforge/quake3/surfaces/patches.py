@@ -10,7 +10,7 @@ Each 3 x 3 block of points is a tile: one curved piece, which shares its edges w
 
 import numpy as np
 
-from nodeforge.core.arrays import Floats, Indices, Wide, owners_of
+from nodeforge.core.arrays import Flags, Floats, Indices, Wide, owners_of, runs, starts_of, take
 from nodeforge.core.components import components
 from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes
 from nodeforge.quake3.model.polygons import Polygons, means
@@ -18,6 +18,7 @@ from nodeforge.quake3.model.source import Patches
 from nodeforge.quake3.model.vectors import dots, lengths, units
 
 _STRAIGHT = 0.99  # the cosine above which a span is no curve: more would count the slightest bend
+_IN_LINE = 0.1  # a middle point this near the line between its neighbours is on it
 _TILE_POINTS = 9
 _COORDINATE_BITS = 20  # enough for a whole coordinate, so three make one int64 key
 
@@ -102,6 +103,47 @@ def lod_boxes(patches: Patches) -> Floats:
     np.minimum.at(shared[:, LOW], groups, own[:, LOW])
     np.maximum.at(shared[:, HIGH], groups, own[:, HIGH])
     return shared[groups]
+
+
+def pick_patches(patches: Patches, rows: Indices, turned: Flags) -> Patches:
+    """Return some of the patches. Those `turned` face the other way."""
+    counts = np.diff(patches.starts)[rows]
+    starts = starts_of(counts)
+    owner = owners_of(starts)
+
+    # Reading each row of the grid backwards turns it over.
+    width = patches.width[rows][owner]
+    column = (np.arange(len(owner)) - starts[owner]) % width
+    points = runs(patches.starts[rows], counts) + turned[owner] * (width - 1 - 2 * column)
+
+    return Patches(
+        owners=take(patches.owners, rows),
+        shader=patches.shader[rows],
+        width=patches.width[rows],
+        height=patches.height[rows],
+        starts=starts,
+        points=patches.points[points],
+        texture=patches.texture[points],
+    )
+
+
+def straight_borders(patches: Patches) -> tuple[Indices, Floats]:
+    """Return the patch and the two ends of each straight span on a patch's border."""
+    patch, rows_after, columns_after = _places(patches)
+    width = patches.width[patch]
+    on_top_or_bottom = (rows_after == 0) | (rows_after == patches.height[patch] - 1)
+    on_a_side = (columns_after == 0) | (columns_after == width - 1)
+    across = on_top_or_bottom & (columns_after % 2 == 1)
+    down = on_a_side & (rows_after % 2 == 1)
+
+    middles = np.flatnonzero(across | down)
+    stride = np.where(across, 1, width)[middles]
+    start = patches.points[middles - stride]
+    end = patches.points[middles + stride]
+
+    bulge = lengths(np.cross(patches.points[middles] - start, end - start))
+    straight = bulge < _IN_LINE * lengths(end - start)
+    return patch[middles[straight]], np.stack([start, end], axis=1)[straight]
 
 
 def _places(patches: Patches) -> tuple[Indices, Wide, Wide]:

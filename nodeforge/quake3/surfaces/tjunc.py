@@ -15,13 +15,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Floats, Indices, Wide, following, owners_of, starts_of, wide
-from nodeforge.core.jit import kernel, step
+from nodeforge.core.arrays import Floats, Indices, Wide, following, owners_of, starts_of
+from nodeforge.core.jit import kernel
 from nodeforge.core.retry import FULL
 from nodeforge.core.sorting import sort_pairs
 from nodeforge.quake3.bsp.pieces import fill_tables
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.vectors import dot, dots, minus, moved, point_at, units
+from nodeforge.quake3.surfaces.nearby import SortedPoints, nearby, sorted_by_axis
 
 _NEAR = 0.1  # to a corner or an edge: more would bend faces, and less would leave cracks
 
@@ -33,12 +34,6 @@ _APART = 2.0**20  # each model is moved this far from the last, so that none tou
 _ASKEW = units(np.array([[0.83, 0.47, 0.29]]))[0]  # few corners of a map line up across this
 
 
-class _SortedPoints(NamedTuple):
-    points: Floats
-    by_axis: Indices  # three rows: the points in order of x, of y and of z
-    levels: Floats  # their coordinates in that order
-
-
 class _EdgePoints(NamedTuple):
     """A run for each edge: its first point, and then those that lie along it."""
 
@@ -47,20 +42,17 @@ class _EdgePoints(NamedTuple):
     starts: Indices
 
 
-def fix_tjunctions(windings: Polygons, models: Indices) -> tuple[Polygons, Indices]:
-    """Return the mended windings, and how many corners each gained along its edges.
-
-    Welding may leave a winding with fewer than three.
-    """
+def fix_tjunctions(windings: Polygons, models: Indices) -> Polygons:
+    """Return the mended windings. Welding may leave one with fewer than three corners."""
     owner = owners_of(windings.starts)
-    points, corners = _welded(windings.points + _APART * models[owner, None])
+    points, corners = weld(windings.points, models[owner])
 
     # Drop the edges that welding shrank to nothing.
     kept = corners != corners[following(windings.starts)]
     starts = starts_of(np.bincount(owner[kept], minlength=len(models)))
     edge_starts = corners[kept]
     edge_ends = edge_starts[following(starts)]
-    table = _sorted_by_axis(points)
+    table = sorted_by_axis(points)
 
     def make(capacity: int) -> _EdgePoints:
         runs = np.zeros(len(edge_starts) + 1, np.int32)
@@ -74,20 +66,12 @@ def fix_tjunctions(windings: Polygons, models: Indices) -> tuple[Polygons, Indic
     new_starts = found.starts[starts]
     mended = points.take(found.point[:count], axis=0)
     mended -= _APART * models[owners_of(new_starts), None]
-    gained = np.diff(new_starts) - np.diff(starts)
-    return Polygons(mended, new_starts), gained
+    return Polygons(mended, new_starts)
 
 
-def _sorted_by_axis(points: Floats) -> _SortedPoints:
-    order = np.argsort(points.T, axis=1, kind="stable")
-    levels = np.take_along_axis(points.T, order, axis=1)
-    return _SortedPoints(
-        points, np.ascontiguousarray(order, np.int32), np.ascontiguousarray(levels)
-    )
-
-
-def _welded(points: Floats) -> tuple[Floats, Indices]:
-    """Return the distinct points, and which of them each one is."""
+def weld(points: Floats, models: Indices) -> tuple[Floats, Indices]:
+    """Return the distinct points, with the models moved apart, and which of them each one is."""
+    points = points + _APART * models[:, None]
     snapped = np.rint(points * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
     points = np.where(np.abs(points - snapped) < _SNAP, snapped, points)
 
@@ -124,55 +108,24 @@ def _weld(points: Floats, keys: Floats, order: Wide, distinct: Indices, which: I
     return count
 
 
-@step
-def _first_above(levels: Floats, level: float) -> int:
-    """Return the first row of a sorted column that is above a level, by a branchless search."""
-    first = 0
-    size = len(levels)
-    while size > 1:
-        half = size >> 1
-        first += half * (levels[first + half - 1] <= level)
-        size -= half
-    return first + wide(levels[first] <= level)
-
-
-@step
-def _nearby(table: _SortedPoints, start: int, end: int) -> tuple[int, int, int]:
-    """Return the axis on which the fewest points are in an edge's range, and their run there."""
-    best_axis = 0
-    best_first = 0
-    best_end = len(table.points)
-
-    for axis in range(3):
-        at_start = table.points[start, axis]
-        at_end = table.points[end, axis]
-        first = _first_above(table.levels[axis], min(at_start, at_end) - _NEAR)
-        beyond = _first_above(table.levels[axis], max(at_start, at_end) + _NEAR)
-        if beyond - first < best_end - best_first:
-            best_axis = axis
-            best_first = first
-            best_end = beyond
-
-    return best_axis, best_first, best_end
-
-
 @kernel
-def _follow_edges(table: _SortedPoints, starts: Indices, ends: Indices, out: _EdgePoints) -> int:
+def _follow_edges(table: SortedPoints, starts: Indices, ends: Indices, out: _EdgePoints) -> int:
     """List each edge's first point, and then those that lie along it. Return the count, or FULL."""
     count = 0
     for edge in range(len(starts)):
-        axis, first, end = _nearby(table, wide(starts[edge]), wide(ends[edge]))
-        nearby = table.by_axis[axis, first:end]
-        if count + len(nearby) >= len(out.point):
+        start = point_at(table.points, starts[edge])
+        end = point_at(table.points, ends[edge])
+        axis, first, beyond = nearby(table, start, end, _NEAR)
+        candidates = table.by_axis[axis, first:beyond]
+        if count + len(candidates) >= len(out.point):
             return FULL
 
         out.point[count] = starts[edge]
         count += 1
 
-        start = point_at(table.points, starts[edge])
-        way = minus(point_at(table.points, ends[edge]), start)
+        way = minus(end, start)
         length_squared = dot(way, way)
-        for point in nearby:
+        for point in candidates:
             offset = minus(point_at(table.points, point), start)
             along = dot(offset, way)
             if (along > 0) & (along < length_squared):
