@@ -155,7 +155,7 @@ class BitTable:
 
 
 @step
-def _transpose(block: Wide) -> None:
+def transpose(block: Wide) -> None:
     """Transpose 64 x 64 bits: swap the two off-diagonal quarters, then those of each quarter."""
     for level in range(_WORD_SHIFT):
         width = (WORD_BITS // 2) >> level
@@ -175,7 +175,7 @@ def _mirror_block(words: Wide, stride: int, down: int, across: int, block: Wide)
         any_bits |= block[row]
 
     if any_bits:
-        _transpose(block)
+        transpose(block)
         for row in range(WORD_BITS):
             words[(WORD_BITS * across + row) * stride + down] |= block[row]
 

@@ -93,7 +93,7 @@ def with_visibility(
             "Make more brushes detail, or use --vis none."
         )
 
-    rows = cluster_visibility(planes, clusters.portals, clusters.total, full, threads)
+    rows, _ = cluster_visibility(planes, clusters.portals, clusters.total, full, threads)
     return bsp._replace(visibility=visibility_lump(rows))
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, unsigned, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.bits import has, include
 from nodeforge.core.jit import kernel, step
 from nodeforge.quake3.model.polygons import clip_in_place, copy_points, grow_hull, span
@@ -40,8 +40,7 @@ class FlowTables(NamedTuple):
     # By portal.
     corners: Indices  # how many its view has, or _UNSEEN or _WHOLE
     views: Floats
-    onward: Wide  # the set of portals that sight through it might still reach
-    grown: Flags  # its view or that set has grown since it was last passed on
+    grown: Flags  # its view has grown since it was last passed on
     sorted_for: Indices  # the last source whose order it was put in
 
     # For putting the portals in order.
@@ -56,7 +55,7 @@ class FlowTables(NamedTuple):
     hull: Floats
 
 
-def empty_flow_tables(graph: PortalGraph, might_see: Wide) -> FlowTables:
+def empty_flow_tables(graph: PortalGraph) -> FlowTables:
     count = len(graph.into)
 
     # Each edge of the source and of a view may give a plane, and each plane may add a corner.
@@ -69,7 +68,6 @@ def empty_flow_tables(graph: PortalGraph, might_see: Wide) -> FlowTables:
     return FlowTables(
         corners=np.full(count, _UNSEEN, np.int32),
         views=np.empty((count, _MAX_CORNERS, 3)),
-        onward=np.empty_like(might_see),
         grown=np.zeros(count, np.bool_),
         sorted_for=np.full(count, NONE, np.int32),
         order=np.empty(count, np.int32),
@@ -169,6 +167,19 @@ def _clip_portal(graph: PortalGraph, portal: int, separators: int, tables: FlowT
 
 
 @step
+def _is_uncut(graph: PortalGraph, portal: int, piece: Floats) -> bool:
+    """Tell whether a piece of a portal is all of it."""
+    polygon = graph.polygons.points[span(graph.polygons, portal)]
+    if len(piece) != len(polygon):
+        return False
+
+    same = 0
+    while same < len(piece) and point_at(piece, same) == point_at(polygon, same):
+        same += 1
+    return same == len(piece)
+
+
+@step
 def _widen_view(graph: PortalGraph, portal: int, piece: Floats, tables: FlowTables) -> bool:
     """Stretch a portal's view to hold a piece, and tell whether that made it larger."""
     known = wide(tables.corners[portal])
@@ -194,73 +205,58 @@ def _widen_view(graph: PortalGraph, portal: int, piece: Floats, tables: FlowTabl
 
 
 @step
-def _widen_onward_set(might_see: Wide, portal: int, onward: int, tables: FlowTables) -> bool:
-    """Add to what sight through `onward` might reach, and tell whether there is more now.
-
-    Sight goes on only to what every portal on its way might see.
-    """
-    known = tables.onward[onward]
-    offered = tables.onward[portal]
-    possible = might_see[onward]
-
-    # The set of a portal not yet seen is left over from another source, and is masked away.
-    keep = 0 if tables.corners[onward] == _UNSEEN else -1
-
-    added = 0
-    for index in range(len(possible)):
-        word = unsigned(index)
-        old = known[word] & keep
-        new = offered[word] & possible[word]
-        added |= new & ~old
-        known[word] = old | new
-
-    return added != 0
-
-
-@step
 def _pass_on(
     graph: PortalGraph, might_see: Wide, source: int, portal: int, exact: bool, tables: FlowTables
-) -> None:
-    """Carry sight from a portal's view to the exits of the cluster beyond it.
+) -> int:
+    """Carry sight from a portal's view to the exits beyond it. Count the exits that were clipped.
 
     Unless `exact`, an exit that gains anything counts as wholly seen.
     """
     # Many portals have no exit left to try, and then need no separators.
     separators = _NOT_YET_FOUND
+    clips = 0
 
     for onward in exits(graph, portal):
-        if not has(tables.onward, portal, onward):
+        is_possible = has(might_see, source, onward) and has(might_see, portal, onward)
+        if not is_possible or tables.corners[onward] == _WHOLE:
             continue
 
         if separators == _NOT_YET_FOUND:
             separators = _find_separators(graph, source, portal, tables)
         if not separators:
-            return
+            break
 
+        clips += 1
         corners = _clip_portal(graph, onward, separators, tables)
         if not corners:
             continue
 
-        grown = _widen_onward_set(might_see, portal, onward, tables)
-        if tables.corners[onward] != _WHOLE:
-            grown |= _widen_view(graph, onward, tables.piece[:corners], tables)
-        if grown and not exact:
-            tables.corners[onward] = _WHOLE
-        tables.grown[onward] |= grown
+        # Nothing can add to a whole view, so the other ways to it need not be tried.
+        piece = tables.piece[:corners]
+        is_whole = _is_uncut(graph, onward, piece)
+        if is_whole or _widen_view(graph, onward, piece, tables):
+            tables.grown[onward] = True
+            if is_whole or not exact:
+                tables.corners[onward] = _WHOLE
+
+    return clips
 
 
 @kernel
 def portal_flow(
     graph: PortalGraph, might_see: Wide, sources: Indices, tables: FlowTables, seen: Wide
-) -> None:
-    """Fill a row of `seen` with the portals that each source sees, out of those that it might."""
+) -> tuple[int, int]:
+    """Fill a row of `seen` with the portals that each source sees, out of those that it might.
+
+    Return how many portals were put in order, and how many were clipped.
+    """
+    listed = 0
+    clips = 0
     for row in range(len(sources)):
         source = wide(sources[row])
         first = _sort_portals(graph, might_see, source, tables)
         order = tables.order[first:]
-
-        for word in range(might_see.shape[1]):
-            tables.onward[source, word] = might_see[source, word]
+        listed += len(order)
         tables.grown[source] = True
 
         # One sweep would do, but for circles: they can widen a view that was already passed on.
@@ -274,10 +270,12 @@ def portal_flow(
                 if tables.grown[portal]:
                     tables.grown[portal] = False
                     busy = True
-                    _pass_on(graph, might_see, source, wide(portal), exact, tables)
+                    clips += _pass_on(graph, might_see, source, wide(portal), exact, tables)
 
         # Read off the result, and clear the views for the next source.
         for portal in order:
             if tables.corners[portal] != _UNSEEN:
                 include(seen, row, wide(portal))
             tables.corners[portal] = _UNSEEN
+
+    return listed, clips

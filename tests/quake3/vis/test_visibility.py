@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from nodeforge.quake3.formats.ibsp import read_visibility
+from nodeforge.quake3.pipeline import lumps
+from nodeforge.quake3.vis.visibility import cluster_visibility
 from tests.support.brush_oracle import leaves_at, sees
 from tests.support.brushes import box, compiled, from_plan, random_map, room, side, start
 
@@ -95,3 +97,25 @@ def test_each_line_of_the_prt_faces_into_its_first_cluster():
             ]
             expected += [*named, -1][:2]
     assert len(expected) > 1000 and leaves_at(result.bsp, probes)["cluster"].tolist() == expected
+
+
+def effort_in_hall(blocks, monkeypatch):
+    """Return the clusters of an empty hall, and the work that its full visibility takes."""
+    efforts = []
+
+    def noting(*arguments):
+        rows, effort = cluster_visibility(*arguments)
+        efforts.append(effort)
+        return rows, effort
+
+    monkeypatch.setattr(lumps, "cluster_visibility", noting)
+    report = compiled(room(size=(128 * blocks, 128 * blocks, 128), _blocksize=128)).report
+    assert report.visible_share == 1
+    return report.clusters, efforts[0]
+
+
+@pytest.mark.parametrize("blocks", [8, 24])
+def test_an_empty_hall_needs_rays_but_no_flow(blocks, monkeypatch):
+    clusters, effort = effort_in_hall(blocks, monkeypatch)
+    assert clusters == blocks**2 and effort.flows == 0
+    assert 0 < effort.ray_steps < clusters**2 * blocks
