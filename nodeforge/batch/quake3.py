@@ -68,7 +68,7 @@ def _compile(
 ) -> None:
     """Compile the map, write its files and fill in its report."""
     text = read_file(path)
-    layout, bsp, side_files = compile_map(text, folders, report.warnings, threads, vis=vis)
+    layout, bsp, side_files, _ = compile_map(text, folders, report.warnings, threads, vis=vis)
 
     # A map that leaks gets only a .lin, which editors draw as a line through the gap.
     trail = target.with_suffix(".lin")

@@ -17,9 +17,11 @@ from nodeforge.quake3.formats.ibsp import (
     visible_share,
     write_ibsp,
 )
+from tests.quake3.bsp.test_space import with_gap
 from tests.support.brush_oracle import Brushes, assert_true_to, depth, wander
-from tests.support.brushes import GAME, compiled
+from tests.support.brushes import GAME, compiled, entity, room
 from tests.support.installed import corpus, missing
+from tests.support.models import misc_model, obj, quads, with_models
 
 ENGINE = Path("/usr/lib/ioquake3")
 PROBES = 40
@@ -52,6 +54,22 @@ def test_a_map_has_about_the_clusters_portals_and_sight_that_q3map2_gives(name):
     report, (clusters, portals, visible) = real(name)[0].report, PEER[name]
     assert report.clusters <= 1.1 * clusters and report.portals <= 1.1 * portals
     assert report.visible_share <= 1.05 * visible / clusters
+
+
+# What q3map2 2.5.17n gives with -meta: surfaces, vertices and triangles. These maps have no models.
+PEER_DRAWS = {
+    "blitzkrieg2": (657, 4796, 3610),
+    "dm3ish": (870, 7363, 4729),
+    "oa_bases5": (368, 3612, 2216),
+}
+
+
+@pytest.mark.parametrize("name", PEER_DRAWS)
+def test_a_map_draws_about_as_much_as_q3map2_s(name):
+    games = [corpus() / "meshes", corpus() / "quake3/openarena"]
+    bsp = compiled((games[0] / f"maps/{name}.map").read_bytes(), game=games, vis="none").bsp
+    counts = len(bsp.surfaces), len(bsp.vertices), len(bsp.indices) // 3
+    assert counts == pytest.approx(PEER_DRAWS[name], rel=0.05)
 
 
 @pytest.mark.parametrize("name", ["arena", *PEER])
@@ -147,3 +165,53 @@ def test_q3map2_can_add_its_own_visibility_and_light(tmp_path):
     assert lit.lightmaps["pixels"].max() > 30 and (lit.surfaces["lightmap"] >= 0).mean() > 0.8
     assert visible_share(lit) == pytest.approx(result.report.visible_share, abs=0.02)
     assert_true_to(brushes, lit, 2500)
+
+
+def test_a_solid_model_stops_a_probe_and_a_plain_one_does_not(tmp_path):
+    ramp = quads((-64, -64, -16), (-64, 64, 16), (64, 64, 16), (64, -64, -16))
+    items = entity("item_health", origin="128 128 32") + entity("item_quad", origin="128 128 96")
+
+    for spawnflags, buried in ((0, []), (2, ["item_health"])):
+        placed = misc_model(spawnflags=spawnflags)
+        bsp = with_models(tmp_path / "game", {"models/a.obj": obj(ramp)}, placed, items).bsp
+        assert serve(bsp, tmp_path) == buried
+
+
+def test_the_server_loads_a_map_whose_leak_was_allowed(tmp_path):
+    assert serve(compiled(with_gap(8), allow_leak=True).bsp, tmp_path) == []
+
+
+def with_keys(count):
+    return entity("info_notnull", **{f"k{n}": "v" for n in range(count - 1)})
+
+
+def with_text(size):
+    """Its classname takes 23 bytes, and each other key 3 more than its value."""
+    return entity("info_notnull", **dict.fromkeys("abcd", "v" * 997), e="v" * (size - 4026))
+
+
+def with_entities(count):
+    """The room's player start is one of them. Lights take no slot."""
+    return entity("light") * 99 + entity("info_notnull") * (count - 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "limit", "error"),
+    [
+        (with_keys, 64, "MAX_SPAWN_VARS"),
+        (with_text, 4096, "MAX_SPAWN_VARS_CHARS"),
+        (with_entities, 950, "no free entities"),
+    ],
+)
+def test_check_and_the_compiler_know_where_the_game_s_limits_are(make, limit, error, tmp_path):
+    within = compiled(room(others=make(limit)))
+    assert not within.report.warnings
+    assert check_bsp("a", within.files[".bsp"], 0).engines == ["ioquake3"]
+    serve(within.bsp, tmp_path)
+
+    beyond = compiled(room(others=make(limit + 1)))
+    checked = check_bsp("a", beyond.files[".bsp"], 0)
+    assert f"{limit + 1:,}" in beyond.report.warnings[0]
+    assert [each.code for each in checked.findings] == ["limit"] and not checked.engines
+    with pytest.raises(AssertionError, match=error):
+        serve(beyond.bsp, tmp_path)

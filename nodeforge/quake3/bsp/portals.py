@@ -72,6 +72,18 @@ def make_portals(planes: PlaneSet, nodes: Nodes, box: Floats) -> PortalTree:
     return PortalTree(space, portals, _passable(portals.polygons), middles, leaf_centres, extents)
 
 
+def unbounded_boxes(tree: PortalTree) -> Floats:
+    """Return the leaves' boxes, made infinite for those that may reach beyond them.
+
+    A leaf at the edge of the tree goes on for ever, and widens as it goes if its sides slant.
+    A sliver may be anywhere.
+    """
+    outward = np.array([[-1.0], [1.0]])  # for the low corner and the high
+    at_edge = tree.boxes * outward >= tree.boxes[tree.outside] * outward - 1
+    is_unbounded = (at_edge | np.isinf(tree.boxes)).any(axis=(1, 2), keepdims=True)
+    return np.where(is_unbounded, outward * np.inf, tree.boxes)
+
+
 def pick_portals(portals: Portals, which: Flags) -> Portals:
     polygons, plane, front, back = portals
     return Portals(pick(polygons, which), plane[which], front[which], back[which])

@@ -20,7 +20,7 @@ from nodeforge.core.jit import kernel, step
 from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes
 from nodeforge.quake3.bsp.brushes import Brushes, shape_brushes
 from nodeforge.quake3.bsp.planes import PlaneSet
-from nodeforge.quake3.model.polygons import Polygons
+from nodeforge.quake3.model.polygons import Polygons, facing
 from nodeforge.quake3.model.vectors import (
     Vector,
     cross,
@@ -49,12 +49,6 @@ class _Edges(NamedTuple):
     before: Indices  # round its polygon
     after: Indices
     polygon: Indices  # named by one of its triangles; NONE once the edge is dropped
-
-
-def facing(corners: Floats) -> Floats:
-    """Return the normal of each triangle, which is given as three points, clockwise."""
-    first, second, third = corners.swapaxes(0, 1)
-    return units(np.cross(third - first, second - first))
 
 
 def make_slabs(planes: PlaneSet, corners: Floats, sweep: Floats, group: Wide) -> Brushes:

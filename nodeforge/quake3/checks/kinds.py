@@ -38,7 +38,8 @@ ENTITIES = Kind(
 LIMIT = Kind(
     "limit",
     "fault",
-    "The map has more models or areas than the engine allows.",
+    "The map has more models, areas or entities than the engine allows, or an entity has too many "
+    "keys or too much text.",
     breaks=True,
 )
 NO_CLUSTERS = Kind(

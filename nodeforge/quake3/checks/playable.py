@@ -7,11 +7,11 @@ import numpy as np
 from nodeforge.core.arrays import Flags, Indices, runs
 from nodeforge.core.findings import finding
 from nodeforge.quake3.checks import kinds
+from nodeforge.quake3.checks.entities import check_entities
 from nodeforge.quake3.checks.structure import report
 from nodeforge.quake3.formats import ibsp
-from nodeforge.quake3.formats.ibsp import Ibsp, read_entities, read_visibility
+from nodeforge.quake3.formats.ibsp import Ibsp, read_visibility
 from nodeforge.quake3.model import flags
-from nodeforge.quake3.model.source import value_of
 from nodeforge.reports import Finding
 
 # A brush's first six sides are its box. They face -x, +x, -y, +y, -z and +z.
@@ -26,7 +26,7 @@ _NO_FOG = -1
 def unplayable(bsp: Ibsp) -> list[Finding]:
     """Return what keeps the engine from playing a .bsp. Its indices must be safe."""
     return [
-        *_check_entities(bsp),
+        *check_entities(bsp),
         *_check_limits(bsp),
         *_check_brushes(bsp),
         *_check_surfaces(bsp),
@@ -38,19 +38,6 @@ def box_planes(bsp: Ibsp, first_sides: Indices) -> Indices:
     """Return the planes of six sides from each of these on: a row for each brush's box."""
     planes: Indices = bsp.sides["plane"][first_sides[:, None] + _BOX_SIDES]
     return planes
-
-
-def _check_entities(bsp: Ibsp) -> Iterator[Finding]:
-    """Check that the worldspawn comes first, and that every brush model exists."""
-    entities = read_entities(bsp)
-    if not entities or value_of(entities[0], "classname").lower() != "worldspawn":
-        yield finding(kinds.ENTITIES, "the first entity is not a worldspawn")
-
-    # "*3" names model 3 of this file. Any other name is a file of its own.
-    known = {f"*{number}" for number in range(len(bsp.models))}
-    models = [value_of(entity, "model") for entity in entities]
-    lacking = np.array([name.startswith("*") and name not in known for name in models], np.bool_)
-    yield from report(kinds.ENTITIES, "entity record", lacking, "its model does not exist")
 
 
 def _check_limits(bsp: Ibsp) -> Iterator[Finding]:

@@ -14,6 +14,8 @@ from nodeforge.errors import FileError, UsageError
 
 _MAX_READ = 64 << 20  # bytes of one file
 
+_ALL_PK3S = "*.pk3"  # the name that stands for them in `Game.stamps`
+
 # A pk3's members, by lower-case name.
 _Pk3 = dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]]
 
@@ -29,6 +31,10 @@ class Game(contextlib.ExitStack):
         self._listing = functools.cache(_listing)
         self._sources: list[Path | _Pk3] = []  # the winner first
         self.warnings: list[str] = []
+
+        # Each name that was sought, found or not, with its stamp from before it was read.
+        self._folders = folders
+        self.stamps = {_ALL_PK3S: self.stamp_of(_ALL_PK3S)}
 
         for folder in folders:
             self._sources.append(folder)
@@ -63,8 +69,30 @@ class Game(contextlib.ExitStack):
             path = listing[part]
         return path
 
+    def stamp_of(self, name: str) -> str:
+        """Return a text that changes when a loose file or folder of this name does.
+
+        What is in a pk3 has no stamp of its own, since `stamps` always holds that of all the pk3s.
+        """
+        stamps = []
+        for folder in self._folders:
+            if name == _ALL_PK3S:
+                listing = self._listing(folder).items()
+                paths = [path for each, path in listing if each.endswith(".pk3")]
+            else:
+                found = self._find_loose(folder, name)
+                paths = [found] if found else []
+            stamps.append(" ".join(map(_stamp, paths)))
+        return ";".join(stamps)
+
+    def _note(self, name: str) -> None:
+        if name not in self.stamps:
+            self.stamps[name] = self.stamp_of(name)
+
     def names_in(self, folder: str) -> list[str]:
         """Return the sorted, lower-case names of all that is directly in a folder of the game."""
+        self._note(folder)
+
         names: set[str] = set()
         for source in self._sources:
             if isinstance(source, Path):
@@ -81,6 +109,8 @@ class Game(contextlib.ExitStack):
 
     def read_all(self, name: str, most: int = _MAX_READ) -> Iterator[bytes]:
         """Yield the start of each file that has this lower-case name, the winner first."""
+        self._note(name)
+
         for source in self._sources:
             if isinstance(source, Path):
                 path = self._find_loose(source, name)
@@ -100,6 +130,15 @@ def game_folders(source: Path, named: Sequence[str | Path] | None) -> list[Path]
         if not os.path.isdir(folder):
             raise UsageError(f"{folder} is not a folder. Name the game's, such as baseq3.")
     return [Path(folder) for folder in named]
+
+
+def _stamp(path: Path) -> str:
+    """Return a path's name, size and times. A folder's times change when its listing does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{path.name} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _read_loose(path: Path, most: int) -> bytes:

@@ -166,8 +166,13 @@ def entities_lump(entities: Sequence[Entity]) -> Lump:
 
 def read_entities(bsp: Ibsp) -> list[Entity]:
     """Return the keys and values of each entity in a .bsp."""
+    return [dict(pairs) for pairs in read_entity_pairs(bsp)]
+
+
+def read_entity_pairs(bsp: Ibsp) -> list[list[tuple[str, str]]]:
+    """Return the keys and values of each entity as they are stored, repeats and all."""
     text = bsp.entities.tobytes().decode("latin-1")
-    return [dict(_KEY_AND_VALUE.findall(block)) for block in _ENTITY.findall(text)]
+    return [_KEY_AND_VALUE.findall(block) for block in _ENTITY.findall(text)]
 
 
 def visibility_lump(rows: Bytes) -> Lump:

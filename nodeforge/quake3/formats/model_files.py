@@ -4,10 +4,11 @@ assimp reads only from disk, and opens whatever other files a model names. So it
 under names of ours, and every name that it would follow is taken out of them.
 """
 
-import codecs
 import posixpath
 import re
+import struct
 
+from nodeforge.core.text import as_utf8
 from nodeforge.errors import FileError
 from nodeforge.quake3.formats.game import Game
 
@@ -19,6 +20,13 @@ _MAX_LIBRARIES = 64  # of materials, that one OBJ names
 
 _MD3_MAGIC = b"IDP3"
 _MD3_NAME = slice(8, 72)
+_MD3_MAX_SURFACES = 256  # eight times what the engine allows
+
+# The file's header and each surface's have the same size, and a count and an end in like places.
+# The file counts its surfaces, and says where they start. A surface counts its triangles.
+_MD3_HEADER = struct.Struct("<84xi12xii")
+_MD3_COUNT_AT = 84
+_MD3_START_AT = 100
 
 _QUOTED = re.compile(r'"[^"\n]*"')
 _CONTINUED = re.compile(r"\\\n")
@@ -53,10 +61,7 @@ def damaged(why: str) -> FileError:
 
 def read_text(data: bytes) -> str:
     """Decode a text file as Latin-1, like a map, so that names keep their bytes."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-
-    text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    text = str(as_utf8(data), "latin-1")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -74,11 +79,11 @@ def _ase_files(data: bytes, name: str, game: Game) -> dict[str, bytes]:
 
 
 def _md3_files(data: bytes, name: str, game: Game) -> dict[str, bytes]:
-    if not data.startswith(_MD3_MAGIC) or len(data) < _MD3_NAME.stop:
+    if not data.startswith(_MD3_MAGIC) or len(data) < _MD3_HEADER.size:
         raise damaged("it has no MD3 header")
 
     # assimp cuts the folder off a shader's name if it is like the folder in the model's own name.
-    copy = bytearray(data)
+    copy = _without_empty_surfaces(bytearray(data))
     copy[_MD3_NAME] = b"?/?".ljust(_MD3_NAME.stop - _MD3_NAME.start, b"\0")
 
     # The default skin of head.md3, and of head_1.md3, is head_default.skin.
@@ -92,6 +97,32 @@ def _md3_files(data: bytes, name: str, game: Game) -> dict[str, bytes]:
     return files
 
 
+def _without_empty_surfaces(md3: bytearray) -> bytearray:
+    """Drop the surfaces that have no triangles, since assimp refuses a file that has one."""
+    count, position, _ = _MD3_HEADER.unpack_from(md3)
+    if not 0 < count <= _MD3_MAX_SURFACES:
+        raise damaged(f"it claims {count:,} surfaces")
+
+    kept = []
+    for _ in range(count):
+        if not 0 < position <= len(md3) - _MD3_HEADER.size:
+            raise damaged("it ends inside a surface")
+        triangles, _, size = _MD3_HEADER.unpack_from(md3, position)
+        if size < _MD3_HEADER.size:
+            raise damaged("a surface has no size")
+
+        if triangles:
+            kept.append(md3[position : position + size])
+        position += size
+
+    if len(kept) < count:
+        surfaces = b"".join(kept)
+        struct.pack_into("<i", md3, _MD3_COUNT_AT, len(kept))
+        struct.pack_into("<ii", md3, _MD3_START_AT, len(md3), len(md3) + len(surfaces))
+        md3 += surfaces
+    return md3
+
+
 def _obj_files(data: bytes, name: str, game: Game) -> dict[str, bytes]:
     # With no backslash left, assimp cannot join lines into a keyword that is not seen here.
     text = _CONTINUED.sub(" ", read_text(data)).replace("\\", "/")
@@ -101,7 +132,7 @@ def _obj_files(data: bytes, name: str, game: Game) -> dict[str, bytes]:
     text = _LINE_OR_POINT.sub("", text)  # the bindings refuse a file that has any
     return {
         f"{STEM}.obj": f"mtllib {STEM}.mtl\n{text}\n".encode(),
-        f"{STEM}.mtl": materials.encode(),
+        f"{STEM}.mtl": f"# Materials\n{materials}".encode(),  # assimp refuses a tiny file
     }
 
 
@@ -114,7 +145,7 @@ def _materials(libraries: list[str], name: str, game: Game) -> str:
     for library in list(dict.fromkeys(libraries))[:_MAX_LIBRARIES]:
         room = max(_MAX_BYTES - len(found), 0)
         data = game.read(game_path(f"{folder}/{library}"), room) or game.read(own, room) or b""
-        found += data.removeprefix(codecs.BOM_UTF8) + b"\n"
+        found += bytes(as_utf8(data)) + b"\n"
 
     return read_text(bytes(found)).replace("\\", "/")
 

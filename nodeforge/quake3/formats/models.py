@@ -93,8 +93,9 @@ def _write_copies(files: dict[str, bytes], scratch: Path, number: int) -> str:
 
 def _ask_assimp(scratch: Path, files: list[str]) -> list[Any]:
     """Return the child's answer for each file. If one kills it, a new child does the rest."""
+    # The child is told where the packages are, so it need not spend time on finding them.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    command = [sys.executable, "-P", assimp_child.__file__, str(_SECONDS), str(scratch)]
+    command = [sys.executable, "-P", "-S", assimp_child.__file__, str(_SECONDS), str(scratch)]
 
     answers: list[Any] = []
     while len(answers) < len(files):  # each round answers at least one

@@ -1,6 +1,7 @@
 """What a shader's directives mean to the compiler."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ from nodeforge.core.arrays import Floats
 from nodeforge.quake3.formats.scripts import STAGE
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.flags import Parm
-from nodeforge.quake3.model.source import Directive
+from nodeforge.quake3.model.source import ColourMod, Directive
 
 _NEARLY_ZERO = 1e-9
 _LARGEST = 1e15  # a number beyond this is read as 0, so that products of them stay finite
@@ -61,6 +62,26 @@ _NUMBERS = {
     "q3map_lightmapsamplesize": "sample_size",
 }
 
+# Directives whose first word is one of some methods.
+_COLOUR_MODS = [
+    f"q3map_{what}{how}" for what in ("alpha", "color", "rgb") for how in ("gen", "mod")
+]
+_BY_NORMAL = ("dotproduct", "dotproductscale", "dotproduct2", "dotproduct2scale")
+_COLOUR_METHODS = ("set", "const", "scale", "volume", *_BY_NORMAL)
+_METHODS: dict[str, tuple[str, ...]] = dict.fromkeys(_COLOUR_MODS, _COLOUR_METHODS) | {
+    "q3map_tcgen": ("vector", "ivector"),
+    "q3map_tcmod": ("translate", "shift", "offset", "scale", "rotate"),
+}
+
+_FOLLOWED = {*_TRAITS, *_IMPLIED_PARMS, *_NAMES, *_NUMBERS, "q3map_terrain", "q3map_texturesize"}
+
+# What follows "q3map_" in the directives that only a light compiler has a use for. Quake 3's
+# compilers make no flares unless they are told to.
+_ONLY_LIGHT = re.compile(
+    "light.*|surfacelight|backsplash|bounce.*|floodlight|forcesunlight|nofast|nodirty|normalimage"
+    "|(no)?vertex.*|patchshadows|splotchfix|stylemarker2?|tracelight|flare.*"
+)
+
 
 @dataclass
 class Shader:
@@ -90,8 +111,8 @@ class Shader:
     remap: str = ""
     successor: str = ""  # the shader that takes this one's place in every way
 
-    directives: list[Directive] = field(default_factory=list)
-    unknown_parms: list[str] = field(default_factory=list)
+    colour_mods: list[ColourMod] = field(default_factory=list)
+    unheeded: list[str] = field(default_factory=list)
 
     def apply(self, parm: Parm) -> None:
         """Add the bits of a `surfaceparm`."""
@@ -116,10 +137,24 @@ def make_shader(directives: Iterable[Directive], parms: Mapping[str, Parm] = fla
             setattr(shader, _NAMES[keyword], word)
         if keyword in _NUMBERS:
             setattr(shader, _NUMBERS[keyword], numbers[0])
-        if keyword != STAGE:
-            shader.directives.append(directive)
+        if keyword in _COLOUR_MODS and word in _METHODS[keyword]:
+            shader.colour_mods.append(ColourMod("alpha" in keyword, word, tuple(numbers)))
+        shader.unheeded += _unheeded(keyword, word, parms)
 
     return shader
+
+
+def _unheeded(keyword: str, word: str, parms: Mapping[str, Parm]) -> list[str]:
+    """Name a directive if it is meant for a compiler, may change geometry, and is not followed."""
+    if keyword == "surfaceparm":
+        return [f"{keyword} {word}"] if word and word not in parms else []
+    if keyword in _METHODS:
+        return [] if word in _METHODS[keyword] else [f"{keyword} {word}".strip()]
+
+    name = keyword.removeprefix("q3map_")
+    if name == keyword or keyword in _FOLLOWED or name in parms or _ONLY_LIGHT.fullmatch(name):
+        return []
+    return [keyword]
 
 
 def _numbers(directive: Directive) -> list[float]:
@@ -142,12 +177,7 @@ def _read_flags(shader: Shader, keyword: str, word: str, parms: Mapping[str, Par
     elif keyword in _IMPLIED_PARMS:
         shader.apply(parms[_IMPLIED_PARMS[keyword]])
     elif keyword == "surfaceparm":
-        if word in parms:
-            shader.apply(parms[word])
-        elif word:
-            shader.unknown_parms.append(word)
-    elif keyword == "cull" and word in ("none", "disable", "twosided"):
-        shader.traits |= flags.TWO_SIDED
+        shader.apply(parms.get(word, Parm()))
     elif keyword == "deformvertexes" and word.startswith("autosprite"):
         # The engine takes a sprite's vertices in fours, so it must keep just its own.
         shader.apply(parms["detail"])
@@ -169,7 +199,7 @@ def _read_texturing(shader: Shader, keyword: str, word: str, numbers: list[float
         shader.light_image = shader.light_image or f"{word}_up"
     elif keyword == "q3map_texturesize":
         shader.size = (int(numbers[0]), int(numbers[1]))
-    elif keyword == "q3map_tcgen" and word in ("vector", "ivector"):
+    elif keyword == "q3map_tcgen" and word in _METHODS[keyword]:
         shader.projection[:, :3] = _projection_axes(numbers, inverted=word == "ivector")
     elif keyword == "q3map_tcmod":
         _modify(shader.texture_mod, word, numbers)

@@ -1,10 +1,11 @@
 """The text files beside a .bsp: portals (.prt), surfaces (.srf) and a leak's trail (.lin)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nodeforge.core.arrays import Buffer, Flags, Floats, Indices, following, owners_of
+from nodeforge.core.arrays import Buffer, Flags, Floats, Indices, Wide, following, owners_of
 from nodeforge.core.text_rows import Texts, decimals, joined, rows
-from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.tokens import NUMBER, tokenize
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.space import Portals
@@ -13,11 +14,28 @@ from nodeforge.quake3.model.vectors import lengths
 _PLACES = 4  # decimals in a coordinate
 
 _SRF_DEFAULTS = b"default\n{\ncastShadows 1\nreceiveShadows 1\nsampleSize 16\n}\n"
-_SRF_SURFACE = "%\n{\nshader %\nentity %\nlongestCurve %\nlightmapAxis ( % )\n}\n"
+_SRF_SURFACE = (
+    "%\n{\nshader %\nparent %\nentity %\ncastShadows %\nreceiveShadows %\nsampleSize %\n"
+    "ambientColor ( % % % )\nlongestCurve %\nlightmapAxis ( % )\n}\n"
+)
 
 _Z_X_Y = [2, 0, 1]  # the order in which axes win a tie
 # Rows 1, 2 and 3 are z, x and y. Rows -1, -2 and -3 are their opposites. Row 0 is for no normal.
 _AXES = np.array([b"0 0 0", b"0 0 1", b"1 0 0", b"0 1 0", b"0 -1 0", b"-1 0 0", b"0 0 -1"])
+
+
+class Lighting(NamedTuple):
+    """By surface: what a light compiler needs to know that the .bsp does not say."""
+
+    shader: Texts  # its name before any q3map_remapShader
+    entity: Indices  # of the .map
+    parent: Indices  # the surface whose light it shares, or NONE
+    casts: Wide  # the group that it casts shadows on: 0 for none, and 1 for the world's
+    receives: Wide
+    sample_size: Wide  # map units to a lightmap's pixel
+    ambient: Floats  # red, green and blue
+    curve: Floats  # the length of a patch's longest
+    facing: Floats  # its lightmap lies across the axis that is nearest this
 
 
 def write_prt(clusters: int, portals: Portals, hint: Flags, walls: Portals) -> list[Buffer]:
@@ -35,21 +53,20 @@ def write_prt(clusters: int, portals: Portals, hint: Flags, walls: Portals) -> l
     return [header.encode(), portal_lines, wall_lines]
 
 
-def write_srf(bsp: Ibsp, entities: Indices, curves: Floats) -> list[Buffer]:
-    """Write the surface file, which a light compiler reads.
-
-    `entities` has each model's entity. `curves` has, by surface, the length of a patch's longest.
-    """
-    _, surface_counts = bsp.models["surfaces"].T
-    model = owners_of(np.append(0, np.cumsum(surface_counts)))
-
+def write_srf(lighting: Lighting) -> list[Buffer]:
+    """Write the surface file, which a light compiler reads."""
     blocks = rows(
         _SRF_SURFACE,
-        np.arange(len(bsp.surfaces)),
-        bsp.shaders["name"][bsp.surfaces["shader"]],
-        entities[model],
-        np.ceil(curves).astype(np.int64),
-        _nearest_axes(bsp.surfaces["normal"]),
+        np.arange(len(lighting.shader)),
+        lighting.shader,
+        lighting.parent,
+        lighting.entity,
+        lighting.casts,
+        lighting.receives,
+        lighting.sample_size,
+        *_as_texts(lighting.ambient).T,
+        np.ceil(lighting.curve).astype(np.int64),
+        _nearest_axes(lighting.facing),
     )
     return [_SRF_DEFAULTS, joined(blocks)]
 

@@ -17,7 +17,9 @@ DETAIL_BIT = 0x8000000  # a .map also has it among the flags of a detail brush's
 LIQUID = LAVA | SLIME | WATER
 
 # Surface flags.
+NO_MARKS = 0x20
 NO_DRAW = 0x80
+NO_LIGHTMAP = 0x400
 
 # Traits.
 TRANSLUCENT = 1 << 0  # does not block sight
@@ -34,7 +36,6 @@ AUTOSPRITE = 1 << 10  # the engine turns it to face the viewer
 NO_CLIP = 1 << 11  # drawn whole, even where it is buried
 NO_TJUNC = 1 << 12  # its T-junctions are not mended
 NO_FOG = 1 << 13  # never fogged
-TWO_SIDED = 1 << 14  # the engine draws its back too
 POLYGON_OFFSET = 1 << 15  # the engine draws it over whatever shares its plane
 INVERT = 1 << 16  # drawn facing the other way
 FORCE_META = 1 << 17  # a model's triangles are merged and lit as a brush's are
@@ -92,7 +93,7 @@ PARMS = {
     "sky": Parm(surface=4, traits=SKY),
     "ladder": Parm(surface=8),
     "noimpact": Parm(surface=0x10),
-    "nomarks": Parm(surface=0x20),
+    "nomarks": Parm(surface=NO_MARKS),
     "flesh": Parm(surface=0x40),
     "nodraw": Parm(surface=NO_DRAW),
     "hint": Parm(surface=0x100, traits=HINT),

@@ -21,6 +21,7 @@ from nodeforge.quake3.model.vectors import (
     moved,
     point_at,
     put_point,
+    units,
 )
 
 # A growing hull drops a corner that is this near to being in line with its neighbours.
@@ -70,6 +71,12 @@ def centres(polygons: Polygons) -> Floats:
     """Return the mean of each polygon's corners."""
     count = len(polygons.starts) - 1
     return means(owners_of(polygons.starts), polygons.points, count)
+
+
+def facing(triangles: Floats) -> Floats:
+    """Return the normal of each triangle, which is given as three points."""
+    first, second, third = triangles.swapaxes(0, 1)
+    return units(np.cross(third - first, second - first))
 
 
 @step

@@ -52,10 +52,18 @@ class BrushMap(NamedTuple):
     patches: Patches
 
 
+class ColourMod(NamedTuple):
+    """A change to the colours of vertices: a q3map_alphaMod, a q3map_colorMod or the like."""
+
+    is_alpha: bool
+    method: str
+    numbers: tuple[float, ...]  # padded with zeros
+
+
 class Shaders(NamedTuple):
     """What the game says of each shader that a map names, and then of those that they name."""
 
-    names: list[str]  # as the .bsp will have them
+    names: list[str]
     contents: Wide
     surface: Wide
     traits: Wide
@@ -69,8 +77,8 @@ class Shaders(NamedTuple):
     back: Indices  # the shader of a copy of each surface that faces the other way, or NONE
     clone: Indices  # the shader of a copy that faces the same way, or NONE
     remap: Indices  # the shader that its finished surfaces are given, or NONE
-    directives: list[tuple[Directive, ...]]  # all those outside its stages, its base shader's first
-    unknown_parms: list[tuple[str, ...]]  # its surfaceparms that the game does not define
+    colour_mods: list[tuple[ColourMod, ...]]
+    unheeded: list[tuple[str, ...]]  # the directives for a compiler that this one does not follow
 
 
 def value_of(entity: Entity, key: str) -> str:

@@ -6,18 +6,18 @@ split nothing, seal nothing, hide no face and are not drawn.
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, concatenate, owners_of, take
+from nodeforge.core.arrays import NONE, Flags, Floats, Wide, concatenate, owners_of, take
 from nodeforge.errors import LimitError
 from nodeforge.quake3.bsp.brushes import Brushes
-from nodeforge.quake3.bsp.slabs import facing, make_slabs
+from nodeforge.quake3.bsp.slabs import make_slabs
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Meshes, Triangles
-from nodeforge.quake3.model.polygons import join
+from nodeforge.quake3.model.polygons import facing, join
 from nodeforge.quake3.model.source import Entity, Owners, Sides
 from nodeforge.quake3.model.vectors import dots
-from nodeforge.quake3.pipeline.entities import numbers_of
+from nodeforge.quake3.pipeline.entities import Faults, numbers_of
 from nodeforge.quake3.pipeline.geometry import Geometry
-from nodeforge.quake3.pipeline.models import Faults, spawnflags_of
+from nodeforge.quake3.pipeline.models import MISC_MODEL, spawnflags_of
 
 # Spawnflags. Any of them makes a model solid, and all but the first say how slabs are swept.
 _SOLID = 2
@@ -38,7 +38,7 @@ def add_clip_brushes(geometry: Geometry, meshes: Meshes, warnings: list[str]) ->
     """Return the geometry with brushes behind those of the models' triangles that are solid."""
     spawnflags = np.zeros(len(geometry.entities), np.int64)
     depth = np.zeros(len(geometry.entities))
-    faults = Faults()
+    faults = Faults(MISC_MODEL)
     for index in np.unique(meshes.triangles.entity).tolist():
         spawnflags[index] = spawnflags_of(geometry.entities[index])
         depth[index] = _depth(geometry.entities[index])
@@ -122,7 +122,7 @@ def _with_slabs(geometry: Geometry, slabs: Brushes, triangles: Triangles) -> Geo
 
     model = triangles.model[slabs.side[slabs.starts[:-1]]]
     rows = len(source.brushes.entity) + np.arange(count, dtype=np.int32)
-    owners = Owners(_first_entities(geometry)[model], np.full(count, NONE, np.int32))
+    owners = Owners(geometry.model_entities[model], np.full(count, NONE, np.int32))
     sides = Sides(
         brush=rows[owners_of(slabs.starts)],
         shader=triangles.shader[slabs.side],
@@ -150,9 +150,3 @@ def _with_slabs(geometry: Geometry, slabs: Brushes, triangles: Triangles) -> Geo
         source_brush=np.append(geometry.source_brush, rows)[order],
         traits=np.append(geometry.traits, np.full(count, flags.DETAIL))[order],
     )
-
-
-def _first_entities(geometry: Geometry) -> Indices:
-    """Return the first entity of each model."""
-    models, firsts = np.unique(geometry.model_of, return_index=True)
-    return firsts[models >= 0].astype(np.int32)

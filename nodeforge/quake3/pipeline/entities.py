@@ -1,10 +1,13 @@
 """What the compiler reads from a map's entities, and what it writes to them."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Floats, Indices
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices
+from nodeforge.core.wording import folded
 from nodeforge.errors import LimitError
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.source import BrushMap, Entity, value_of
@@ -18,6 +21,36 @@ WORLDSPAWN = 0
 _WORLD_CLASSES = ("worldspawn", "func_group")
 _FAR = 2 * flags.MAX_COORDINATE  # an origin beyond this is as good as here: outside any map
 
+# The game has no use for these once the map is compiled, and would complain of some.
+_COMPILER_CLASSES = ("misc_model", "_decal", "_skybox", "group_info")
+
+
+class Faults:
+    """What is wrong with which entities of one class. A fault that many share makes one warning."""
+
+    def __init__(self, classname: str) -> None:
+        self._classname = classname
+        self._entities: dict[str, dict[int, None]] = defaultdict(dict)
+
+    def add(self, entity: int, fault: str) -> None:
+        self._entities[fault][entity] = None
+
+    def warnings(self) -> list[str]:
+        lines = []
+        for fault, entities in self._entities.items():
+            noun = "entity" if len(entities) == 1 else "entities"
+            lines.append(f"{noun} {folded(list(map(str, entities)))} ({self._classname}): {fault}")
+        return lines
+
+
+def class_of(entity: Entity) -> str:
+    return value_of(entity, "classname").lower()
+
+
+def has_class(entities: list[Entity], *names: str) -> Flags:
+    """Tell which entities are of one of these classes."""
+    return np.array([class_of(entity) in names for entity in entities], np.bool_)
+
 
 def number_models(source: BrushMap) -> Indices:
     """Return each entity's model: WORLD for a part of the world, and NONE for a point entity."""
@@ -25,8 +58,7 @@ def number_models(source: BrushMap) -> Indices:
     has_shape[source.brushes.entity] = True
     has_shape[source.patches.owners.entity] = True
 
-    classes = [value_of(entity, "classname").lower() for entity in source.entities]
-    in_world = np.array([name in _WORLD_CLASSES for name in classes])
+    in_world = has_class(source.entities, *_WORLD_CLASSES)
 
     numbers = np.cumsum(has_shape & ~in_world, dtype=np.int32)
     submodels = numbers[-1]
@@ -44,18 +76,35 @@ def number_models(source: BrushMap) -> Indices:
 def with_model_keys(
     entities: list[Entity], model_of: Indices, origins: dict[int, Floats]
 ) -> list[Entity]:
-    """Return the entities, with keys that tell the engine each submodel's number and origin."""
+    """Return the entities, with keys that tell the engine each submodel's number and origin.
+
+    The middle of an origin brush, in `origins`, adds to any origin that the entity has.
+    """
     changed = list(entities)
     for index in np.flatnonzero(model_of > WORLD).tolist():
         added = {"model": f"*{model_of[index]}"}
         if index in origins:
-            added["origin"] = " ".join(f"{value:.9g}" for value in origins[index])
+            origin = origins[index] + origin_of(entities[index])
+            added["origin"] = " ".join(f"{value:.9g}" for value in origin)
 
         # Keys match in any case, so the author's must go however they are spelled.
         kept = {key: value for key, value in entities[index].items() if key.lower() not in added}
         changed[index] = kept | added
 
     return changed
+
+
+def game_entities(entities: list[Entity], model_of: Indices) -> list[Entity]:
+    """Return worldspawn, and the others that were neither merged into it nor used up."""
+    # The lights stay, and q3map2 is told so, since the .map may not be beside the .bsp.
+    worldspawn = entities[WORLDSPAWN] | {"_keepLights": "1"}
+
+    used_up = has_class(entities, *_COMPILER_CLASSES)
+    if number_of(worldspawn, ["_keepmodels"], default=0):
+        used_up &= ~has_class(entities, "misc_model")
+
+    others = np.flatnonzero((model_of != WORLD) & ~used_up)
+    return [worldspawn, *(entities[index] for index in others)]
 
 
 def point_entities(entities: list[Entity], model_of: Indices) -> tuple[Indices, Floats]:
@@ -67,7 +116,7 @@ def point_entities(entities: list[Entity], model_of: Indices) -> tuple[Indices, 
     origins = []
     for index in np.flatnonzero(model_of == NONE).tolist():
         origin = numbers_of(entities[index], "origin")
-        if len(origin) == 3:
+        if len(origin) == 3 and class_of(entities[index]) != "_decal":
             indices.append(index)
             origins.append(origin)
 
@@ -83,6 +132,26 @@ def numbers_of(entity: Entity, key: str) -> list[float]:
         return []
 
     return numbers if all(map(math.isfinite, numbers)) else []
+
+
+def number_of(entity: Entity, keys: Sequence[str], default: float) -> float:
+    """Return the number under the first of these keys that has one."""
+    for key in keys:
+        if numbers := numbers_of(entity, key):
+            return numbers[0]
+    return default
+
+
+def origin_of(entity: Entity) -> Floats:
+    """Return an entity's origin, which is zero unless it has one."""
+    numbers = numbers_of(entity, "origin")
+    origin: Floats = np.clip(numbers, -_FAR, _FAR) if len(numbers) == 3 else np.zeros(3)
+    return origin
+
+
+def ignores_leaks(entities: list[Entity]) -> bool:
+    """Tell whether the map asks to be compiled even if it leaks."""
+    return bool(number_of(entities[WORLDSPAWN], ["_ignoreleaks", "ignoreleaks"], default=0))
 
 
 def describe_leak(entities: list[Entity], index: int) -> str:

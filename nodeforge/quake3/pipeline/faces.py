@@ -22,9 +22,9 @@ from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Meshes, Triangles, Vertices
 from nodeforge.quake3.model.polygons import Polygons, join, pick, reversed_where
-from nodeforge.quake3.model.source import Entity
 from nodeforge.quake3.model.vectors import dots, lengths
-from nodeforge.quake3.pipeline.entities import WORLD, numbers_of
+from nodeforge.quake3.pipeline.colours import WHITE
+from nodeforge.quake3.pipeline.entities import WORLD, number_of
 from nodeforge.quake3.pipeline.fog import fog_brushes
 from nodeforge.quake3.pipeline.geometry import TEXTURE_OFFSET, Geometry
 from nodeforge.quake3.pipeline.structure import has_trait
@@ -37,8 +37,7 @@ from nodeforge.quake3.surfaces.triangulation import triangulate
 
 _LEAST_TESS_SIZE = 1  # a smaller one means none
 _MAX_TESS_PIECES = 1 << 20  # more would take gigabytes, and no engine could draw them
-_SHADE_ANGLE_KEYS = ("_shadeangle", "_smoothnormals", "_sn", "_smooth")  # the first that is set
-_WHITE = 255
+_SHADE_ANGLE_KEYS = ("_shadeangle", "_smoothnormals", "_sn", "_sa", "_smooth")
 
 # The engine rebuilds a sprite from four vertices. For autosprite2 it tells the two short edges
 # apart by whether their corners follow each other here, so the first must and the second must not.
@@ -204,15 +203,16 @@ def _mended(geometry: Geometry, windings: _Windings) -> _Windings:
     is_mended = (shaders.surface & flags.NO_DRAW) == 0
     is_mended &= ~has_trait(shaders.traits, flags.NO_TJUNC | flags.AUTOSPRITE)
 
-    # The end of a patch's edge takes part as a winding of one corner, and leaves none behind.
+    # A patch's edge takes part as a winding of two corners, which is dropped afterwards.
     patch, ends = straight_borders(patches)
     wanted = is_mended[patches.shader[patch]]
-    end_models = np.repeat(geometry.model_of[patches.owners.entity[patch[wanted]]], 2)
-    lone = Polygons(ends[wanted].reshape(-1, 3), np.arange(len(end_models) + 1, dtype=np.int32))
+    models = geometry.model_of[patches.owners.entity[patch[wanted]]]
+    edges = Polygons(ends[wanted].reshape(-1, 3), 2 * np.arange(len(models) + 1, dtype=np.int32))
 
     polygons, origins = windings
-    points, starts = fix_tjunctions(join(polygons, lone), np.append(origins.model, end_models))
-    return _Windings(Polygons(points, starts[: len(origins.face) + 1]), origins)
+    points, starts = fix_tjunctions(join(polygons, edges), np.append(origins.model, models))
+    starts = starts[: len(origins.face) + 1]
+    return _Windings(Polygons(points[: starts[-1]], starts), origins)
 
 
 def _triangulated(geometry: Geometry, windings: _Windings) -> tuple[Meshes, Origins]:
@@ -224,9 +224,9 @@ def _triangulated(geometry: Geometry, windings: _Windings) -> tuple[Meshes, Orig
     stored = points.astype(np.float32).astype(np.float64)
     corners, winding = triangulate(Polygons(stored, starts), normals)
 
-    is_quad = np.bincount(winding, minlength=len(normals)) == len(_SPRITE_TRIANGLES)
-    is_quad &= np.diff(starts) == _SPRITE_CORNERS
-    is_sprite = is_quad & has_trait(geometry.shaders.traits, flags.AUTOSPRITE)[origins.shader]
+    is_sprite = has_trait(geometry.shaders.traits, flags.AUTOSPRITE)[origins.shader]
+    is_sprite[np.bincount(winding, minlength=len(normals)) != len(_SPRITE_TRIANGLES)] = False
+    is_sprite[np.diff(starts) != _SPRITE_CORNERS] = False
     first_corners = starts[:-1][is_sprite, None, None]
     corners[is_sprite[winding]] = (first_corners + _SPRITE_TRIANGLES).reshape(-1, 3)
 
@@ -241,7 +241,7 @@ def _triangulated(geometry: Geometry, windings: _Windings) -> tuple[Meshes, Orig
             stored, origins.model[owner], normals.take(owner, axis=0), angles[owner]
         ),
         texture=dots(matrix, points[:, None]) + matrix[..., TEXTURE_OFFSET],
-        colour=np.full((len(points), 4), _WHITE, np.uint8),
+        colour=np.full((len(points), 4), WHITE, np.uint8),
     )
 
     origins = take(origins, winding)
@@ -259,7 +259,7 @@ def _texture_matrices(geometry: Geometry, side: Indices) -> Floats:
     matrix: Floats = sides.texture[side] / sizes[..., None]
 
     # A shader's own projection replaces the side's.
-    projected = shaders.projection.any(axis=(1, 2))[shader]
+    projected = shaders.projection[shader].any(axis=(1, 2))
     matrix[projected] = shaders.projection[shader[projected]]
     return matrix
 
@@ -268,12 +268,7 @@ def _shade_angles(geometry: Geometry, shader: Indices, entity: Indices) -> Float
     """Return the angle up to which each winding is smoothed: its shader's, or else its entity's."""
     of_entity = np.zeros(len(geometry.entities))
     for row in np.flatnonzero(geometry.model_of != NONE).tolist():
-        of_entity[row] = _shade_angle_of(geometry.entities[row])
+        of_entity[row] = number_of(geometry.entities[row], _SHADE_ANGLE_KEYS, default=0)
 
     of_shader = geometry.shaders.shade_angle[shader]
     return np.where(of_shader > 0, of_shader, of_entity[entity])
-
-
-def _shade_angle_of(entity: Entity) -> float:
-    angles = [angle for key in _SHADE_ANGLE_KEYS for angle in numbers_of(entity, key)]
-    return angles[0] if angles else 0.0

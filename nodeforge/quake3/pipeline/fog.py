@@ -10,7 +10,7 @@ from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats.ibsp import Lump, lump
 from nodeforge.quake3.model.flags import FOG_PARMS, MAX_FOGS
 from nodeforge.quake3.pipeline.contents import brush_shaders
-from nodeforge.quake3.pipeline.entities import WORLD, numbers_of
+from nodeforge.quake3.pipeline.entities import WORLD
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.structure import has_trait
 
@@ -70,7 +70,7 @@ def fogs_of_boxes(geometry: Geometry, surface_boxes: Floats, models: Indices) ->
     if not len(brushes):
         return fogs
 
-    placed = surface_boxes + _model_origins(geometry)[models, None]
+    placed = surface_boxes + geometry.model_origins[models, None]
     most = np.zeros(len(models))
     for fog, box in enumerate(boxes(geometry.brushes.pick(brushes).corners())):
         shared = np.minimum(placed[:, HIGH], box[HIGH]) - np.maximum(placed[:, LOW], box[LOW])
@@ -84,12 +84,3 @@ def fogs_of_boxes(geometry: Geometry, surface_boxes: Floats, models: Indices) ->
         most = np.maximum(most, volume)
 
     return fogs
-
-
-def _model_origins(geometry: Geometry) -> Floats:
-    origins = np.zeros((geometry.model_of.max() + 1, 3))
-    for entity in np.flatnonzero(geometry.model_of > WORLD).tolist():
-        origin = numbers_of(geometry.entities[entity], "origin")
-        if len(origin) == 3:
-            origins[geometry.model_of[entity]] = origin
-    return origins

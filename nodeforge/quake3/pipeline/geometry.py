@@ -1,7 +1,8 @@
 """A map's brushes and patches, shaped and sorted into models.
 
 An entity that turns, such as a door, has an origin brush to mark its pivot. That brush is not
-compiled. The entity's geometry is stored relative to its middle, which becomes the "origin" key.
+compiled. The entity's geometry is stored relative to its middle, which adds to the "origin" key.
+A func_group is not placed by the game, so its "origin" key moves its geometry here.
 """
 
 from typing import NamedTuple
@@ -16,13 +17,24 @@ from nodeforge.quake3.bsp.planes import PlaneSet
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.source import BrushMap, Entity, Owners, Shaders, Sides
 from nodeforge.quake3.model.vectors import dots
-from nodeforge.quake3.pipeline.entities import WORLD, number_models, with_model_keys
+from nodeforge.quake3.pipeline.entities import (
+    WORLD,
+    WORLDSPAWN,
+    number_models,
+    origin_of,
+    with_model_keys,
+)
+from nodeforge.quake3.surfaces.patches import are_lines, pick_patches
 
 TEXTURE_OFFSET = 3
 """The column of a side's texture matrix that is added to s or t, after those for x, y and z."""
 
 _MOST_NAMED = 20  # brushes that get a warning each for one fault: more would bury other warnings
 _FEWEST_FACES = 4  # a tetrahedron's
+_TOO_FAR = (
+    f"it reaches beyond {flags.MAX_COORDINATE:,}, where the engine's world ends, so it is left "
+    "out. Move it."
+)
 
 
 class Geometry(NamedTuple):
@@ -49,6 +61,27 @@ class Geometry(NamedTuple):
     def face_shaders(self) -> Indices:
         return self.source.sides.shader[self.brushes.side]
 
+    @property
+    def model_entities(self) -> Indices:
+        """By model: its entity, which for the world is worldspawn."""
+        return np.append(WORLDSPAWN, np.flatnonzero(self.model_of > WORLD)).astype(np.int32)
+
+    @property
+    def model_origins(self) -> Floats:
+        """By model: where it starts out in the world."""
+        origins = np.array([origin_of(self.entities[index]) for index in self.model_entities])
+        origins[WORLD] = 0
+        return origins
+
+
+def without_empty_patches(source: BrushMap, warnings: list[str]) -> BrushMap:
+    """Drop the patches that are only a point or a line."""
+    patches = source.patches
+    is_line = are_lines(patches)
+    fault = "this patch has no area, so it is left out."
+    warnings += about_brushes(patches.owners, is_line, fault)
+    return source._replace(patches=pick_patches(patches, np.flatnonzero(~is_line)))
+
 
 def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[str]) -> Geometry:
     """Give every brush its faces, and sort the brushes by model."""
@@ -66,12 +99,16 @@ def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[str]) -> G
         "an origin brush in the world has no use, and is left out.",
     )
     origins = _model_origins(source, is_origin & (models > WORLD))
-    source = _moved_to_origins(source, origins)
+    source = _moved_to_origins(source, origins, model_of)
 
     planes = PlaneSet()
     brushes = _shaped(planes, source.sides, len(traits))
     sound = _is_sound(brushes)
-    warnings += about_brushes(owners, ~sound, "its sides enclose nothing, so it is left out.")
+    too_far = ~sound & _is_too_far(brushes, source.sides)
+    warnings += about_brushes(owners, too_far, _TOO_FAR)
+    warnings += about_brushes(
+        owners, ~sound & ~too_far, "its sides enclose nothing, so it is left out."
+    )
 
     no_normal = ~source.sides.normal.any(axis=1)
     lost_a_side = np.bincount(source.sides.brush, no_normal, len(traits)) > 0
@@ -148,6 +185,17 @@ def _is_sound(brushes: Brushes) -> Flags:
     return sound
 
 
+def _is_too_far(brushes: Brushes, sides: Sides) -> Flags:
+    """Tell which brushes lie past the limit on coordinates, rather than being open."""
+    # An open brush reaches as far as the windings that its faces were cut from.
+    farthest = np.abs(boxes(brushes.corners())).max(axis=(1, 2), initial=0)
+    is_closed = (np.diff(brushes.starts) >= _FEWEST_FACES) & (farthest < 2 * flags.MAX_COORDINATE)
+
+    far_sides = np.abs(sides.distance) > flags.MAX_COORDINATE
+    too_far: Flags = is_closed | (np.bincount(sides.brush, far_sides, len(farthest)) > 0)
+    return too_far
+
+
 def _model_origins(source: BrushMap, is_origin: Flags) -> dict[int, Floats]:
     """Return the middle of each entity's last origin brush."""
     if not is_origin.any():
@@ -162,19 +210,25 @@ def _model_origins(source: BrushMap, is_origin: Flags) -> dict[int, Floats]:
     return dict(zip(source.brushes.entity[rows].tolist(), middles, strict=True))
 
 
-def _moved_to_origins(source: BrushMap, origins: dict[int, Floats]) -> BrushMap:
-    """Take each entity's origin from its geometry, and leave its textures where they were."""
-    if not origins:
+def _moved_to_origins(source: BrushMap, origins: dict[int, Floats], model_of: Indices) -> BrushMap:
+    """Take each submodel's origin from its geometry, and add each func_group's to its own."""
+    shifts = np.zeros((len(source.entities), 3))
+    for index, origin in origins.items():
+        shifts[index] = origin
+    for index in np.flatnonzero(model_of == WORLD)[1:].tolist():
+        shifts[index] = -origin_of(source.entities[index])
+
+    if not shifts.any():
         return source
 
-    shifts = np.zeros((len(source.entities), 3))
-    shifts[list(origins)] = list(origins.values())
-
     sides = source.sides
-    side_shifts = shifts[source.brushes.entity[sides.brush]]
-    distance = sides.distance - dots(sides.normal, side_shifts)
+    entity = source.brushes.entity[sides.brush]
+    distance = sides.distance - dots(sides.normal, shifts[entity])
+
+    # A submodel's textures move with it. A group slides under its own, as in q3map2.
     texture = sides.texture.copy()
-    texture[..., TEXTURE_OFFSET] += dots(texture, side_shifts[:, None])
+    offsets = dots(texture, shifts[entity, None])
+    texture[..., TEXTURE_OFFSET] += offsets * (model_of[entity, None] != WORLD)
 
     patches = source.patches
     entity_of_point = patches.owners.entity[owners_of(patches.starts)]

@@ -7,8 +7,9 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Indices, owners_of
 from nodeforge.errors import LimitError
 from nodeforge.quake3.bsp.areas import group_leaves, portals_on
+from nodeforge.quake3.bsp.boxes import LOW
 from nodeforge.quake3.bsp.outside import leaves_inside
-from nodeforge.quake3.bsp.portals import pick_portals, walls_of
+from nodeforge.quake3.bsp.portals import pick_portals, unbounded_boxes, walls_of
 from nodeforge.quake3.bsp.world import Structure, World
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.space import Portals
@@ -21,6 +22,7 @@ class Clusters(NamedTuple):
     portals: Portals  # between clusters
     hint: Flags  # by portal: it lies on a hint face
     walls: Portals  # with a cluster in front, and nothing to be seen behind
+    unbounded: Flags  # by cluster: it goes on beyond its portals, as only in a map that leaks
 
     @property
     def total(self) -> int:
@@ -46,6 +48,7 @@ def number_clusters(structure: Structure, world: World) -> Clusters:
         portals=_by_cluster(pick_portals(tree.portals, see_through), cluster),
         hint=on_hint[see_through],
         walls=_by_cluster(walls_of(tree, world.open), cluster),
+        unbounded=np.isinf(unbounded_boxes(tree)[world.open, LOW, 0]),
     )
 
 

@@ -6,20 +6,23 @@ from nodeforge.core.arrays import NONE, Floats, Indices, starts_of, take
 from nodeforge.core.threads import Threads
 from nodeforge.errors import LimitError
 from nodeforge.quake3.bsp.bevels import BrushSides
-from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes, node_boxes
+from nodeforge.quake3.bsp.boxes import HIGH, LOW, bounds_of, boxes, node_boxes
 from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies
-from nodeforge.quake3.bsp.portals import PortalTree
+from nodeforge.quake3.bsp.portals import PortalTree, unbounded_boxes
 from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats.ibsp import Ibsp, Lump, entities_lump, lump, visibility_lump
+from nodeforge.quake3.model.flags import LIGHT_GRID
 from nodeforge.quake3.model.polygons import Polygons
-from nodeforge.quake3.model.source import Entity
+from nodeforge.quake3.model.source import Shaders
+from nodeforge.quake3.model.space import Nodes
 from nodeforge.quake3.model.vectors import Planes
 from nodeforge.quake3.pipeline.contents import brush_shaders
-from nodeforge.quake3.pipeline.entities import WORLD, WORLDSPAWN
+from nodeforge.quake3.pipeline.entities import WORLD, game_entities
 from nodeforge.quake3.pipeline.fog import fog_lump
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.leaves import Clusters
-from nodeforge.quake3.pipeline.surfaces import Surfaces, spans
+from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.surface_table import Surfaces, spans
 from nodeforge.quake3.vis.visibility import cluster_visibility
 
 _MAX_PORTALS = 1 << 16  # visibility keeps a bit for each pair of their faces: 2 GiB a thread
@@ -38,7 +41,7 @@ def make_lumps(
 ) -> Ibsp:
     """Return every lump of the file. Those of lighting and visibility are left empty."""
     shaders = geometry.shaders
-    names = np.array([name.encode("latin-1") for name in shaders.names], "S64")
+    names = _shader_names(shaders)
     planes = geometry.planes.planes
 
     brush_shader = brush_shaders(geometry)
@@ -46,6 +49,7 @@ def make_lumps(
     fogs = fog_lump(geometry, world, sides, brush_shader, names)
 
     leaf_count = len(clusters.of_leaf)
+    leaf_boxes = _leaf_boxes(world.tree, surfaces)
     in_open_leaves = take(surfaces.leaves, world.open[surfaces.leaves.leaf])
     surface_starts, leaf_surfaces = _by_leaf(in_open_leaves, leaf_count)
     brush_starts, leaf_brushes = _by_leaf(_world_brushes(geometry, world.tree), leaf_count)
@@ -54,16 +58,16 @@ def make_lumps(
         leaf_count,
         cluster=clusters.of_leaf,
         area=area,
-        box=_rounded_out(world.tree.boxes[:leaf_count]),
+        box=_rounded_out(leaf_boxes[:leaf_count]),
         surfaces=spans(surface_starts),
         brushes=spans(brush_starts),
     )
 
     return Ibsp(
-        entities_lump(_kept_entities(geometry)),
+        entities_lump(game_entities(geometry.entities, geometry.model_of)),
         lump("shaders", len(names), name=names, surface=shaders.surface, contents=shaders.contents),
         lump("planes", len(planes.distance), normal=planes.normal, distance=planes.distance),
-        _nodes_lump(world.tree),
+        _nodes_lump(world.tree.space.nodes, leaf_boxes),
         leaves,
         leaf_surfaces,
         leaf_brushes,
@@ -94,26 +98,42 @@ def with_visibility(
         )
 
     rows, _ = cluster_visibility(planes, clusters.portals, clusters.total, full, threads)
+
+    # The portals stop at a box round the map, and say nothing of the view from beyond it.
+    if clusters.unbounded.any():
+        unbounded = np.packbits(clusters.unbounded, bitorder="little")
+        rows[:, : len(unbounded)] |= unbounded
+        everything = np.packbits(np.ones_like(clusters.unbounded), bitorder="little")
+        rows[clusters.unbounded, : len(everything)] = everything
+
     return bsp._replace(visibility=visibility_lump(rows))
 
 
-def model_entities(geometry: Geometry) -> Indices:
-    """Return each model's entity, by its place in the entities lump."""
-    after_worldspawn = geometry.model_of[geometry.model_of != WORLD]
-    return np.append(WORLDSPAWN, 1 + np.flatnonzero(after_worldspawn > WORLD))
+def _shader_names(shaders: Shaders) -> Lump:
+    """Return the name under which the engine is to draw each shader."""
+    names = np.array([name.encode("latin-1") for name in shaders.names], "S64")
+    return np.where(shaders.remap == NONE, names, names[shaders.remap])
 
 
-def _kept_entities(geometry: Geometry) -> list[Entity]:
-    """Return worldspawn, and the entities that were not merged into it."""
-    # The lights stay, and q3map2 is told so, since the .map may not be beside the .bsp.
-    worldspawn = geometry.entities[WORLDSPAWN] | {"_keepLights": "1"}
-    others = [geometry.entities[index] for index in np.flatnonzero(geometry.model_of != WORLD)]
-    return [worldspawn, *others]
+def _leaf_boxes(tree: PortalTree, surfaces: Surfaces) -> Floats:
+    """Return the leaves' boxes. The engine skips a leaf whose box is out of view.
+
+    So a leaf that shows the sky room needs a box round all of that.
+    """
+    is_sky_room = surfaces.parent != NONE
+    if not is_sky_room.any():
+        return tree.boxes
+
+    sky_room = bounds_of(surfaces.box[is_sky_room].reshape(-1, 3))
+    leaves = np.unique(surfaces.leaves.leaf[is_sky_room[surfaces.leaves.item]])
+    grown = tree.boxes.copy()
+    grown[leaves, LOW] = np.minimum(grown[leaves, LOW], sky_room[LOW])
+    grown[leaves, HIGH] = np.maximum(grown[leaves, HIGH], sky_room[HIGH])
+    return grown
 
 
-def _nodes_lump(tree: PortalTree) -> Lump:
-    nodes = tree.space.nodes
-    box = _rounded_out(node_boxes(nodes, tree.boxes))
+def _nodes_lump(nodes: Nodes, leaf_boxes: Floats) -> Lump:
+    box = _rounded_out(node_boxes(nodes, leaf_boxes))
     return lump("nodes", len(box), plane=nodes.plane, front=nodes.front, back=nodes.back, box=box)
 
 
@@ -121,19 +141,7 @@ def _world_brushes(geometry: Geometry, tree: PortalTree) -> LeafItems:
     """List each brush of the world, detail too, in the leaves that it may reach."""
     points, starts = geometry.brushes.corners()
     bodies = Polygons(points, starts[: geometry.world_brush_count + 1])
-    return filter_bodies(tree.space, bodies, _unbounded_boxes(tree))
-
-
-def _unbounded_boxes(tree: PortalTree) -> Floats:
-    """Return the leaves' boxes, made infinite wherever a brush might lie beyond them.
-
-    The leaves at the edge of the tree go on for ever, and a sliver may be anywhere.
-    """
-    outward = np.array([[-1.0], [1.0]])  # for the low corner and the high
-    edge = tree.boxes[tree.outside] * outward
-    at_edge = tree.boxes * outward >= edge - 1
-    is_sliver = np.isinf(tree.boxes)
-    return np.where(at_edge | is_sliver, outward * np.inf, tree.boxes)
+    return filter_bodies(tree.space, bodies, unbounded_boxes(tree))
 
 
 def _by_leaf(listed: LeafItems, leaves: int) -> tuple[Indices, Indices]:
@@ -161,11 +169,18 @@ def _models_lump(geometry: Geometry, brush_boxes: Floats, surfaces: Surfaces) ->
     surface_starts = starts_of(np.bincount(surfaces.model, minlength=count))
 
     of_brushes = _merged_boxes(brush_boxes, brush_starts)
-    of_surfaces = _merged_boxes(surfaces.box, surface_starts)
+    is_copy = surfaces.parent != NONE  # it counts as the small one in the sky room
+    small_boxes = np.where(is_copy[:, None, None], surfaces.box[surfaces.parent], surfaces.box)
+    of_surfaces = _merged_boxes(small_boxes, surface_starts)
     low = np.minimum(of_brushes[:, LOW], of_surfaces[:, LOW])
     high = np.maximum(of_brushes[:, HIGH], of_surfaces[:, HIGH])
     box = np.stack([low, high], axis=1)
     box[np.isinf(box)] = 0  # a model with nothing left in it
+
+    # The light grid fills the world's box, so a lightgrid brush sets that.
+    bounds_grid = has_trait(geometry.traits, LIGHT_GRID) & (geometry.brush_models == WORLD)
+    if bounds_grid.any():
+        box[WORLD] = bounds_of(brush_boxes[bounds_grid].reshape(-1, 3))
 
     return lump(
         "models", count, box=box, surfaces=spans(surface_starts), brushes=spans(brush_starts)

@@ -127,8 +127,8 @@ def _as_table(found: list[tuple[str, Shader]], row_of: dict[str, int]) -> Shader
         back=rows([shader.back for shader in shaders]),
         clone=rows([shader.clone for shader in shaders]),
         remap=rows([shader.remap for shader in shaders]),
-        directives=[tuple(shader.directives) for shader in shaders],
-        unknown_parms=[tuple(shader.unknown_parms) for shader in shaders],
+        colour_mods=[tuple(shader.colour_mods) for shader in shaders],
+        unheeded=[tuple(shader.unheeded) for shader in shaders],
     )
 
 

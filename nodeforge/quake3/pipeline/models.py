@@ -5,29 +5,32 @@ their names. `place_models` runs once the origins of the submodels are known.
 """
 
 import importlib.util
-import math
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from nodeforge.core.arrays import Floats, Indices, take
-from nodeforge.core.wording import counted, folded
+from nodeforge.core.wording import counted
 from nodeforge.errors import FileError, LimitError
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.model_files import game_path
 from nodeforge.quake3.formats.models import Part, read_models, read_skin, shader_name
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Meshes, Triangles, Vertices, join_meshes
+from nodeforge.quake3.model.polygons import facing
 from nodeforge.quake3.model.source import BrushMap, Entity, value_of
 from nodeforge.quake3.model.vectors import dots, units
-from nodeforge.quake3.pipeline.entities import WORLD, numbers_of
+from nodeforge.quake3.pipeline.entities import WORLD, Faults, class_of, number_of, origin_of
 from nodeforge.quake3.pipeline.geometry import TEXTURE_OFFSET, Geometry
+from nodeforge.quake3.pipeline.poses import Pose, pose_of, posed
+
+MISC_MODEL = "misc_model"
 
 _MAX_TRIANGLES = 4_000_000  # of all the placed models together
+_TINY_SCALE = 0.001  # below this, a sound triangle may be left with no area
 _COLOUR_TO_ALPHA = 32  # a spawnflag
 _BRIGHTNESS = np.array([0.2989, 0.5870, 0.1140])  # of red, green and blue
-_HUGE = 1e12  # a key's number is cut down to this, so that no product overflows
 
 
 class MiscModel(NamedTuple):
@@ -37,30 +40,8 @@ class MiscModel(NamedTuple):
     parts: list[tuple[Part, int]]  # each with its shader's row, after skin and remapping
 
 
-class Faults:
-    """What is wrong with which entities. A fault that many share makes one warning."""
-
-    def __init__(self) -> None:
-        self._entities: dict[str, dict[int, None]] = defaultdict(dict)
-
-    def add(self, entity: int, fault: str) -> None:
-        self._entities[fault][entity] = None
-
-    def warnings(self) -> list[str]:
-        lines = []
-        for fault, entities in self._entities.items():
-            noun = "entity" if len(entities) == 1 else "entities"
-            lines.append(f"{noun} {folded(list(map(str, entities)))} (misc_model): {fault}")
-        return lines
-
-
-def is_misc_model(entity: Entity) -> bool:
-    return value_of(entity, "classname").lower() == "misc_model"
-
-
 def spawnflags_of(entity: Entity) -> int:
-    numbers = numbers_of(entity, "spawnflags")
-    return int(numbers[0]) & 0xFFFF if numbers else 0
+    return int(number_of(entity, ["spawnflags"], default=0)) & 0xFFFF
 
 
 def read_misc_models(
@@ -70,7 +51,7 @@ def read_misc_models(
     files = {
         index: value_of(entity, "model")
         for index, entity in enumerate(source.entities)
-        if is_misc_model(entity)
+        if class_of(entity) == MISC_MODEL
     }
     if not files:
         return source, []
@@ -83,9 +64,15 @@ def read_misc_models(
         return source, []
 
     models = read_models([game_path(file) for file in files.values() if file], game)
+    for name, parts in models.items():
+        if not isinstance(parts, FileError):
+            models[name] = [
+                Part(part.shader, *_mended(part.vertices, part.corners)) for part in parts
+            ]
+
     names = list(source.shaders)
     rows = {name.lower(): row for row, name in enumerate(names)}
-    faults = Faults()
+    faults = Faults(MISC_MODEL)
 
     found = []
     for index, file in files.items():
@@ -109,7 +96,7 @@ def read_misc_models(
 
 def place_models(models: list[MiscModel], geometry: Geometry, warnings: list[str]) -> Meshes:
     """Scale, turn and move each model to its place, in the world or in the submodel it targets."""
-    faults = Faults()
+    faults = Faults(MISC_MODEL)
     submodels = _submodels_by_name(geometry)
     meshes = []
     triangles = 0
@@ -129,7 +116,7 @@ def place_models(models: list[MiscModel], geometry: Geometry, warnings: list[str
                 "Place fewer, or simpler ones."
             )
 
-        pose = _pose(entity, model.entity, faults)
+        pose = pose_of(entity, model.entity, faults)
         for home, origin in homes:
             mesh = _placed(model, pose._replace(origin=pose.origin - origin), home, geometry)
             if np.abs(mesh.vertices.point).max(initial=0) > flags.MAX_COORDINATE:
@@ -221,89 +208,33 @@ def _submodels_by_name(geometry: Geometry) -> dict[str, list[tuple[int, Floats]]
     submodels = defaultdict(list)
     for index in np.flatnonzero(geometry.model_of > WORLD).tolist():
         entity = geometry.entities[index]
-        numbers = numbers_of(entity, "origin")
-        origin = np.array(numbers) if len(numbers) == 3 else np.zeros(3)
-        submodels[_either(entity, "targetname")].append((int(geometry.model_of[index]), origin))
+        model = int(geometry.model_of[index])
+        submodels[_either(entity, "targetname")].append((model, origin_of(entity)))
     return submodels
 
 
-class _Pose(NamedTuple):
-    """How a model is placed. It is scaled first, then turned, then moved."""
-
-    scale: Floats  # along each of the model's own axes; a negative one mirrors it
-    turn: Floats  # 3 x 3
-    origin: Floats
-
-
-def _pose(entity: Entity, index: int, faults: Faults) -> _Pose:
-    """Read an entity's pose. A key with three numbers wins over its fellow with one."""
-
-    def read(key: str, count: int) -> list[float]:
-        numbers = numbers_of(entity, key)[:count]
-        if len(numbers) == count:
-            return [min(max(number, -_HUGE), _HUGE) for number in numbers]
-        if value_of(entity, key):
-            faults.add(index, f"its {key} is ignored. Give it {counted(count, 'number')}.")
-        return []
-
-    scale = read("modelscale_vec", 3) or 3 * read("modelscale", 1) or [1.0, 1.0, 1.0]
-    origin = read("origin", 3) or [0.0, 0.0, 0.0]
-    pitch, yaw, roll = read("angles", 3) or [0.0, *(read("angle", 1) or [0.0]), 0.0]
-
-    # Each row is turned as a vector, so the rows end up as the model's axes.
-    axes = np.eye(3)
-    for axis, degrees in enumerate([roll, pitch, yaw]):
-        axes = _turned(axes, _turn_about(axis, degrees))
-    return _Pose(np.array(scale), axes.T, np.array(origin))
-
-
-def _turn_about(axis: int, degrees: float) -> Floats:
-    """Return the matrix that turns anticlockwise about x, y or z."""
-    # Rounding makes a quarter turn exact, and every processor's sine the same.
-    sine = round(math.sin(math.radians(degrees)), 12)
-    cosine = round(math.cos(math.radians(degrees)), 12)
-
-    others = [(axis + 1) % 3, (axis + 2) % 3]
-    matrix = np.eye(3)
-    matrix[np.ix_(others, others)] = [[cosine, -sine], [sine, cosine]]
-    return matrix
-
-
-def _turned(vectors: Floats, matrix: Floats) -> Floats:
-    return dots(vectors[:, None], matrix)
-
-
-def _placed(model: MiscModel, pose: _Pose, home: int, geometry: Geometry) -> Meshes:
+def _placed(model: MiscModel, pose: Pose, home: int, geometry: Geometry) -> Meshes:
     """Return all the parts of a model in their place, as triangles of the submodel `home`."""
     is_mirrored = pose.scale.prod() < 0
+    is_squashed = np.abs(pose.scale).min() < _TINY_SCALE
     wants_alpha = spawnflags_of(geometry.entities[model.entity]) & _COLOUR_TO_ALPHA
 
     meshes = []
     for part, shader in model.parts:
-        vertices = _posed(part.vertices, pose)
+        vertices = posed(part.vertices, pose)
         vertices = _projected(vertices, geometry.shaders.projection[shader])
         if wants_alpha:
             vertices = _brightness_as_alpha(vertices)
 
         # In a mirror, clockwise is anticlockwise.
         corners = part.corners[:, [0, 2, 1]] if is_mirrored else part.corners
-        vertices, corners = _mended(vertices, corners)
+        if is_squashed:
+            vertices, corners = _mended(vertices, corners)
 
         columns = (np.full(len(corners), each, np.int32) for each in (shader, model.entity, home))
         meshes.append(Meshes(vertices, Triangles(corners, *columns)))
 
     return join_meshes(meshes)
-
-
-def _posed(vertices: Vertices, pose: _Pose) -> Vertices:
-    # To stay square to a stretched surface, a normal is divided by the scale.
-    divisor = np.where(np.abs(pose.scale) > 1 / _HUGE, pose.scale, 1 / _HUGE)
-    normal = vertices.normal / divisor * np.abs(divisor).max()
-
-    return vertices._replace(
-        point=_turned(vertices.point * pose.scale, pose.turn) + pose.origin,
-        normal=units(_turned(normal, pose.turn)),
-    )
 
 
 def _projected(vertices: Vertices, projection: Floats) -> Vertices:
@@ -324,12 +255,11 @@ def _brightness_as_alpha(vertices: Vertices) -> Vertices:
 
 def _mended(vertices: Vertices, corners: Indices) -> tuple[Vertices, Indices]:
     """Drop the triangles that have no area, and give a vertex with no normal its triangles'."""
-    first, second, third = vertices.point[corners.T]
-    facing = units(np.cross(third - first, second - first))
-    has_area = facing.any(axis=1)
+    normals = facing(vertices.point[corners])
+    has_area = normals.any(axis=1)
 
     around = np.zeros_like(vertices.normal)
-    np.add.at(around, corners, facing[:, None])
+    np.add.at(around, corners, normals[:, None])
     has_normal = vertices.normal.any(axis=1, keepdims=True)
     vertices = vertices._replace(normal=np.where(has_normal, vertices.normal, units(around)))
 

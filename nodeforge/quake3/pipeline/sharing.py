@@ -17,17 +17,17 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Triangles, Vertices
-from nodeforge.quake3.model.source import value_of
+from nodeforge.quake3.pipeline.entities import class_of
 from nodeforge.quake3.pipeline.geometry import Geometry
-from nodeforge.quake3.pipeline.models import spawnflags_of
+from nodeforge.quake3.pipeline.lighting import sample_sizes
+from nodeforge.quake3.pipeline.models import MISC_MODEL, spawnflags_of
 from nodeforge.quake3.pipeline.structure import has_trait
 from nodeforge.quake3.surfaces.alike import first_alike
 from nodeforge.quake3.surfaces.merging import Rules
 
-_NO_LIGHTMAP = 0x400  # a surface flag
 _WANTS_LIGHTMAP = 4  # a spawnflag of misc_model
 
-_LIGHTMAP_WIDTH = 127 * 16  # in map units: the steps between 128 samples, at the usual distance
+_LIGHTMAP_STEPS = 127  # between the samples across a lightmap
 _MOST_VERTICES = flags.MAX_SURFACE_VERTICES // 4 * 4  # so that a model's sprites stay whole
 _TEXTURE_STEPS = 1 << 13  # in a repeat: coordinates nearer than this are as good as the same
 
@@ -50,7 +50,8 @@ def rules_for_faces(
 
     sprite = np.where(has_trait(traits, flags.AUTOSPRITE), face, NONE)
     group = first_alike(triangles.shader, triangles.entity, sheet, sprite, *keys)
-    return _rules(group, takes_lightmap(geometry, triangles.shader), np.zeros_like(may_bend))
+    lightmapped = takes_lightmap(geometry, triangles.shader)
+    return _rules(geometry, triangles, group, lightmapped, loose=np.zeros_like(may_bend))
 
 
 def rules_for_meshes(
@@ -58,29 +59,33 @@ def rules_for_meshes(
 ) -> Rules:
     """Group the triangles of meshes, each of which has its own normal in `normals`."""
     traits = geometry.shaders.traits[triangles.shader]
-    is_plain_model = [
-        value_of(entity, "classname").lower() == "misc_model"
-        and not spawnflags_of(entity) & _WANTS_LIGHTMAP
-        for entity in geometry.entities
-    ]
-    lightmapped = ~np.array(is_plain_model)[triangles.entity] | has_trait(traits, flags.FORCE_META)
+    is_plain_model = np.zeros(len(geometry.entities), np.bool_)
+    for index in np.flatnonzero(np.bincount(triangles.entity)).tolist():
+        entity = geometry.entities[index]
+        wants_lightmap = spawnflags_of(entity) & _WANTS_LIGHTMAP
+        is_plain_model[index] = class_of(entity) == MISC_MODEL and not wants_lightmap
+
+    lightmapped = ~is_plain_model[triangles.entity] | has_trait(traits, flags.FORCE_META)
     lightmapped &= takes_lightmap(geometry, triangles.shader)
     lightmapped &= ~has_trait(traits, flags.AUTOSPRITE)
 
     sheet = np.where(lightmapped, _facing_axes(normals), NONE)
     group = first_alike(triangles.shader, triangles.entity, triangles.model, sheet, turned)
-    return _rules(group, lightmapped, ~lightmapped)
+    return _rules(geometry, triangles, group, lightmapped, loose=~lightmapped)
 
 
 def takes_lightmap(geometry: Geometry, shader: Indices) -> Flags:
     """Tell which of some shaders allow a lightmap."""
-    allows: Flags = (geometry.shaders.surface & _NO_LIGHTMAP) == 0
+    allows: Flags = (geometry.shaders.surface & flags.NO_LIGHTMAP) == 0
     return allows[shader]
 
 
-def _rules(group: Indices, lightmapped: Flags, loose: Flags) -> Rules:
+def _rules(
+    geometry: Geometry, triangles: Triangles, group: Indices, lightmapped: Flags, loose: Flags
+) -> Rules:
     most_vertices = np.where(lightmapped, flags.MAX_FACE_VERTICES, _MOST_VERTICES)
-    most_width = np.where(lightmapped, _LIGHTMAP_WIDTH, np.inf)
+    sample_size = sample_sizes(geometry, triangles.shader, triangles.entity)
+    most_width = np.where(lightmapped, _LIGHTMAP_STEPS * sample_size, np.inf)
     return Rules(group, most_vertices.astype(np.int32), most_width, loose)
 
 

@@ -18,19 +18,23 @@ from nodeforge.quake3.bsp.score import ON_PLANE
 from nodeforge.quake3.bsp.tree import build_tree
 from nodeforge.quake3.bsp.visible import visible_hulls
 from nodeforge.quake3.bsp.world import World, structural_faces, visible_faces
+from nodeforge.quake3.checks.entities import passed_limits
 from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
-from nodeforge.quake3.formats.ibsp import Ibsp
+from nodeforge.quake3.formats.ibsp import Ibsp, read_entity_pairs
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
 from nodeforge.quake3.pipeline.clipping import add_clip_brushes
-from nodeforge.quake3.pipeline.entities import describe_leak, point_entities
-from nodeforge.quake3.pipeline.geometry import shape_geometry
+from nodeforge.quake3.pipeline.decals import set_decals_aside
+from nodeforge.quake3.pipeline.entities import describe_leak, ignores_leaks, point_entities
+from nodeforge.quake3.pipeline.geometry import shape_geometry, without_empty_patches
 from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
-from nodeforge.quake3.pipeline.lumps import make_lumps, model_entities, with_visibility
+from nodeforge.quake3.pipeline.lighting import lighting_of
+from nodeforge.quake3.pipeline.lumps import make_lumps, with_visibility
 from nodeforge.quake3.pipeline.materials import look_up_shaders
 from nodeforge.quake3.pipeline.models import place_models, read_misc_models
 from nodeforge.quake3.pipeline.structure import find_structure
 from nodeforge.quake3.pipeline.surfaces import make_surfaces
+from nodeforge.quake3.pipeline.unheeded import unheeded_directives, unheeded_keys
 
 # A face that crosses a node's plane by no more than a tree's slack is not split, and the strip that
 # crossed is lost. That leaves a hole, which at a shallow angle is many times wider than the strip.
@@ -52,8 +56,9 @@ class Layout(NamedTuple):
 
 class Compiled(NamedTuple):
     layout: Layout
-    bsp: Ibsp | None  # None if it leaks, or only the layout was asked for
+    bsp: Ibsp | None  # None if a leak stopped it, or only the layout was asked for
     side_files: dict[str, list[Buffer]]  # by suffix
+    game_stamps: dict[str, str]  # of all that was sought in the game
 
 
 def compile_map(
@@ -63,6 +68,7 @@ def compile_map(
     threads: Threads,
     *,
     vis: str = "full",
+    allow_leak: bool = False,
     layout_only: bool = False,
 ) -> Compiled:
     """Compile the text of a .map, with the shaders in the game's `folders`.
@@ -70,11 +76,14 @@ def compile_map(
     `vis` is "none", "fast" or "full". The files come back as bytes, for the caller to save.
     """
     # 1. Read the map, and look up its shaders, which say what is solid, see-through or drawn.
-    source = read_brush_map(text)
+    # Models and decals are set aside until there is something to draw.
+    source = without_empty_patches(read_brush_map(text), warnings)
+    source, decals = set_decals_aside(source)
     with Game(folders) as game:
         warnings += game.warnings
         source, misc_models = read_misc_models(source, game, warnings)  # they have shaders too
         shaders = look_up_shaders(source.shaders, game, warnings)
+    warnings += unheeded_directives(shaders) + unheeded_keys(source.entities)
 
     # 2. A map gives a brush only as planes. Clip those into faces, and sort the brushes into
     # models: the world, and one for each door, lift or other entity that has brushes.
@@ -123,28 +132,32 @@ def compile_map(
     # 9. Make each open leaf a cluster, and keep the portals between them, for visibility.
     clusters = number_clusters(structure, world)
 
-    # A leak ends the compile here. The layout is enough to draw the map and the leak's trail.
+    # A leak ends the compile here, unless it is allowed. The layout is enough to draw the map and
+    # the leak's trail.
     message = ""
     if leak:
         leaking_entity = int(entities[leak.origin])  # `leak.origin` is a row of `origins`
         message = describe_leak(geometry.entities, leaking_entity)
     layout = Layout(world, clusters, area, leak, message)
-    if leak or layout_only:
-        return Compiled(layout, None, {})
+    if layout_only or (leak and not allow_leak and not ignores_leaks(geometry.entities)):
+        return Compiled(layout, None, {}, game.stamps)
 
-    # 10. Make what the engine draws: triangles from the visible faces and from those of other
-    # models, with T-junctions mended so that no cracks show, and the patches.
+    # 10. Make what the engine draws: the triangles of the faces and the misc_models, gathered into
+    # surfaces, and the patches. Decals are projected onto those, and the sky room's are copied.
     meshes = place_models(misc_models, geometry, warnings)
-    surfaces = make_surfaces(geometry, world, meshes)
+    surfaces = make_surfaces(geometry, world, meshes, decals, warnings)
 
-    # 11. Make what the engine collides with: the sides of every model's brushes, and extra planes,
-    # the bevels, that keep a player's box from catching on the air beside a sharp corner.
-    geometry = add_clip_brushes(geometry, meshes, warnings)  # for the misc_models that are solid
+    # 11. Make what the engine collides with: every model's brushes, and thin ones behind the
+    # misc_models that are solid. Each gets extra planes, the bevels, that keep a player's box from
+    # catching on the air beside a sharp corner.
+    geometry = add_clip_brushes(geometry, meshes, warnings)
     sides = add_bevels(planes, geometry.brushes)
 
     # 12. Pack it all into lumps. Here each leaf gets the list of its brushes, detail too, and of
-    # its surfaces, and each surface learns which fog it is in.
+    # its surfaces.
     bsp = make_lumps(geometry, world, clusters, area, surfaces, sides)
+    for problem in passed_limits(read_entity_pairs(bsp)):
+        warnings.append(f"{problem}, so Quake 3 will not start the map. Remove some.")
 
     # 13. Work out which clusters may see which through the portals, so that the engine can skip
     # the rest. Without this lump it draws them all.
@@ -153,5 +166,5 @@ def compile_map(
 
     # 14. Describe the portals (.prt) and the surfaces (.srf), for q3map2's -vis and -light.
     prt = write_prt(clusters.total, clusters.portals, clusters.hint, clusters.walls)
-    srf = write_srf(bsp, model_entities(geometry), surfaces.curve)
-    return Compiled(layout, bsp, {".prt": prt, ".srf": srf})
+    srf = write_srf(lighting_of(geometry, surfaces))
+    return Compiled(layout, bsp, {".prt": prt, ".srf": srf}, game.stamps)

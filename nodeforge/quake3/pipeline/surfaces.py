@@ -4,7 +4,6 @@ Faces and meshes both come here as triangles. Those are copied as their shaders 
 into surfaces that share vertices. Patches stay grids of control points.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,23 +13,25 @@ from nodeforge.core.arrays import (
     Flags,
     Floats,
     Indices,
-    concatenate,
     owners_of,
-    runs,
     starts_of,
     take,
 )
 from nodeforge.quake3.bsp.boxes import boxes
 from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies, filter_windings
+from nodeforge.quake3.bsp.portals import unbounded_boxes
 from nodeforge.quake3.bsp.score import ON_PLANE
 from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats import ibsp
-from nodeforge.quake3.formats.ibsp import Lump, lump
+from nodeforge.quake3.formats.ibsp import lump
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Meshes, Triangles, Vertices
-from nodeforge.quake3.model.polygons import Polygons, pick
-from nodeforge.quake3.model.vectors import dots, units
+from nodeforge.quake3.model.polygons import Polygons, facing, pick
+from nodeforge.quake3.model.source import Patches, Shaders
+from nodeforge.quake3.model.vectors import dots
+from nodeforge.quake3.pipeline.colours import RGB, WHITE, apply_colour_mods, shade
 from nodeforge.quake3.pipeline.copies import Copies, with_copies
+from nodeforge.quake3.pipeline.decals import project_decals
 from nodeforge.quake3.pipeline.entities import WORLD
 from nodeforge.quake3.pipeline.faces import face_triangles
 from nodeforge.quake3.pipeline.fog import fogs_of_boxes
@@ -41,7 +42,9 @@ from nodeforge.quake3.pipeline.sharing import (
     shared_corners,
     takes_lightmap,
 )
+from nodeforge.quake3.pipeline.skybox import with_skybox
 from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.surface_table import Surfaces, join_surfaces, pick_surfaces, spans
 from nodeforge.quake3.surfaces.alike import first_alike
 from nodeforge.quake3.surfaces.merging import Rules, merge_triangles, triangle_windings
 from nodeforge.quake3.surfaces.patches import (
@@ -52,28 +55,8 @@ from nodeforge.quake3.surfaces.patches import (
     pick_patches,
 )
 
-# The engine shows a vertex colour of 64 as full brightness. A slant tells walls apart.
-_MEAN_SHADE = 50
-_SLANT = np.array([5.0, 2.5, 12.0])
-_WHITE = 255  # a mesh that is white all over has no colour of its own
-_RGB = slice(3)
-
 _NEARLY_WHOLE = 0.01  # a texture coordinate this little short of a repeat has reached it
 _PARALLEL = 1 - 1e-6  # the cosine between normals of one plane
-_FIRST = 0  # the column of a span that says where it starts
-
-
-class Surfaces(NamedTuple):
-    """Model after model."""
-
-    records: Lump
-    vertices: Lump
-    indices: Lump
-    model: Indices
-    entity: Indices  # of the .map, whose keys say how it is lit
-    box: Floats
-    curve: Floats  # the length of a patch's longest
-    leaves: LeafItems
 
 
 class _Drawn(NamedTuple):
@@ -87,76 +70,29 @@ class _Drawn(NamedTuple):
     fog: Indices
 
 
-def make_surfaces(geometry: Geometry, world: World, meshes: Meshes) -> Surfaces:
-    """Return the surfaces of all the faces that are drawn, of the meshes and of the patches."""
-    parts = [
-        _of_faces(geometry, world),
-        _of_meshes(geometry, world, meshes),
-        _of_patches(geometry, world),
-    ]
+def make_surfaces(
+    geometry: Geometry, world: World, models: Meshes, decals: Patches, warnings: list[str]
+) -> Surfaces:
+    """Return the surfaces of the faces that are drawn, and of the models, patches and decals."""
+    parts = [_of_faces(geometry, world)]
+    if len(models.triangles.shader):
+        parts.append(_of_meshes(geometry, world, models))
+    if len(geometry.source.patches.shader):
+        parts.append(_of_patches(geometry, world))
     surfaces = join_surfaces(parts)
+
+    projected = project_decals(decals, geometry, surfaces, warnings)
+    if len(projected.triangles.shader):
+        surfaces = join_surfaces([surfaces, _of_meshes(geometry, world, projected)])
 
     # The engine finds the world's surfaces through open leaves, so any others are of no use.
     is_found = surfaces.model != WORLD
     is_found[surfaces.leaves.item[world.open[surfaces.leaves.leaf]]] = True
-    return surfaces if is_found.all() else pick_surfaces(surfaces, is_found)
+    if not is_found.all():
+        surfaces = pick_surfaces(surfaces, is_found)
 
-
-def join_surfaces(parts: Sequence[Surfaces]) -> Surfaces:
-    """Put tables of surfaces together, with each model's as one run, as the file stores them."""
-    sizes = np.array([[len(part.model), len(part.vertices), len(part.indices)] for part in parts])
-    first_surface, first_vertex, first_index = (np.cumsum(sizes, axis=0) - sizes).T
-    surface_counts = sizes[:, 0]
-
-    records = np.concatenate([part.records for part in parts])
-    records["vertices"][:, _FIRST] += np.repeat(first_vertex, surface_counts)
-    records["indices"][:, _FIRST] += np.repeat(first_index, surface_counts)
-
-    leaves = concatenate([part.leaves for part in parts])
-    listed = leaves.item + np.repeat(first_surface, [len(part.leaves.item) for part in parts])
-
-    model = np.concatenate([part.model for part in parts])
-    order = np.argsort(model, kind="stable")
-    new_row = np.argsort(order).astype(np.int32)
-
-    return Surfaces(
-        records=records[order],
-        vertices=np.concatenate([part.vertices for part in parts]),
-        indices=np.concatenate([part.indices for part in parts]),
-        model=model[order],
-        entity=np.concatenate([part.entity for part in parts])[order],
-        box=np.concatenate([part.box for part in parts])[order],
-        curve=np.concatenate([part.curve for part in parts])[order],
-        leaves=LeafItems(new_row[listed], leaves.leaf),
-    )
-
-
-def pick_surfaces(surfaces: Surfaces, wanted: Flags) -> Surfaces:
-    """Return some of the surfaces, with only their own vertices and indices."""
-    records = surfaces.records[wanted]
-    vertices = surfaces.vertices[runs(*records["vertices"].T)]
-    indices = surfaces.indices[runs(*records["indices"].T)]
-    for column in ("vertices", "indices"):
-        _, counts = records[column].T
-        records[column] = spans(starts_of(counts))
-
-    listed = take(surfaces.leaves, wanted[surfaces.leaves.item])
-    new_row = starts_of(wanted)
-    return Surfaces(
-        records=records,
-        vertices=vertices,
-        indices=indices,
-        model=surfaces.model[wanted],
-        entity=surfaces.entity[wanted],
-        box=surfaces.box[wanted],
-        curve=surfaces.curve[wanted],
-        leaves=LeafItems(new_row[listed.item], listed.leaf),
-    )
-
-
-def spans(starts: Indices) -> Indices:
-    """Return runs as the file stores them: a first row and a count."""
-    return np.column_stack([starts[:-1], np.diff(starts)])
+    apply_colour_mods(geometry, surfaces)
+    return with_skybox(geometry, world, surfaces, warnings)
 
 
 def _of_faces(geometry: Geometry, world: World) -> Surfaces:
@@ -171,13 +107,13 @@ def _of_faces(geometry: Geometry, world: World) -> Surfaces:
     drawn = _Drawn(vertices, triangles, rules, copies.turned, normals, origins.fog)
 
     # A triangle on a node's plane goes where its face looks, since the other side may be solid.
-    in_world = np.flatnonzero(triangles.model == WORLD)
+    in_world = np.flatnonzero(triangles.model == WORLD).astype(np.int32)
     windings = triangle_windings(vertices.point, triangles.corners[in_world])
-    facing = geometry.brushes.plane[origins.face[in_world]]
-    pieces = filter_windings(world.tree.space, windings, facing, ON_PLANE)
+    plane = geometry.brushes.plane[origins.face[in_world]]
+    pieces = filter_windings(world.tree.space, windings, plane, ON_PLANE)
 
     surfaces = _merged(geometry, drawn, LeafItems(in_world[pieces.source], pieces.owner))
-    _shade(surfaces.vertices, np.ones(len(surfaces.vertices), np.bool_))
+    shade(surfaces.vertices, np.ones(len(surfaces.vertices), np.bool_))
 
     is_sprite = has_trait(geometry.shaders.traits, flags.AUTOSPRITE)[surfaces.records["shader"]]
     _add_fog(geometry, surfaces, uncut=is_sprite | (surfaces.model != WORLD))
@@ -190,21 +126,20 @@ def _of_meshes(geometry: Geometry, world: World, meshes: Meshes) -> Surfaces:
     triangles, copies = _as_drawn(geometry, vertices, meshes.triangles)
 
     windings = triangle_windings(vertices.point, triangles.corners)
-    first, second, third = windings.points.reshape(-1, 3, 3).swapaxes(0, 1)
-    normals = units(np.cross(third - first, second - first))
+    normals = facing(windings.points.reshape(-1, 3, 3))
     rules = rules_for_meshes(geometry, triangles, normals, copies.turned)
     no_fog = np.full(len(normals), NONE, np.int32)
     drawn = _Drawn(vertices, triangles, rules, copies.turned, normals, no_fog)
 
-    reached = filter_bodies(world.tree.space, windings, world.tree.boxes)
+    reached = filter_bodies(world.tree.space, windings, unbounded_boxes(world.tree))
     in_world = take(reached, triangles.model[reached.item] == WORLD)
     surfaces = _merged(geometry, drawn, in_world, keep_repeats=True)
 
     # Whether a mesh has colours is judged for all of one entity's, so that its parts match.
     _, vertex_counts = surfaces.records["vertices"].T
     entity = np.repeat(surfaces.entity, vertex_counts)
-    is_tinted = (surfaces.vertices["colour"][:, _RGB] != _WHITE).any(axis=1)
-    _shade(surfaces.vertices, ~np.isin(entity, entity[is_tinted]))
+    is_tinted = (surfaces.vertices["colour"][:, RGB] != WHITE).any(axis=1)
+    shade(surfaces.vertices, ~np.isin(entity, entity[is_tinted]))
 
     _add_fog(geometry, surfaces, uncut=np.ones(len(surfaces.model), np.bool_))
     return surfaces
@@ -252,6 +187,7 @@ def _merged(
     way = np.where(drawn.turned[sample], -1.0, 1.0)[:, None]
     normal = normal * way[owner] + 0.0  # adding zero turns -0.0 into 0.0
     point = point + normal * shaders.offset[shader][owner, None]
+    texture = _modified_texture(shaders, shader[owner], texture)
 
     # Take off whole repeats, so that an image that is clamped still shows.
     if len(sample) and not keep_repeats:
@@ -286,6 +222,8 @@ def _merged(
         entity=triangles.entity[sample],
         box=boxes(Polygons(point, starts)),
         curve=np.zeros(len(sample)),
+        facing=drawn.normal[sample] * way,
+        parent=np.full(len(sample), NONE, np.int32),
         leaves=LeafItems(surface_of[leaves.item], leaves.leaf),
     )
 
@@ -304,10 +242,14 @@ def _number_vertices(corners: Indices, index_starts: Indices) -> tuple[Indices, 
     return old_row.astype(np.int32), starts, (new_row - starts[surface]).astype(np.int32)
 
 
-def _shade(vertices: Lump, which: Flags) -> None:
-    """Give some vertices a grey that depends on the way that each faces."""
-    grey = _MEAN_SHADE + dots(vertices["normal"][which], _SLANT)
-    vertices["colour"][which, _RGB] = grey.astype(np.uint8)[:, None]
+def _modified_texture(shaders: Shaders, shader: Indices, texture: Floats) -> Floats:
+    """Apply each vertex's q3map_tcMod. `shader` is by vertex."""
+    is_changed = (shaders.texture_mod != np.eye(2, 3)).any(axis=(1, 2))
+    if not is_changed.any():
+        return texture
+
+    s_t_one = np.column_stack([texture, np.ones(len(texture))])
+    return dots(shaders.texture_mod[shader], s_t_one[:, None])
 
 
 def _add_fog(geometry: Geometry, surfaces: Surfaces, uncut: Flags) -> None:
@@ -337,17 +279,18 @@ def _of_patches(geometry: Geometry, world: World) -> Surfaces:
     )
 
     normal = patch_normals(patches)
-    offset = geometry.shaders.offset[copies.shader][owners_of(patches.starts)]
-    point = patches.points + normal * offset[:, None]
+    shader = copies.shader[owners_of(patches.starts)]
+    point = patches.points + normal * geometry.shaders.offset[shader, None]
+    texture = _modified_texture(geometry.shaders, shader, patches.texture)
     vertices = lump(
-        "vertices", len(point), point=point, texture=patches.texture, normal=normal, colour=_WHITE
+        "vertices", len(point), point=point, texture=texture, normal=normal, colour=WHITE
     )
-    _shade(vertices, np.ones(len(point), np.bool_))
+    shade(vertices, np.ones(len(point), np.bool_))
 
     # A patch of the world is in each leaf that one of its tiles may reach.
     patch_of_tile, tiles = patch_tiles(patches)
     in_world = model[patch_of_tile] == WORLD
-    reached = filter_bodies(world.tree.space, pick(tiles, in_world), world.tree.boxes)
+    reached = filter_bodies(world.tree.space, pick(tiles, in_world), unbounded_boxes(world.tree))
     listed = patch_of_tile[in_world][reached.item]
 
     surfaces = Surfaces(
@@ -358,6 +301,8 @@ def _of_patches(geometry: Geometry, world: World) -> Surfaces:
         entity=patches.owners.entity,
         box=boxes(Polygons(point, patches.starts)),
         curve=longest_curves(patches),
+        facing=np.zeros((len(model), 3)),
+        parent=np.full(len(model), NONE, np.int32),
         leaves=LeafItems(listed, reached.leaf),
     )
     _add_fog(geometry, surfaces, uncut=np.ones(len(model), np.bool_))

@@ -1,1 +1,1 @@
-"""What the engine draws: polygons and patches, made ready for its renderer."""
+"""What the engine draws: windings, triangles and patches, made ready for its renderer."""

@@ -8,7 +8,10 @@ Each 3 x 3 block of points is a tile: one curved piece, which shares its edges w
     o--+--o--+--o
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeforge.core.arrays import Flags, Floats, Indices, Wide, owners_of, runs, starts_of, take
 from nodeforge.core.components import components
@@ -19,6 +22,7 @@ from nodeforge.quake3.model.vectors import dots, lengths, units
 
 _STRAIGHT = 0.99  # the cosine above which a span is no curve: more would count the slightest bend
 _IN_LINE = 0.1  # a middle point this near the line between its neighbours is on it
+_NO_WIDTH = 0.001  # of a patch that is a line but for rounding
 _TILE_POINTS = 9
 _COORDINATE_BITS = 20  # enough for a whole coordinate, so three make one int64 key
 
@@ -105,16 +109,19 @@ def lod_boxes(patches: Patches) -> Floats:
     return shared[groups]
 
 
-def pick_patches(patches: Patches, rows: Indices, turned: Flags) -> Patches:
-    """Return some of the patches. Those `turned` face the other way."""
+def pick_patches(patches: Patches, rows: NDArray[Any], turned: Flags | None = None) -> Patches:
+    """Return some of the patches, by number. Those `turned` face the other way."""
     counts = np.diff(patches.starts)[rows]
     starts = starts_of(counts)
     owner = owners_of(starts)
 
+    points = runs(patches.starts[rows], counts)
+
     # Reading each row of the grid backwards turns it over.
-    width = patches.width[rows][owner]
-    column = (np.arange(len(owner)) - starts[owner]) % width
-    points = runs(patches.starts[rows], counts) + turned[owner] * (width - 1 - 2 * column)
+    if turned is not None:
+        width = patches.width[rows][owner]
+        column = (np.arange(len(owner)) - starts[owner]) % width
+        points += turned[owner] * (width - 1 - 2 * column)
 
     return Patches(
         owners=take(patches.owners, rows),
@@ -125,6 +132,20 @@ def pick_patches(patches: Patches, rows: Indices, turned: Flags) -> Patches:
         points=patches.points[points],
         texture=patches.texture[points],
     )
+
+
+def are_lines(patches: Patches) -> Flags:
+    """Tell which patches have all their points on one straight line, or in one place."""
+    patch = owners_of(patches.starts)
+    offsets = patches.points - patches.points[patches.starts[patch]]
+
+    # The line would run from the first point to the one that is farthest from it.
+    farthest_first = np.lexsort((-dots(offsets, offsets), patch))
+    way = units(offsets[farthest_first[patches.starts[:-1]]])
+    is_off_line = lengths(np.cross(offsets, way[patch])) > _NO_WIDTH
+
+    in_line: Flags = np.bincount(patch, is_off_line, len(way)) == 0
+    return in_line
 
 
 def straight_borders(patches: Patches) -> tuple[Indices, Floats]:

@@ -8,23 +8,25 @@
 
 The renderer rounds C's long edge differently from the two short ones, so pixels fall between them.
 First, corners that are all but the same are welded into one. Then each edge takes in, as corners
-of its own, those that lie along it.
+of its own, those that lie along it. A crack needs two edges on one line, so a corner is left out
+unless one of its own edges runs that way.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Floats, Indices, Wide, following, owners_of, starts_of
-from nodeforge.core.jit import kernel
+from nodeforge.core.arrays import Floats, Indices, Wide, following, owners_of, starts_of, wide
+from nodeforge.core.jit import kernel, step
 from nodeforge.core.retry import FULL
 from nodeforge.core.sorting import sort_pairs
 from nodeforge.quake3.bsp.pieces import fill_tables
 from nodeforge.quake3.model.polygons import Polygons
-from nodeforge.quake3.model.vectors import dot, dots, minus, moved, point_at, units
+from nodeforge.quake3.model.vectors import Vector, cross, dot, dots, minus, moved, point_at, units
 from nodeforge.quake3.surfaces.nearby import SortedPoints, nearby, sorted_by_axis
 
 _NEAR = 0.1  # to a corner or an edge: more would bend faces, and less would leave cracks
+_ASIDE = 0.25  # edges that part by no more are on one line: both ends of each may be off it
 
 # A coordinate this near an eighth of a unit was meant to be on it.
 _SNAP = 0.002
@@ -42,6 +44,13 @@ class _EdgePoints(NamedTuple):
     starts: Indices
 
 
+class _Neighbours(NamedTuple):
+    """A run for each point: the other ends of all its edges."""
+
+    point: Indices
+    starts: Indices
+
+
 def fix_tjunctions(windings: Polygons, models: Indices) -> Polygons:
     """Return the mended windings. Welding may leave one with fewer than three corners."""
     owner = owners_of(windings.starts)
@@ -54,12 +63,18 @@ def fix_tjunctions(windings: Polygons, models: Indices) -> Polygons:
     edge_ends = edge_starts[following(starts)]
     table = sorted_by_axis(points)
 
+    from_point = np.append(edge_starts, edge_ends)
+    neighbours = _Neighbours(
+        point=np.append(edge_ends, edge_starts)[np.argsort(from_point)],
+        starts=starts_of(np.bincount(from_point, minlength=len(points))),
+    )
+
     def make(capacity: int) -> _EdgePoints:
         runs = np.zeros(len(edge_starts) + 1, np.int32)
         return _EdgePoints(np.empty(capacity, np.int32), np.empty(capacity), runs)
 
     def fill(out: _EdgePoints) -> int:
-        return _follow_edges(table, edge_starts, edge_ends, out)
+        return _follow_edges(table, neighbours, edge_starts, edge_ends, out)
 
     found, count = fill_tables(make, fill, guess=2 * len(edge_starts))
 
@@ -108,8 +123,24 @@ def _weld(points: Floats, keys: Floats, order: Wide, distinct: Indices, which: I
     return count
 
 
+@step
+def _has_edge_along(points: Floats, neighbours: _Neighbours, point: int, way: Vector) -> bool:
+    """Tell whether one of a point's edges runs along a way, or against it."""
+    for row in range(neighbours.starts[point], neighbours.starts[point + 1]):
+        own = minus(point_at(points, neighbours.point[row]), point_at(points, point))
+
+        # The area over the longer one's length is how far the shorter strays from it.
+        area = cross(own, way)
+        if dot(area, area) < _ASIDE**2 * max(dot(own, own), dot(way, way)):
+            return True
+
+    return False
+
+
 @kernel
-def _follow_edges(table: SortedPoints, starts: Indices, ends: Indices, out: _EdgePoints) -> int:
+def _follow_edges(
+    table: SortedPoints, neighbours: _Neighbours, starts: Indices, ends: Indices, out: _EdgePoints
+) -> int:
     """List each edge's first point, and then those that lie along it. Return the count, or FULL."""
     count = 0
     for edge in range(len(starts)):
@@ -130,7 +161,8 @@ def _follow_edges(table: SortedPoints, starts: Indices, ends: Indices, out: _Edg
             along = dot(offset, way)
             if (along > 0) & (along < length_squared):
                 aside = moved(offset, way, -along / length_squared)
-                if dot(aside, aside) < _NEAR**2:
+                is_near = dot(aside, aside) < _NEAR**2
+                if is_near and _has_edge_along(table.points, neighbours, wide(point), way):
                     out.point[count] = point
                     out.along[count] = along
                     count += 1

@@ -143,16 +143,26 @@ def test_a_map_that_cannot_work_says_why(text, expected):
         box((9, 9, 9), (9, 64, 64)),
         box((64, 9, 9), (9, 64, 64)),
         box(*PILLAR).replace(side((0, 0, 1), PILLAR[1]), ""),
-        box((9, 9, 9), (64, 64, 200000)),
         "{\n}\n",
     ],
-    ids=["flat", "inside out", "open", "endless", "empty"],
+    ids=["flat", "inside out", "open", "empty"],
 )
 def test_a_degenerate_brush_is_named_and_left_out(brush):
     result = compiled(room(others=entity("func_group", patch(CURVE), brush)))
     assert result.report.warnings == [
         "entity 2, brush 1: its sides enclose nothing, so it is left out."
     ]
+    assert len(result.bsp.brushes) == 6
+
+
+@pytest.mark.parametrize(
+    "low, high",
+    [(9, 131073), (9, 300000), (9, 1e7), (-200000, -199000), (600000, 600064)],
+)
+def test_a_brush_past_the_limit_on_coordinates_is_told_so(low, high):
+    result = compiled(room(box((9, 9, low), (64, 64, high))))
+    (warning,) = result.report.warnings
+    assert warning.startswith("entity 0, brush 6: it reaches beyond 131,072")
     assert len(result.bsp.brushes) == 6
 
 

@@ -43,7 +43,7 @@ def test_a_ramp_is_one_slab_two_units_deep_that_adds_nothing_to_what_is_drawn(tm
     assert solid_at(bsp, [(x, 128, 31) for x in (95.9, 96.1, 159.9, 160.1)]) == [0, 1, 1, 0]
     assert bsp.vertices.tobytes() == plain.vertices.tobytes()
     assert len(bsp.leaves) == len(plain.leaves)
-    assert not check_bsp("a", result.files[".bsp"], 100).findings
+    assert check_bsp("a", result.files[".bsp"], 100).ok
 
     # The engine reads a brush's box from its first six sides.
     planes = bsp.planes[rows_of(bsp.sides, bsp.brushes["sides"][-1])["plane"]]

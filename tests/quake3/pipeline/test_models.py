@@ -107,6 +107,7 @@ def test_a_shader_is_named_by_the_material_or_else_by_its_image(tmp_path):
         "models/m/7.md3": (md3((FLAG, "textures/a/b"), name=""), "textures/a/b"),
         "models/m/head_1.md3": (md3((FLAG, "")), "models/m/face"),
         "models/m/8.obj": (obj(FLAG, "paint", head="mtllib lost.mtl"), "models/m/own"),
+        "models/m/no_library.obj": (obj(FLAG, head="mtllib lost.mtl"), SHADER),
         "models/m/9.obj": (obj(FLAG) + b"\nl 1 2\np 1\nf 1 2\n", SHADER),
         "models/m/10.md3": (md3((FLAG, "a/b"), (FLAG[:0], "a/none")), "a/b"),
         "models/m/11.md3": (md3((FLAG[:0], "a/none"), (FLAG, "a/b")), "a/b"),
@@ -268,6 +269,7 @@ def test_no_name_in_a_map_or_model_leads_out_of_the_game(tmp_path):
     heads += [f"mtl\\\nlib {climbing}", f"#\fmtllib {climbing}", f"#\0mtllib {climbing}"]
     files = {f"{n}.obj": obj(FLAG, "paint", head) for n, head in enumerate(heads)}
     found = read(tmp_path / "game", files)
+
     assert [part.shader for model in found.values() for part in model] == ["paint"] * len(heads)
 
     placed = misc_model("../outside.obj"), misc_model(tmp_path / "outside.obj")

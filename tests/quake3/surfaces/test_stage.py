@@ -1,5 +1,6 @@
 """The surface stage, a step at a time. Each test draws a room and reads the triangles back."""
 
+import itertools
 import shutil
 
 import numpy as np
@@ -8,8 +9,8 @@ import pytest
 from nodeforge.quake3.formats import ibsp
 from tests.support.brush_oracle import leaves_at, rows_of
 from tests.support.brushes import DETAIL, GAME, WALL, box, compiled, entity, patch, room, side
+from tests.support.shaders import CAULK, surfaces_of, top, vertices_of
 
-CAULK = "common/caulk"
 FOG = "sample/mist"
 SHADERS = {
     "plain": "",
@@ -53,20 +54,6 @@ def build(game):
     return lambda *inside, **keys: compiled(room(*inside, **keys), game, vis="none").bsp
 
 
-def top(low, high, shader):
-    """A detail brush of which only the top is drawn."""
-    return box(low, high, [CAULK] * 5 + [shader], DETAIL)
-
-
-def surfaces_of(bsp, shader):
-    names = bsp.shaders["name"][bsp.surfaces["shader"]]
-    return bsp.surfaces[names == f"textures/{shader}".encode()]
-
-
-def vertices_of(bsp, surfaces):
-    return np.concatenate([bsp.vertices[:0], *[rows_of(bsp.vertices, s["vertices"]) for s in surfaces]])
-
-
 def corners_of(bsp, surfaces):
     rows = [rows_of(bsp.indices, each["indices"]) + each["vertices"][0] for each in surfaces]
     return bsp.vertices["point"][np.concatenate([bsp.indices[:0], *rows])].reshape(-1, 3, 3)
@@ -102,7 +89,9 @@ def tiles(count, size, shader="t/plain"):
         ("t/other", "t/poster", 6),
     ],
 )
-def test_a_face_inside_a_detail_brush_is_dropped_unless_it_could_be_seen(build, outer, inner, faces):
+def test_a_face_inside_a_detail_brush_is_dropped_unless_it_could_be_seen(
+    build, outer, inner, faces
+):
     bsp = build(
         box((96, 96, 48), (112, 112, 64), inner, DETAIL),
         box((64, 64, 32), (192, 192, 96), outer, DETAIL),
@@ -240,7 +229,7 @@ def test_the_engine_can_tell_a_long_sprites_two_ends_apart(build, high):
     assert np.linalg.norm(points[[0, 2]] - points[[1, 3]], axis=1).tolist() == [16, 16]
 
     indices = rows_of(bsp.indices, sprite["indices"]).tolist()
-    steps = set(zip(indices, indices[1:], strict=False))
+    steps = set(itertools.pairwise(indices))
     assert (0, 1) in steps and (2, 3) not in steps
 
 
@@ -309,18 +298,23 @@ def hill(game, shader, origin="8 8 16", **keys):
     """Place a model of 40 x 40 squares, each 6 units wide, that rises along x."""
     points = [f"v {6 * x} {x * x / 40} {-6 * y}\n" for y in range(41) for x in range(41)]
     firsts = [41 * y + x + 1 for y in range(40) for x in range(40)]
-    faces = [f"f {n} {n + 1} {n + 42} {n + 41}\n" for n in firsts]
-    (game / "hill.obj").write_text("".join(points + faces))
+    faces = [f"f {n}//1 {n + 1}//1 {n + 42}//1 {n + 41}//1\n" for n in firsts]
+    (game / "hill.obj").write_text("".join([*points, "vn 0 1 0\n", *faces]))
     remap = f"*;textures/{shader}"
     return entity("misc_model", model="hill.obj", origin=origin, _remap=remap, **keys)
 
 
 @pytest.mark.parametrize(
     "shader, flags, kind, most",
-    [("t/plain", 0, ibsp.SOUP, 999), ("t/plain", 4, ibsp.PLANAR, 64), ("t/meta", 0, ibsp.PLANAR, 64)],
+    [
+        ("t/plain", 0, ibsp.SOUP, 999),
+        ("t/plain", 4, ibsp.PLANAR, 64),
+        ("t/meta", 0, ibsp.PLANAR, 64),
+    ],
 )
-def test_a_large_mesh_is_split_fogged_and_listed_where_it_is(game, build, shader, flags, kind, most):
-    pytest.importorskip("assimp_py")
+def test_a_large_mesh_is_split_fogged_and_listed_where_it_is(
+    game, build, shader, flags, kind, most
+):
     model = hill(game, shader, spawnflags=flags)
     bsp = build(box((0, 0, 0), (256, 256, 100), FOG), others=model, _blocksize=64)
     mesh = surfaces_of(bsp, shader)

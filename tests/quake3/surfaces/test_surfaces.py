@@ -3,6 +3,7 @@ import collections
 import numpy as np
 import pytest
 
+from nodeforge.quake3.pipeline import faces
 from tests.quake3.bsp.test_space import CURVE, PILLAR
 from tests.support.brush_oracle import leaves_at, rows_of, triangles
 from tests.support.brushes import (
@@ -15,6 +16,7 @@ from tests.support.brushes import (
     patch,
     random_map,
     room,
+    side,
 )
 
 
@@ -54,14 +56,36 @@ def test_triangles_are_clockwise_and_listed_in_the_leaf_before_them(text):
         )
 
 
-def test_no_corner_lies_along_an_edge_among_slanted_brushes():
-    edges = np.array(open_edges(triangles(compiled(random_map(2)).bsp)[0]))
-    points = np.unique(edges.reshape(-1, 3), axis=0)
-    assert len(edges) > 100
+def cracks(corners):
+    """Count the corners that lie along an open edge, and start another on the same line."""
+    edges = np.array(open_edges(corners))
+    found = 0
     for start, end in edges:
-        along = (points - start) @ (end - start) / ((end - start) @ (end - start))
-        aside = np.linalg.norm(points - start - along[:, None] * (end - start), axis=1)
-        assert not ((along > 1e-4) & (along < 1 - 1e-4) & (aside < 0.02)).any()
+        along = (edges - start) @ (end - start) / ((end - start) @ (end - start))
+        aside = np.linalg.norm(edges - start - along[..., None] * (end - start), axis=2)
+        inside = (along > 1e-4) & (along < 1 - 1e-4)
+        found += (inside.any(axis=1) & (aside < 0.02).all(axis=1)).sum()
+    return found
+
+
+def test_brushes_leave_no_crack(monkeypatch):
+    texts = [random_map(2), random_map(3), tiled_room(9)]
+
+    def counts():
+        return [cracks(triangles(compiled(text, vis="none").bsp)[0]) for text in texts]
+
+    assert counts() == [0, 0, 0]
+
+    monkeypatch.setattr(faces, "fix_tjunctions", lambda windings, models: windings)
+    assert all(counts()[1:])
+
+
+def test_a_corner_that_only_touches_an_edge_adds_no_triangle():
+    """A diamond stands on the floor, with one corner against the foot of a wall."""
+    sides = [side((x, y, 0), (32 + 16 * x, 128 + 16 * y, 0)) for x in (-1, 1) for y in (-1, 1)]
+    sides += [side((0, 0, 1), (0, 0, 16), flags=DETAIL), side((0, 0, -1), (0, 0, 0))]
+    bsp = compiled(room("{\n" + "".join(sides) + "}\n"), vis="none").bsp
+    assert len(bsp.indices) == 3 * 2 * (6 + 5)
 
 
 def test_only_the_part_of_a_side_that_is_inside_the_map_is_drawn():
@@ -98,14 +122,22 @@ def test_patches_that_touch_share_a_box_and_a_cap_has_normals():
 def test_a_fog_names_its_brush_and_top_and_the_surfaces_in_it():
     bsp = compiled(room(box((0, 0, 0), (256, 256, 40), "sample/mist"))).bsp
     assert bsp.fogs.tolist() == [(b"textures/sample/mist", 6, 5)]
-    assert bsp.surfaces["normal"][bsp.surfaces["fog"] == -1].tolist() == [[0, 0, -1]]
+    heights = [
+        rows_of(bsp.vertices, span)["point"][:, 2].max() for span in bsp.surfaces["vertices"]
+    ]
+    fogged = bsp.surfaces["fog"] == 0
+    assert np.max(heights, where=fogged, initial=0) == 40 and fogged.sum() == 6
 
 
 def test_the_srf_describes_each_surface():
     text = room(patch(CURVE), others=entity("func_group") + entity("func_door", box(*PILLAR)))
     blocks = compiled(text).files[".srf"].decode().split("}\n")[1:-1]
     assert len(blocks) == 13
-    head = "{\nshader textures/sample/wall\n"
-    assert blocks[0] == f"0\n{head}entity 0\nlongestCurve 0\nlightmapAxis ( 1 0 0 )\n"
-    assert blocks[6] == f"6\n{head}entity 0\nlongestCurve 182\nlightmapAxis ( 0 0 0 )\n"
-    assert blocks[11] == f"11\n{head}entity 2\nlongestCurve 0\nlightmapAxis ( 0 0 -1 )\n"
+    form = (
+        "%d\n{\nshader textures/sample/wall\nparent -1\nentity %d\ncastShadows %d\n"
+        "receiveShadows 1\nsampleSize 16\nambientColor ( 0.0000 0.0000 0.0000 )\n"
+        "longestCurve %d\nlightmapAxis ( %s )\n"
+    )
+    assert blocks[0] == form % (0, 0, 1, 0, "1 0 0")
+    assert blocks[6] == form % (6, 0, 1, 182, "0 0 0")
+    assert blocks[11] == form % (11, 3, 0, 0, "0 0 -1")

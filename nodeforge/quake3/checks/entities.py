@@ -1,0 +1,74 @@
+"""What the game needs of a .bsp's entities. It reads them in order, and stops at a fault."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nodeforge.core.findings import finding
+from nodeforge.quake3.checks import kinds
+from nodeforge.quake3.checks.structure import report
+from nodeforge.quake3.formats.ibsp import Ibsp, read_entity_pairs
+from nodeforge.quake3.model.source import Entity, value_of
+from nodeforge.reports import Finding
+
+_MAX_KEYS = 64
+_MAX_TEXT = 4096  # bytes of one entity's keys and values, with a zero after each
+_MAX_WORD = 1023  # the game reads no more of a key or a value
+
+# The game has 1,022 slots, and keeps 64 for players and 8 for their bodies.
+_MAX_SPAWNED = 950
+
+# The classes that hold a slot. A light, an info_null or one that is unknown gives it back at once.
+_SPAWNED = (
+    *("info_player_", "info_notnull", "info_camp", "func_", "trigger_", "target_", "path_corner"),
+    *("misc_teleporter_dest", "misc_portal_", "shooter_", "team_"),
+    *("item_", "weapon_", "ammo_", "holdable_"),
+)
+
+# With one of these keys, an entity is left out of some kinds of game.
+_CONDITIONS = ("notsingle", "notteam", "notfree", "notq3a", "gametype")
+
+
+def check_entities(bsp: Ibsp) -> Iterator[Finding]:
+    """Check that the worldspawn comes first, that every brush model exists, and the limits."""
+    pairs = read_entity_pairs(bsp)
+    entities = [dict(each) for each in pairs]
+    if not entities or value_of(entities[0], "classname").lower() != "worldspawn":
+        yield finding(kinds.ENTITIES, "the first entity is not a worldspawn")
+
+    # "*3" names model 3 of this file. Any other name is a file of its own.
+    known = {f"*{number}" for number in range(len(bsp.models))}
+    models = [value_of(entity, "model") for entity in entities]
+    lacking = np.array([name.startswith("*") and name not in known for name in models], np.bool_)
+    yield from report(kinds.ENTITIES, "entity record", lacking, "its model does not exist")
+
+    for problem in passed_limits(pairs):
+        yield finding(kinds.LIMIT, problem)
+
+
+def passed_limits(entities: list[list[tuple[str, str]]]) -> Iterator[str]:
+    """Describe each of the game's limits that entities pass. A key given twice counts twice."""
+    for pairs in entities:
+        size = sum(min(len(word), _MAX_WORD) + 1 for pair in pairs for word in pair)
+        if len(pairs) > _MAX_KEYS:
+            yield f"{_named(pairs)} has {len(pairs):,} keys, and the game allows {_MAX_KEYS}"
+        elif size > _MAX_TEXT:
+            yield f"{_named(pairs)} has {size:,} bytes of keys, and the game allows {_MAX_TEXT:,}"
+
+    if len(entities) > _MAX_SPAWNED:
+        spawned = sum(_is_always_spawned(dict(pairs)) for pairs in entities)
+        if spawned > _MAX_SPAWNED:
+            yield f"it has {spawned:,} entities to spawn, and the game allows {_MAX_SPAWNED}"
+
+
+def _named(pairs: list[tuple[str, str]]) -> str:
+    entity = dict(pairs)
+    name = value_of(entity, "classname") or "entity"
+    origin = value_of(entity, "origin")
+    return f"the {name} at {origin}" if origin else f"a {name}"
+
+
+def _is_always_spawned(entity: Entity) -> bool:
+    name = value_of(entity, "classname").lower()
+    has_condition = any(value_of(entity, key) not in ("", "0") for key in _CONDITIONS)
+    return name.startswith(_SPAWNED) and name != "func_group" and not has_condition

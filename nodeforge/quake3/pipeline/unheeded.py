@@ -1,0 +1,64 @@
+"""Warnings of what a map or its shaders ask for and do not get.
+
+Every directive that is meant for a compiler is either followed, known to bear only on light, or
+warned of. So one that this compiler has never heard of gets a warning too.
+"""
+
+from collections import defaultdict
+
+from nodeforge.core.wording import folded
+from nodeforge.quake3.model.source import Entity, Shaders
+from nodeforge.quake3.pipeline.entities import WORLDSPAWN, Faults, class_of
+
+_TERRAIN = "so its terrain is neither blended nor raised. Use q3map_alphaMod volumes."
+_INSTANCE = "so it keeps its own brushes. Copy the others into it."
+_FAR_PLANE = "so far clusters stay visible. Run q3map2 -vis afterwards."
+_PATCHES = "so its patches stay curves."
+
+# The keys that would change what is drawn or what collides, and what comes of ignoring each.
+_KEYS = {
+    "_indexmap": _TERRAIN,
+    "alphamap": _TERRAIN,
+    "_celshader": "so it gets no outline.",
+    "_clone": _INSTANCE,
+    "_ins": _INSTANCE,
+    "_instance": _INSTANCE,
+    "_patchmeta": _PATCHES,
+    "patchmeta": _PATCHES,
+}
+_WORLDSPAWN_KEYS = {
+    "_farplanedist": _FAR_PLANE,
+    "fogclip": _FAR_PLANE,
+    "distancecull": _FAR_PLANE,
+    "_foghull": "so nothing is drawn behind the far plane.",
+    "_fog": "so the map has no fog of its own. Use a fog brush.",
+}
+
+
+def unheeded_keys(entities: list[Entity]) -> list[str]:
+    """Warn of the entities' keys that are not followed."""
+    by_class: dict[str, Faults] = {}
+    for index, entity in enumerate(entities):
+        outcomes = _KEYS | _WORLDSPAWN_KEYS if index == WORLDSPAWN else _KEYS
+        for key, value in entity.items():
+            if key.lower() in outcomes and value not in ("", "0"):
+                name = class_of(entity)
+                faults = by_class.setdefault(name, Faults(name))
+                faults.add(index, f"its {key} is ignored, {outcomes[key.lower()]}")
+
+    return [warning for faults in by_class.values() for warning in faults.warnings()]
+
+
+def unheeded_directives(shaders: Shaders) -> list[str]:
+    """Warn of the shaders' directives that are not followed: once for each, with all its users."""
+    users: dict[str, set[str]] = defaultdict(set)
+    for name, directives in zip(shaders.names, shaders.unheeded, strict=True):
+        for directive in directives:
+            users[directive].add(name)
+
+    warnings = []
+    for directive, names in sorted(users.items()):
+        is_parm = directive.startswith("surfaceparm")
+        remedy = " Correct it, or define it in scripts/custinfoparms.txt." if is_parm else ""
+        warnings.append(f'"{directive}" is ignored in {folded(sorted(names))}.{remedy}')
+    return warnings
