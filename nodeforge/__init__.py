@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from nodeforge.api.tree import Tree
     from nodeforge.batch.build import build
     from nodeforge.batch.check import check
-    from nodeforge.batch.quake3 import compile_quake3
+    from nodeforge.batch.quake3 import build_quake3, compile_quake3
     from nodeforge.generator.corpus import generate, regenerate
 
 __version__ = VERSION
@@ -53,6 +53,7 @@ __all__ = [
     "build",
     "build_blockmap",
     "build_bytes",
+    "build_quake3",
     "build_reject",
     "build_sight",
     "build_tree",
@@ -73,6 +74,7 @@ _LAZY = {
     "build": "batch.build",
     "build_blockmap": "api.stages",
     "build_bytes": "api.maps",
+    "build_quake3": "batch.quake3",
     "build_reject": "api.stages",
     "build_sight": "api.stages",
     "build_tree": "api.stages",

@@ -1,18 +1,27 @@
 """Building files, folders and archives."""
 
-import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from nodeforge.arguments import require_functions, require_paths, require_type
 from nodeforge.batch.clashes import refuse_clashes, with_one_writer_each
-from nodeforge.batch.lock import locking
+from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
+from nodeforge.batch.file import build_file, give_up
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.run import run_plan
-from nodeforge.batch.task import Settings, WorkerSettings, check_limits
+from nodeforge.batch.task import (
+    Builder,
+    FileResult,
+    Settings,
+    Task,
+    Work,
+    WorkerSettings,
+    check_limits,
+)
 from nodeforge.core.jit import is_announcing
-from nodeforge.core.threads import Progress, threads_on_demand
+from nodeforge.core.threads import Progress, Threads, threads_on_demand
 from nodeforge.errors import UsageError
 from nodeforge.options import Options
 from nodeforge.reports import BuildReport, FileReport
@@ -64,26 +73,49 @@ def build(
     settings = Settings(options, dry_run, hashes)
     worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
 
-    result = BuildReport()
-    with contextlib.ExitStack() as cleanup:
-        if not dry_run:
-            cleanup.enter_context(locking(plan))
+    builder = _doom_builder(settings)
+    return run_plan(plan, builder, threads, worker_settings, report, on_file)
 
-        write_rows = None
-        if report:
-            from nodeforge.batch.report import report_writer  # brings in json and html
 
-            write_rows = cleanup.enter_context(report_writer(report))
+def _doom_builder(settings: Settings) -> Builder:
+    work = Work(
+        name="build",
+        run=functools.partial(_build, settings),
+        give_up=functools.partial(_give_up, settings),
+        warm_up=functools.partial(_warm_up, settings.options),
+        timeout_remedy="Raise --timeout, or use --reject zero.",
+    )
+    digest = functools.partial(_settings_digest, settings.options)
+    return Builder("build", work, digest, dry_run=settings.dry_run)
 
-        def collect(file: FileReport) -> None:
-            if write_rows:
-                write_rows(file)
-            if on_file:
-                on_file(file)
-            if not on_file or not file.ok:
-                result.files.append(file)
 
-        run_plan(plan, settings, threads, worker_settings, collect)
+def _build(settings: Settings, task: Task, threads: Threads) -> FileResult:
+    return build_file(task, settings, threads)
 
-    result.files.sort(key=lambda file: file.path)
-    return result
+
+def _give_up(settings: Settings, task: Task, cause: str) -> FileResult:
+    return give_up(task, settings, cause, retry=True)
+
+
+def _warm_up(options: Options) -> None:
+    from nodeforge.doom.pipeline.warm_up import build_sample  # only workers need this
+
+    build_sample(options)
+
+
+def _settings_digest(options: Options, task: Task) -> str:
+    """Return a digest of the builder, the options and the task's other files."""
+    from nodeforge.batch.state import builder_digest, short_digest  # one WAD has no resume state
+
+    # An RMB file counts by its content, not by its path.
+    digest = builder_digest(str(replace(options, rmb=None)))
+    if task.excluded:
+        return digest + " excluded"
+
+    others = []
+    rmb = rmb_path(task, options)
+    if rmb:
+        others += [rmb, *borrowed_wads(rmb)]
+    if task.with_gwa:
+        others += [gwa_source(task), gwa_target(task)]
+    return digest + "".join(map(short_digest, others))

@@ -11,7 +11,7 @@ from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_
 from nodeforge.batch.kinds import claims_bsp, kind_of
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.report import report_writer
-from nodeforge.batch.task import Task, WorkerSettings, check_limits, needs_workers
+from nodeforge.batch.task import Task, Work, WorkerSettings, check_limits, needs_workers
 from nodeforge.core.jit import is_announcing
 from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.errors import UsageError
@@ -66,7 +66,7 @@ def check(
     map_names: set[str] = set()
     blamed: set[str] = set()
     with contextlib.ExitStack() as cleanup:
-        write_rows = cleanup.enter_context(report_writer(report)) if report else None
+        write_rows = cleanup.enter_context(report_writer(report, "check")) if report else None
 
         def pass_on(files: list[FileCheck]) -> None:
             for file in _without_repeats(files, blamed):
@@ -133,9 +133,8 @@ def _check_in_workers(
     cleanup: contextlib.ExitStack,
 ) -> Iterator[_Checked]:
     """Check each file in a worker process. `cleanup` ends the workers."""
-    # One WAD should not wait for the imports of these modules.
+    # One WAD should not wait for the imports of this module.
     from nodeforge.batch.distribute import run_in_workers
-    from nodeforge.batch.workers import Work
 
     work = Work(
         name="check",

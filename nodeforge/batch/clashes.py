@@ -34,15 +34,17 @@ def with_one_writer_each(tasks: list[Task], options: Options) -> list[Task]:
     return list(unique.values())
 
 
-def refuse_clashes(plan: Plan, options: Options, report: AnyPath | None) -> None:
+def refuse_clashes(plan: Plan, options: Options | None, report: AnyPath | None) -> None:
     """Refuse a plan in which an output lands on an input or on another output.
 
-    A file may replace the very input that it is made from: that is a build in place.
+    A file may replace the very input that it is made from: that is a build in place. Only a Doom
+    build has `options`.
     """
     routes: list[tuple[AnyPath, AnyPath]] = [(task.source, task.target) for task in plan.tasks]
     routes += [(gwa_source(task), gwa_target(task)) for task in plan.tasks if task.with_gwa]
+    routes += [(task.source, path) for task in plan.tasks for path in task.side_files]
 
-    rmb_files = {rmb for task in plan.tasks if (rmb := rmb_path(task, options))}
+    rmb_files = {rmb for task in plan.tasks if options and (rmb := rmb_path(task, options))}
     inputs = {_real(source) for source, _ in routes if os.path.exists(source)}
     inputs |= {_real(rmb) for rmb in rmb_files}
 

@@ -1,18 +1,23 @@
 """Sharing files out among worker processes, on this machine or on a cluster."""
 
 import contextlib
-import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple
 
 from joblib import Parallel, delayed, parallel_config
 
-from nodeforge.batch.file import build_file, give_up
-from nodeforge.batch.task import FileResult, Outcome, Settings, Stamp, Task, WorkerSettings, stamp
-from nodeforge.batch.workers import Result, Work, Workers, run_on_cluster
-from nodeforge.core.threads import Threads
-from nodeforge.doom.pipeline.warm_up import build_sample
+from nodeforge.batch.task import (
+    FileResult,
+    Outcome,
+    Result,
+    Stamp,
+    Task,
+    Work,
+    WorkerSettings,
+    stamp,
+)
+from nodeforge.batch.workers import Workers, run_on_cluster
 from nodeforge.errors import FileError, UsageError
 
 # A longer wait suits a slow network, but delays the message about a wrong address.
@@ -31,29 +36,14 @@ class Done(NamedTuple, Generic[Result]):
 
 
 def build_in_workers(
+    work: Work[FileResult],
     tasks: Sequence[Task],
-    settings: Settings,
     jobs: int,
     worker_settings: WorkerSettings,
     cleanup: contextlib.ExitStack,
 ) -> Iterator[Outcome]:
     """Build the files, and yield each outcome as it comes. `cleanup` ends the workers."""
-    work = Work(
-        name="build",
-        run=functools.partial(_build, settings),
-        give_up=functools.partial(_give_up_building, settings),
-        warm_up=functools.partial(build_sample, settings.options),
-        timeout_remedy="Raise --timeout, or use --reject zero.",
-    )
     return map(_outcome_of, run_in_workers(work, tasks, jobs, worker_settings, cleanup))
-
-
-def _build(settings: Settings, task: Task, threads: Threads) -> FileResult:
-    return build_file(task, settings, threads)
-
-
-def _give_up_building(settings: Settings, task: Task, cause: str) -> FileResult:
-    return give_up(task, settings, cause, retry=True)
 
 
 def _outcome_of(done: Done[FileResult]) -> Outcome:
@@ -121,9 +111,11 @@ def _run_task(
     """
     source = os.path.join(base_folder, task.source)
     target = os.path.join(base_folder, task.target)
+    side_files = tuple(os.path.join(base_folder, path) for path in task.side_files)
+    absolute = task._replace(source=source, target=target, side_files=side_files)
 
     input_stamp = stamp(source)
-    result = run(work, task._replace(source=source, target=target), worker_settings)
+    result = run(work, absolute, worker_settings)
     return Done(task, source.removesuffix(task.source), input_stamp, result)
 
 

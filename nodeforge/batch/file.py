@@ -15,6 +15,7 @@ from nodeforge.containers.disk import (
     WriteError,
     companion,
     copy_file,
+    digest_of,
     file_digest,
     read_companion,
     read_file,
@@ -237,13 +238,5 @@ def _note_result(report: FileReport, data: Buffer, chunks: Chunks, settings: Set
     if not settings.hashes:
         return
 
-    # Most runs want no hashes, and this loads OpenSSL.
-    import hashlib
-
-    report.input_sha256 = hashlib.sha256(data).hexdigest()
-    report.output_sha256 = report.input_sha256
-    if chunks:
-        digest = hashlib.sha256()
-        for chunk in chunks:
-            digest.update(chunk)
-        report.output_sha256 = digest.hexdigest()
+    report.input_sha256 = digest_of([data])
+    report.output_sha256 = digest_of(chunks) if chunks else report.input_sha256

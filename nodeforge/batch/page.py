@@ -39,22 +39,22 @@ _FIGURES = (
     "engines",
 )
 
+# A Quake 3 map has these after them.
+_QUAKE3_FIGURES = ("brushes", "surfaces", "leaves", "clusters", "portals", "areas", "visible_share")
+
 
 class Page:
     """Turns files into packed rows as they come, and at the end puts the page around them."""
 
-    def __init__(self) -> None:
+    def __init__(self, command: str) -> None:
         self._totals = Totals()
         self._packer = zlib.compressobj()
-        self._command = "build"
+        self._command = command
         self._maps = 0
         self._files_with_maps = 0
 
     def pack(self, file: FileReport | FileCheck) -> bytes:
         """Count a file, and return the next bytes of the packed rows."""
-        if isinstance(file, FileCheck):
-            self._command = "check"
-
         whole, entries = self._totals.add(file)
         self._maps += len(entries)
         self._files_with_maps += bool(entries)
@@ -114,7 +114,8 @@ def _map_row(result: MapReport | MapCheck, entry: Entry) -> list[Any]:
     # A map that failed is counted as that, and not as broken too.
     verdict = "" if entry.outcome == "failed" else result.verdict
     row = [result.name, entry.outcome, _notes(entry), verdict, result.map_format]
-    return [*row, _in_order(before), _in_order(after)]
+    names = _FIGURES + _QUAKE3_FIGURES if result.map_format == "quake3" else _FIGURES
+    return [*row, _in_order(before, names), _in_order(after, names)]
 
 
 def _stored_figures(result: MapReport) -> dict[str, Any]:
@@ -124,8 +125,8 @@ def _stored_figures(result: MapReport) -> dict[str, Any]:
     return {name: getattr(result, name, None) for name in _FIGURES}
 
 
-def _in_order(figures: dict[str, Any]) -> list[Any]:
-    return [figures.get(name) for name in _FIGURES] if figures else []
+def _in_order(figures: dict[str, Any], names: tuple[str, ...]) -> list[Any]:
+    return [figures.get(name) for name in names] if figures else []
 
 
 def _notes(entry: Entry) -> list[tuple[int, str]]:

@@ -48,10 +48,12 @@ class Plan:
                         os.unlink(os.path.join(folder, name))
 
     def _settle_pairs(self) -> None:
-        """Finish or undo each replacement of a WAD and its .gwa that was cut short."""
+        """Finish or undo each replacement of several files together that was cut short."""
         may_hold_pairs = functools.cache(_may_hold_pairs)
         for task in self.tasks:
-            if not task.mirrored or may_hold_pairs(os.path.dirname(task.target)):
+            if task.side_files:
+                settle_side_files(task)
+            elif not task.mirrored or may_hold_pairs(os.path.dirname(task.target)):
                 settle_pair(task)
 
     def _temporary_prefixes(self) -> dict[str, set[str]]:
@@ -65,10 +67,11 @@ class Plan:
             # A mirror is all ours. Elsewhere, another run may be writing other files.
             prefix = "." if task.mirrored else temporary_prefix(name)
             prefixes.setdefault(folder, set()).add(prefix)
-            if task.with_gwa:
-                for gwa in _gwa_names(Path(task.target)):
-                    folder, name = os.path.split(os.path.realpath(gwa))
-                    prefixes.setdefault(folder, set()).add(temporary_prefix(name))
+
+            gwa_names = _gwa_names(Path(task.target)) if task.with_gwa else []
+            for other in [*gwa_names, *map(Path, task.side_files)]:
+                folder, name = os.path.split(os.path.realpath(other))
+                prefixes.setdefault(folder, set()).add(temporary_prefix(name))
 
         for folder in self.state_folders():
             prefixes.setdefault(folder, set()).add(temporary_prefix(STATE_NAME))
@@ -79,6 +82,14 @@ def settle_pair(task: Task) -> None:
     """Finish or undo the replacement of a task's target and its .gwa, if that was cut short."""
     target = Path(task.target)
     settle(target, _gwa_names(target))
+
+
+def settle_side_files(task: Task) -> None:
+    """Finish or undo the replacement of a task's target and side files, if that was cut short."""
+    # A file that kept its bytes took no part, so any of them may have been the first.
+    paths = [Path(path) for path in (task.target, *task.side_files)]
+    for place, first in enumerate(paths):
+        settle(first, paths[place + 1 :])
 
 
 def _gwa_names(wad: Path) -> list[Path]:

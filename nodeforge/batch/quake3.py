@@ -1,21 +1,23 @@
-"""Compiling a Quake 3 map, from file to files."""
+"""Compiling Quake 3 maps: one, several, or folders of them."""
 
-import contextlib
+import functools
 import os
-import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from nodeforge.arguments import require_choice, require_type
-from nodeforge.batch.plan import AnyPath, Inputs, as_paths, names_folder
-from nodeforge.containers.disk import read_file, write_file, write_files
-from nodeforge.core.threads import Progress, Threads, threads_for
-from nodeforge.errors import MapError, UsageError, cause_of
+from nodeforge.arguments import require_choice, require_functions, require_paths, require_type
+from nodeforge.batch.plan import AnyPath, Inputs, as_paths
+from nodeforge.batch.quake3_file import Quake3Settings, compile_file, compile_in_batch, give_up
+from nodeforge.batch.quake3_plan import plan_maps, task_of_one
+from nodeforge.batch.run import run_plan
+from nodeforge.batch.task import Builder, Task, Work, WorkerSettings, check_limits
+from nodeforge.core.jit import is_announcing
+from nodeforge.core.threads import Progress, threads_for
+from nodeforge.errors import UsageError
 from nodeforge.options import VIS_LEVELS, VisLevel
-from nodeforge.quake3.formats.game import game_folders
-from nodeforge.quake3.formats.ibsp import visible_share, write_ibsp
-from nodeforge.quake3.formats.side_files import write_lin
-from nodeforge.quake3.pipeline.stages import compile_map
-from nodeforge.reports import Quake3Report
+from nodeforge.quake3.formats.game import Game, game_folders
+from nodeforge.quake3.pipeline.warm_up import compile_sample
+from nodeforge.reports import BuildReport, FileReport, Quake3Report
 
 
 def compile_quake3(
@@ -24,71 +26,106 @@ def compile_quake3(
     *,
     game: Inputs | None = None,
     vis: VisLevel = "full",
+    allow_leak: bool = False,
+    mesh: AnyPath | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Quake3Report:
-    """Write a .bsp, with its .prt and .srf. A map that fails leaves them as they were."""
-    require_choice("vis", vis, VIS_LEVELS)
+    """Write a .bsp, with its .prt, .srf and any mesh. A map that fails leaves them as they were."""
     for name, value in (("source", source), ("output", output)):
         require_type(name, value, (str, os.PathLike), "a path")
-
-    path = Path(source)
+    _require_names(mesh=mesh)
     threads = threads_for(jobs, progress)
-    start = time.perf_counter()
 
-    named_folders = None if game is None else as_paths(game)
-    folders = game_folders(path, named_folders)
-    target = _target(path, output)
-
-    report = Quake3Report(path=str(path), output=str(target))
-    try:
-        _compile(path, target, folders, vis, threads, report)
-    except Exception as error:
-        report.cause = cause_of(error)
-
-    report.seconds = time.perf_counter() - start
-    return report
+    settings = _settings(game, vis, allow_leak)
+    task = task_of_one(Path(source), output, mesh)
+    return compile_file(settings, task, threads).report
 
 
-def _target(source: Path, output: AnyPath) -> Path:
-    """Return the path of the .bsp, and refuse one that would overwrite the source."""
-    target = Path(output, f"{source.stem}.bsp") if names_folder(output) else Path(output)
-    if target.suffix.lower() != ".bsp":
-        raise UsageError("the output's name must end in .bsp, or be that of a folder.")
+def build_quake3(
+    inputs: Inputs,
+    output: AnyPath,
+    *,
+    game: Inputs | None = None,
+    vis: VisLevel = "full",
+    allow_leak: bool = False,
+    mesh: AnyPath | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    memory_limit: int | None = None,
+    cluster: str | None = None,
+    report: AnyPath | None = None,
+    exclude: str | Iterable[str] = (),
+    progress: Progress | None = None,
+    on_file: Callable[[FileReport], None] | None = None,
+) -> BuildReport:
+    """Compile the named maps, and every .map in the named folders. Bad maps are not raised.
 
-    side_files = [target.with_suffix(suffix) for suffix in (".prt", ".srf", ".lin")]
-    written = [os.path.realpath(path) for path in (target, *side_files)]
-    if os.path.realpath(source) in written:
-        raise UsageError(f"the output would overwrite {source}. Name another.")
-    return target
+    With `on_file`, each map's report goes there as it is ready, and the result keeps only
+    those that hold a failure.
+    """
+    require_type("output", output, (str, os.PathLike), "a path")
+    _require_names(output=output, mesh=mesh, report=report)
+    require_functions(on_file=on_file)
+    require_type("cluster", cluster, (str, type(None)), "an address")
+    check_limits(timeout, memory_limit)
+    threads = threads_for(jobs, progress)
+
+    settings = _settings(game, vis, allow_leak)
+    if cluster and settings.game:
+        # A cluster's workers start in folders of their own.
+        settings = settings._replace(game=[folder.absolute() for folder in settings.game])
+
+    plan = plan_maps(as_paths(inputs), output, mesh, report, exclude)
+
+    # Only the report and the resume state need hashes.
+    settings = settings._replace(hashes=bool(report or plan.state_folders()))
+    worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
+    return run_plan(plan, _quake3_builder(settings), threads, worker_settings, report, on_file)
 
 
-def _compile(
-    path: Path, target: Path, folders: list[Path], vis: str, threads: Threads, report: Quake3Report
-) -> None:
-    """Compile the map, write its files and fill in its report."""
-    text = read_file(path)
-    layout, bsp, side_files, _ = compile_map(text, folders, report.warnings, threads, vis=vis)
+def _require_names(**paths: object) -> None:
+    """Refuse each value that is neither None nor a path with something in it."""
+    require_paths(**paths)
+    for name, path in paths.items():
+        if path == "":
+            raise UsageError(f"the name of the {name} is empty. Give it a name.")
 
-    # A map that leaks gets only a .lin, which editors draw as a line through the gap.
-    trail = target.with_suffix(".lin")
-    if layout.leak:
-        write_file(trail, write_lin(layout.leak.trail))
-        report.leak = [(x, y, z) for x, y, z in layout.leak.trail.tolist()]
-        raise MapError(f"{layout.leak_message}. Follow {trail} in your editor, and close the gap.")
 
-    assert bsp is not None  # only a leak stops a compile short
-    beside = {target.with_suffix(suffix): chunks for suffix, chunks in side_files.items()}
-    write_files({target: write_ibsp(bsp), **beside})
+def _settings(game: Inputs | None, vis: VisLevel, allow_leak: bool) -> Quake3Settings:
+    """Check the arguments that decide what a map compiles to."""
+    require_choice("vis", vis, VIS_LEVELS)
+    require_type("allow_leak", allow_leak, bool, "True or False")
 
-    # Editors would go on showing the leak in an old .lin.
-    with contextlib.suppress(OSError):
-        trail.unlink()
+    folders = None if game is None else game_folders(Path(), as_paths(game))
+    return Quake3Settings(folders, vis, allow_leak)
 
-    report.brushes = len(bsp.brushes)
-    report.surfaces = len(bsp.surfaces)
-    report.leaves = len(bsp.leaves)
-    report.clusters = layout.clusters.total
-    report.portals = len(layout.clusters.portals.plane)
-    report.areas = int(layout.area.max()) + 1
-    report.visible_share = visible_share(bsp)
+
+def _quake3_builder(settings: Quake3Settings) -> Builder:
+    work = Work(
+        name=f"quake3 {settings.vis}",
+        run=functools.partial(compile_in_batch, settings),
+        give_up=give_up,
+        warm_up=functools.partial(compile_sample, settings.vis),
+        timeout_remedy="Raise --timeout, or use --vis fast.",
+    )
+
+    @functools.cache
+    def game_in(*folders: Path) -> Game:
+        with Game(folders) as game:  # its stamps need no open pk3
+            return game
+
+    def still_has(task: Task, stamps: dict[str, str]) -> bool:
+        game = game_in(*settings.folders_of(task))
+        return all(game.stamp_of(name) == stamp for name, stamp in stamps.items())
+
+    return Builder("quake3", work, functools.partial(_settings_digest, settings), still_has)
+
+
+def _settings_digest(settings: Quake3Settings, task: Task) -> str:
+    """Return a digest of the builder, the options, and the outputs beside the .bsp."""
+    from nodeforge.batch.state import builder_digest, short_digest  # one map has no resume state
+
+    folders = [os.path.realpath(folder) for folder in settings.folders_of(task)]
+    digest = builder_digest(repr(("quake3", settings.vis, settings.allow_leak, folders)))
+    return digest + "".join(short_digest(Path(path)) for path in task.side_files)

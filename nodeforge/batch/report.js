@@ -4,19 +4,21 @@
 const ROW_HEIGHT = 30;  // pixels, as in report.css
 const MAX_TRACK = 8e6;  // pixels; browsers cannot lay out a much taller box
 
-// The label of each figure, in the order of _FIGURES in page.py.
+// The label of each figure, in the order of _FIGURES and _QUAKE3_FIGURES in page.py.
 const FIGURES = [
   "Nodes", "Segs", "Subsectors", "Vertices", "Mean depth", "BLOCKMAP bytes", "REJECT bytes",
   "Visible pairs", "Past vanilla's limits", "Loads in",
+  "Brushes", "Surfaces", "Leaves", "Clusters", "Portals", "Areas", "Visible, %",
 ];
-const [SEGS, BLOCKMAP, PAIRS, LIMITS] = [
-  "Segs", "BLOCKMAP bytes", "Visible pairs", "Past vanilla's limits",
+const [SEGS, BLOCKMAP, PAIRS, LIMITS, SHARE] = [
+  "Segs", "BLOCKMAP bytes", "Visible pairs", "Past vanilla's limits", "Visible, %",
 ].map(label => FIGURES.indexOf(label));
 
 // The verdicts and severities that rank a row, worst first.
 const RANKS = ["error", "broken", "change", "fault", "flawed", "warning", "notice"];
 
 const isCheck = document.documentElement.dataset.command === "check";
+const isQuake3 = document.documentElement.dataset.command === "quake3";
 
 // Most maps have something for check to warn of, so there a warning alone calls for no look.
 const LAST_TO_LOOK_AT = RANKS.indexOf(isCheck ? "flawed" : "warning");
@@ -50,6 +52,8 @@ function toRow(file, [map, outcome, said, verdict = "", format = "", before = []
   const signs = [verdict, notes[0]?.severity];  // the notes come worst first
   const worst = RANKS.findIndex(sign => signs.includes(sign));
   const rank = worst < 0 ? RANKS.length : worst;
+
+  if (after[SHARE]) after[SHARE] *= 100;  // it is shown as a percentage
   return { file, map, outcome, notes, verdict, format, before, after, rank };
 }
 
@@ -106,6 +110,16 @@ function firstNote({ notes }) {
   return [badge(notes[0].severity), element("span", "", ...more, notes[0].text)];
 }
 
+const DOOM_COLUMNS = [
+  figureColumn("Segs", 10, SEGS),
+  figureColumn("Past limits", 8, LIMITS),
+  figureColumn("BLOCKMAP bytes", 11.5, BLOCKMAP),
+  ...(isCheck ? [] : [figureColumn("REJECT pairs", 11, PAIRS)]),
+];
+const QUAKE3_COLUMNS = ["Surfaces", "Clusters", "Portals", "Visible, %"].map(
+  label => figureColumn(label, 8, FIGURES.indexOf(label)),
+);
+
 const COLUMNS = [
   {
     title: isCheck ? "Verdict" : "Status",
@@ -127,10 +141,7 @@ const COLUMNS = [
     key: row => row.map ?? "",
   },
   { title: "Notes", cell: firstNote, key: row => row.notes[0]?.text ?? "" },
-  figureColumn("Segs", 10, SEGS),
-  figureColumn("Past limits", 8, LIMITS),
-  figureColumn("BLOCKMAP bytes", 11.5, BLOCKMAP),
-  ...(isCheck ? [] : [figureColumn("REJECT pairs", 11, PAIRS)]),
+  ...(isQuake3 ? QUAKE3_COLUMNS : DOOM_COLUMNS),
 ];
 
 // ---- Filtering and sorting
@@ -243,7 +254,7 @@ function figuresOf(row) {
   const titles = ["", ...sides.map(([title]) => title)];
   const lines = [element("tr", "faint", ...titles.map(title => element("th", "", title)))];
   FIGURES.forEach((label, figure) => {
-    if (sides.every(([, figures]) => figures[figure] === null)) return;
+    if (sides.every(([, figures]) => (figures[figure] ?? null) === null)) return;
 
     const texts = sides.map(([, figures]) => worded(figures[figure]));
     const cells = texts.map(text => element("td", "", text));

@@ -64,7 +64,7 @@ def _build_rows(file: FileReport) -> Iterator[Row]:
 
 
 @contextlib.contextmanager
-def report_writer(path: AnyPath) -> Iterator[Writer]:
+def report_writer(path: AnyPath, command: str) -> Iterator[Writer]:
     """Yield a function that adds one file's rows to the report.
 
     Rows go to disk as they come. The report takes its name only when the run has ended.
@@ -76,7 +76,7 @@ def report_writer(path: AnyPath) -> Iterator[Writer]:
         pass
 
     is_page = target.suffix.lower() in (".html", ".htm")
-    with _page_writer(target) if is_page else _lines_writer(target) as write:
+    with _page_writer(target, command) if is_page else _lines_writer(target) as write:
         yield write
 
 
@@ -102,9 +102,9 @@ def _lines_writer(target: Path) -> Iterator[Writer]:
 
 
 @contextlib.contextmanager
-def _page_writer(target: Path) -> Iterator[Writer]:
+def _page_writer(target: Path, command: str) -> Iterator[Writer]:
     """Write the page. Its rows wait in a spool, since the totals come before them."""
-    page = Page()
+    page = Page(command)
     with _spool(target) as spool:
 
         def write(file: FileReport | FileCheck) -> None:

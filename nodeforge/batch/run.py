@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nodeforge.batch.file import build_file
-from nodeforge.batch.plan import Plan
-from nodeforge.batch.task import Outcome, Settings, Task, WorkerSettings, needs_workers, stamp
+from nodeforge.batch.lock import locking
+from nodeforge.batch.plan import AnyPath, Plan
+from nodeforge.batch.task import Builder, Outcome, Task, WorkerSettings, needs_workers, stamp
 from nodeforge.core.threads import Threads
 from nodeforge.errors import FileError
-from nodeforge.reports import FileReport
+from nodeforge.reports import BuildReport, FileReport
 
 if TYPE_CHECKING:
     from nodeforge.batch.state import State
@@ -23,7 +23,44 @@ Listener = Callable[[FileReport], None]
 
 def run_plan(
     plan: Plan,
-    settings: Settings,
+    builder: Builder,
+    threads: Threads,
+    worker_settings: WorkerSettings,
+    report: AnyPath | None,
+    on_file: Listener | None,
+) -> BuildReport:
+    """Lock the plan's folders, build its files and write the report.
+
+    With `on_file`, the result keeps only the file reports that hold a failure.
+    """
+    result = BuildReport()
+    with contextlib.ExitStack() as cleanup:
+        if not builder.dry_run:
+            cleanup.enter_context(locking(plan))
+
+        write_rows = None
+        if report:
+            from nodeforge.batch.report import report_writer  # brings in json and html
+
+            write_rows = cleanup.enter_context(report_writer(report, builder.command))
+
+        def collect(file: FileReport) -> None:
+            if write_rows:
+                write_rows(file)
+            if on_file:
+                on_file(file)
+            if not on_file or not file.ok:
+                result.files.append(file)
+
+        _run_tasks(plan, builder, threads, worker_settings, collect)
+
+    result.files.sort(key=lambda file: file.path)
+    return result
+
+
+def _run_tasks(
+    plan: Plan,
+    builder: Builder,
     threads: Threads,
     worker_settings: WorkerSettings,
     on_file: Listener,
@@ -34,10 +71,9 @@ def run_plan(
         for folder in sorted(plan.state_folders()):
             from nodeforge.batch.state import State  # one named file has no resume state
 
-            state = State(folder, settings.options, read_only=settings.dry_run)
-            states[folder] = cleanup.enter_context(state)
+            states[folder] = cleanup.enter_context(State(folder, builder))
 
-        if not settings.dry_run:
+        if not builder.dry_run:
             plan.remove_temporaries()
             _make_folders(plan)
             cleanup.callback(plan.remove_temporaries)  # a killed worker leaves them too
@@ -51,15 +87,15 @@ def run_plan(
             from nodeforge.batch.distribute import build_in_workers
 
             jobs = threads.widened().jobs
-            outcomes = build_in_workers(tasks, settings, jobs, worker_settings, cleanup)
+            outcomes = build_in_workers(builder.work, tasks, jobs, worker_settings, cleanup)
         else:
-            outcomes = _build_here(tasks, settings, threads)
+            outcomes = _build_here(tasks, builder, threads)
 
         total_work = sum(_work_of(task) for task in tasks)
         work_done = 0
         for task, input_stamp, result in outcomes:
             if result.finished and task.state_folder:
-                states[task.state_folder].record(task, result.reports, input_stamp)
+                states[task.state_folder].record(task, result, input_stamp)
             for report in result.reports:
                 on_file(report)
 
@@ -87,7 +123,7 @@ def _skip_finished(plan: Plan, states: dict[str, "State"], on_file: Listener) ->
     return unfinished
 
 
-def _build_here(tasks: Sequence[Task], settings: Settings, threads: Threads) -> Iterator[Outcome]:
+def _build_here(tasks: Sequence[Task], builder: Builder, threads: Threads) -> Iterator[Outcome]:
     """Build the files in this process, sharing the threads out among them."""
     if len(tasks) > 1:
         threads = threads.widened()
@@ -100,7 +136,7 @@ def _build_here(tasks: Sequence[Task], settings: Settings, threads: Threads) -> 
 
     def build_one(task: Task) -> Outcome:
         input_stamp = stamp(task.source)
-        return Outcome(task, input_stamp, build_file(task, settings, file_threads))
+        return Outcome(task, input_stamp, builder.work.run(task, file_threads))
 
     return Threads(at_once).each("", build_one, tasks)
 

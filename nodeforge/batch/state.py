@@ -10,6 +10,7 @@ A file's line has these keys:
     input     the source's stamp, from before it was read
     output    the target's stamp
     reports   the file's own report, then those of the WADs in it
+    uses      only for a Quake 3 map: the stamp of each name that it sought in the game
 """
 
 import contextlib
@@ -17,16 +18,14 @@ import functools
 import hashlib
 import json
 import os
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
-from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
 from nodeforge.batch.plan import STATE_NAME
-from nodeforge.batch.task import Stamp, Task, stamp
+from nodeforge.batch.task import Builder, FileResult, Stamp, Task, stamp
 from nodeforge.containers.disk import file_digest, replacing
 from nodeforge.errors import FileError
-from nodeforge.options import Options
 from nodeforge.reports import FileReport, MapReport
 from nodeforge.version import VERSION
 
@@ -41,10 +40,10 @@ class State:
     It holds only the position of each line, so that a large collection takes little memory.
     """
 
-    def __init__(self, folder: str, options: Options, read_only: bool) -> None:
+    def __init__(self, folder: str, builder: Builder) -> None:
         self.folder = folder
-        self.options = options
-        self.read_only = read_only
+        self.builder = builder
+        self.read_only = builder.dry_run
         self.path = Path(folder, STATE_NAME)
         self.positions: dict[str, int] = {}
         self.has_outdated_lines = False
@@ -84,23 +83,26 @@ class State:
                 return None
             old_source = row["reports"][0]["path"]
             return [_load_report(stored, old_source, task) for stored in row["reports"]]
-        except (OSError, FileError, KeyError, TypeError, IndexError):
+        except (OSError, FileError, KeyError, TypeError, IndexError, ValueError):
             return None  # a damaged line or a missing file: build it again
 
-    def record(self, task: Task, reports: list[FileReport], input_stamp: Stamp) -> None:
+    def record(self, task: Task, result: FileResult, input_stamp: Stamp) -> None:
         """Append the line of a finished file. If that fails, the next run builds it again."""
         if self.read_only or not self.file:
             return
 
         with contextlib.suppress(OSError, FileError):
             key = self._key(task)
-            row = {
+            row: dict[str, Any] = {
                 "path": key,
-                "settings": self._settings_digest(task),
+                "settings": self.builder.settings_digest(task),
                 "input": input_stamp,
                 "output": stamp(task.target),
-                "reports": [asdict(report) for report in reports],
+                "reports": [asdict(report) for report in result.reports],
             }
+            if result.uses is not None:
+                row["uses"] = result.uses
+
             end = self.file.seek(0, os.SEEK_END)
             self._note_position(key, end)
             self.file.write(json.dumps(row).encode() + b"\n")
@@ -157,7 +159,9 @@ class State:
     def _is_up_to_date(self, row: dict[str, Any], task: Task) -> bool:
         """Tell whether the settings, the output and the input are all as a line records them."""
         own_report = row["reports"][0]
-        if row["settings"] != self._settings_digest(task):
+        if row["settings"] != self.builder.settings_digest(task):
+            return False
+        if self.builder.still_has and not self.builder.still_has(task, dict(row["uses"])):
             return False
         if not _is_unchanged(task.target, row["output"], own_report["output_sha256"]):
             return False
@@ -170,23 +174,8 @@ class State:
     def _key(self, task: Task) -> str:
         return os.path.relpath(task.target, self.folder).replace(os.sep, "/")
 
-    def _settings_digest(self, task: Task) -> str:
-        """Return a digest of the builder, the options and the task's other files."""
-        # An RMB file counts by its content, not by its path.
-        digest = _builder_digest(str(replace(self.options, rmb=None)))
-        if task.excluded:
-            return digest + " excluded"
 
-        others = []
-        rmb = rmb_path(task, self.options)
-        if rmb:
-            others += [rmb, *borrowed_wads(rmb)]
-        if task.with_gwa:
-            others += [gwa_source(task), gwa_target(task)]
-        return digest + "".join(map(_short_digest, others))
-
-
-def _short_digest(path: Path) -> str:
+def short_digest(path: Path) -> str:
     """Return the start of a file's digest, or a dash if there is no such file."""
     return file_digest(path)[:_DIGEST_LENGTH] if os.path.isfile(path) else "-"
 
@@ -212,7 +201,7 @@ def _load_report(stored: dict[str, Any], old_source: str, task: Task) -> FileRep
 
 
 @functools.cache
-def _builder_digest(options: str) -> str:
+def builder_digest(options: str) -> str:
     """Return a digest of the options and of nodeforge itself.
 
     It covers the source as well as the version, so that no change to the builder goes unseen.

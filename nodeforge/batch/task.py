@@ -2,13 +2,17 @@
 
 import numbers
 import os
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 from nodeforge.arguments import require_type
+from nodeforge.core.threads import Threads
 from nodeforge.errors import UsageError
 from nodeforge.options import Options
 from nodeforge.reports import FileReport
+
+Result = TypeVar("Result")
 
 # Up to this many named files are worked on in this process. That saves the time to start workers,
 # but gives up their protection against a crash.
@@ -28,6 +32,7 @@ class Task(NamedTuple):
     mirrored: bool = False  # found in a folder, so copied if it cannot be built
     excluded: bool = False  # matched by --exclude, so copied without being examined
     with_gwa: bool = False  # a WAD whose .gwa is written along with it
+    side_files: tuple[str, ...] = ()  # a Quake 3 map's other outputs, in the order of writing
 
 
 class Settings(NamedTuple):
@@ -46,6 +51,17 @@ class WorkerSettings(NamedTuple):
     cluster: str | None = None  # the address of a Dask scheduler
     announce: bool = False  # say so if a worker has to compile
     threads: int = 1
+
+
+@dataclass(frozen=True)
+class Work(Generic[Result]):
+    """What to do with each file of a run. The functions are pickled, and so is their result."""
+
+    name: str  # work of one name shares its warm-up
+    run: Callable[[Task, Threads], Result]  # in the worker; it returns failures, not raises them
+    give_up: Callable[[Task, str], Result]  # outside the worker, with the cause of its end
+    warm_up: Callable[[], None]  # loads the kernels, which must not count against a timeout
+    timeout_remedy: str = "Raise --timeout."
 
 
 def check_limits(timeout: float | None, memory_limit: int | None) -> None:
@@ -70,6 +86,7 @@ class FileResult(NamedTuple):
 
     reports: list[FileReport]  # the file's own, then those of the WADs in it
     finished: bool  # running again would give the same, so a resumed run can skip it
+    uses: dict[str, str] | None = None  # the stamps of the game's files that it took, by name
 
 
 Stamp = list[int]
@@ -91,3 +108,16 @@ class Outcome(NamedTuple):
     task: Task
     input_stamp: Stamp  # from before the file was read
     result: FileResult
+
+
+class Builder(NamedTuple):
+    """One game's part in a run that writes files. All the rest of the run is common to both."""
+
+    command: str  # names the run in its report
+    work: Work[FileResult]
+
+    # For the resume state. A task is done again if its digest changes, or what it used does.
+    settings_digest: Callable[[Task], str]
+    still_has: Callable[[Task, dict[str, str]], bool] | None = None
+
+    dry_run: bool = False

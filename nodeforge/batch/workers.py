@@ -9,35 +9,20 @@ import contextlib
 import multiprocessing
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import psutil
 from joblib.externals import loky
 
 from nodeforge.batch import worker_setup
-from nodeforge.batch.task import Task, WorkerSettings
+from nodeforge.batch.task import Result, Task, Work, WorkerSettings
 from nodeforge.core.threads import Threads
-
-Result = TypeVar("Result")
 
 # Between checks of a worker's time and memory. Less catches an overrun sooner, but takes CPU.
 _POLL_SECONDS = 0.05
 
 _ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start a thread per core
 _WORKER_LOST = (concurrent.futures.BrokenExecutor, RuntimeError, OSError, psutil.Error)
-
-
-@dataclass(frozen=True)
-class Work(Generic[Result]):
-    """What to do with each file of a run. The functions are pickled, and so is their result."""
-
-    name: str  # work of one name shares its warm-up
-    run: Callable[[Task, Threads], Result]  # in the worker; it returns failures, not raises them
-    give_up: Callable[[Task, str], Result]  # outside the worker, with the cause of its end
-    warm_up: Callable[[], None]  # loads the kernels, which must not count against a timeout
-    timeout_remedy: str = "Raise --timeout."
 
 
 class _Worker(NamedTuple):

@@ -2,11 +2,10 @@
 
 import argparse
 import dataclasses
-import os
 
 from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_maps_argument
 from nodeforge.cli.console import FAILED, progress_bar
-from nodeforge.cli.summary import Printer
+from nodeforge.cli.summary import Printer, is_brief
 from nodeforge.options import CHOICES, TRIMS, Options, is_named
 
 HELP = "rebuild the maps in WADs, archives and folders"
@@ -18,9 +17,6 @@ examples:
   nodeforge build megawad.wad --in-place --maps MAP01,MAP05-MAP09 --target vanilla
   nodeforge build idgames/ -o rebuilt/ --repair --timeout 600 --report report.html
 """
-
-# With more inputs than this, only failures and totals are printed.
-_MAX_INPUTS_IN_DETAIL = 4
 
 _CHOICE_HELP = {
     "target": "Fail a map that is too large for these engines.",
@@ -126,9 +122,7 @@ def run(parsed: argparse.Namespace) -> int:
     option_names = [field.name for field in dataclasses.fields(Options)]
     options = Options(**{name: getattr(parsed, name) for name in option_names})
 
-    has_folder = any(os.path.isdir(path) for path in parsed.inputs)
-    brief = has_folder or len(parsed.inputs) > _MAX_INPUTS_IN_DETAIL
-    printer = Printer(parsed.quiet, brief=brief, dry_run=parsed.dry_run)
+    printer = Printer(parsed.quiet, brief=is_brief(parsed.inputs), dry_run=parsed.dry_run)
 
     with progress_bar(parsed.quiet) as progress:
         report = build(

@@ -1,24 +1,29 @@
 """`nodeforge quake3`."""
 
 import argparse
+from dataclasses import dataclass, field
 
-from nodeforge.cli.arguments import add_common_arguments, add_game_argument
-from nodeforge.cli.console import FAILED, progress_bar, say, show
+from nodeforge.batch.totals import Totals
+from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_game_argument
+from nodeforge.cli.console import FAILED, progress_bar, show
+from nodeforge.cli.summary import is_brief, print_causes, print_messages, print_outcomes
 from nodeforge.options import VIS_LEVELS
-from nodeforge.reports import Quake3Report
+from nodeforge.reports import FileReport
 
-HELP = "compile a Quake 3 brush map"
+HELP = "compile Quake 3 brush maps"
 EXAMPLES = """\
-Compile a .map to a vertex-lit .bsp, with the .prt and .srf that other tools need.
+Compile each .map to a vertex-lit .bsp, with the .prt and .srf that other tools need.
 
 examples:
   nodeforge quake3 arena.map -o arena.bsp --game baseq3
   nodeforge quake3 arena.map -o arena.bsp --game mymod --game baseq3 --vis fast
+  nodeforge quake3 arena.map -o arena.bsp --game baseq3 --mesh arena.glb
+  nodeforge quake3 baseq3/maps -o compiled --timeout 600 --report report.html
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="MAP", help="Name the .map file.")
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="Name .map files or folders.")
     parser.add_argument(
         "-o", "--output", required=True, help="Write to this .bsp file, or into this folder."
     )
@@ -29,44 +34,90 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="full",
         help="Choose how thoroughly to work out visibility. The default is full.",
     )
+    parser.add_argument(
+        "--allow-leak", action="store_true", help="Write a playable .bsp even if the map leaks."
+    )
+    parser.add_argument(
+        "--mesh",
+        metavar="FILE",
+        help="Also write what the map draws to this .glb, .gltf or .obj file. For several maps, "
+        "name a suffix (.obj), a folder (meshes), or both (meshes/.obj).",
+    )
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        metavar="GLOB",
+        help="Leave out the files or folders that match. May be repeated.",
+    )
+    add_batch_arguments(parser)
     add_common_arguments(parser)
 
 
 def run(parsed: argparse.Namespace) -> int:
-    """Compile the map, print what became of it, and return the exit status."""
-    from nodeforge.batch.quake3 import compile_quake3
+    """Compile the maps, print what became of them, and return the exit status."""
+    from nodeforge.batch.quake3 import build_quake3
 
+    printer = _Printer(parsed.quiet, is_brief(parsed.inputs))
     with progress_bar(parsed.quiet) as progress:
-        report = compile_quake3(
-            parsed.input,
+        report = build_quake3(
+            parsed.inputs,
             parsed.output,
             game=parsed.game,
             vis=parsed.vis,
+            allow_leak=parsed.allow_leak,
+            mesh=parsed.mesh,
             jobs=parsed.jobs,
+            timeout=parsed.timeout,
+            memory_limit=parsed.memory_limit,
+            cluster=parsed.cluster,
+            report=parsed.report,
+            exclude=parsed.exclude or (),
             progress=progress,
+            on_file=printer.print_file,
         )
 
-    if not parsed.quiet:
-        for warning in report.warnings:
-            say("warning", report.path, warning)
-
-    if not report.ok:
-        say("error", report.path, report.cause)
-        return FAILED
-
-    if not parsed.quiet:
-        show(_summary(report))
-    return 0
+    printer.print_totals()
+    return 0 if report.ok else FAILED
 
 
-def _summary(report: Quake3Report) -> str:
+@dataclass
+class _Printer:
+    """Prints a line for each map as it ends. A `brief` run keeps its warnings for the totals."""
+
+    quiet: bool
+    brief: bool
+    totals: Totals = field(default_factory=Totals)
+
+    def print_file(self, file: FileReport) -> None:
+        self.totals.add(file)
+
+        print_messages(file, file.path, "", detailed=not self.quiet)
+        for result in file.maps:
+            print_messages(result, file.path, "", detailed=not self.quiet and not self.brief)
+
+        if file.status == "built" and not self.quiet:
+            show(_summary(file))
+
+    def print_totals(self) -> None:
+        if self.quiet:
+            return
+
+        if self.brief or self.totals.outcomes.total() != 1:
+            print_outcomes(self.totals)
+        if self.brief:
+            print_causes(self.totals)
+
+
+def _summary(file: FileReport) -> str:
     """Return the line that is printed for a compiled map."""
     from nodeforge.core.wording import counted
 
-    figures = [
-        counted(report.surfaces, "surface"),
-        counted(report.clusters, "cluster"),
-        counted(report.portals, "portal"),
-        f"{report.visible_share:.0%} visible",
+    figures = file.maps[0].after
+    parts = [
+        counted(figures["surfaces"], "surface"),
+        counted(figures["clusters"], "cluster"),
+        counted(figures["portals"], "portal"),
+        f"{figures['visible_share']:.0%} visible",
+        "done by an earlier run" if file.resumed else f"in {file.seconds:.2f} s",
     ]
-    return f"{report.output}: {', '.join(figures)}, in {report.seconds:.2f} s"
+    return f"{file.output}: {', '.join(parts)}"

@@ -1,11 +1,15 @@
-"""What `build` prints, and the totals by cause that `check` shares."""
+"""What `build` prints, and the parts of that which `check` and `quake3` share."""
 
+import os
 from dataclasses import dataclass, field
 
 from nodeforge.batch.causes import count_of
 from nodeforge.batch.totals import Totals
 from nodeforge.cli.console import say, show
 from nodeforge.reports import FileReport, MapCheck, MapReport
+
+# With more inputs than this, only failures and totals are printed.
+_MAX_INPUTS_IN_DETAIL = 4
 
 # Causes that the closing summary lists. More would push the totals off the screen.
 _CAUSES_SHOWN = 12
@@ -37,9 +41,9 @@ class Printer:
             for each in file.maps:
                 show(_summary(each))
 
-        _print_messages(file, file.path, "", detailed)
+        print_messages(file, file.path, "", detailed)
         for each in file.maps:
-            _print_messages(each, file.path, each.name, detailed)
+            print_messages(each, file.path, each.name, detailed)
 
     def print_totals(self) -> None:
         """Print the lines that end a run."""
@@ -51,6 +55,11 @@ class Printer:
             print_causes(self.totals)
         if self.dry_run:
             show("This was a dry run: nothing was written.")
+
+
+def is_brief(inputs: list[str]) -> bool:
+    """Tell whether a run has too many files to print every message."""
+    return len(inputs) > _MAX_INPUTS_IN_DETAIL or any(map(os.path.isdir, inputs))
 
 
 def print_outcomes(totals: Totals) -> None:
@@ -77,7 +86,7 @@ def node_formats(result: MapReport | MapCheck) -> str:
     return "+".join(name for name in (result.nodes, result.gl) if name)
 
 
-def _print_messages(
+def print_messages(
     report: FileReport | MapReport, path: str, map_name: str, detailed: bool
 ) -> None:
     """Print a failure always, and notices and warnings only in detail."""

@@ -186,6 +186,16 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def digest_of(chunks: Sequence[Buffer]) -> str:
+    """Return the SHA-256, in hex, of a file that holds these bytes."""
+    import hashlib
+
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
 def copy_file(source: Path, target: Path) -> str:
     """Copy a file of any size, with its date, unless it is there already. Return its SHA-256."""
     digest = file_digest(source)

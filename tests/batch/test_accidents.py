@@ -15,6 +15,7 @@ import pytest
 from nodeforge import FileError, Options, UsageError, build, check
 from nodeforge.batch import run
 from nodeforge.batch.archive import Walk
+from nodeforge.batch.file import build_file
 from nodeforge.batch.plan import LOCK_NAME, STATE_NAME
 from nodeforge.doom.pipeline.context import Context
 from tests.support.sketch import pillar_grid, platform_room
@@ -324,7 +325,6 @@ def test_excluded_files_are_copied_unexamined_until_the_glob_is_dropped():
 
 def test_named_files_are_built_at_once_within_the_jobs(monkeypatch):
     both_started = threading.Barrier(2, timeout=20)
-    build_file = run.build_file
     jobs = []
 
     def meet(task, settings, threads):
@@ -333,7 +333,7 @@ def test_named_files_are_built_at_once_within_the_jobs(monkeypatch):
         return build_file(task, settings, threads)
 
     write({"a.wad": WAD, "b.wad": WAD})
-    monkeypatch.setattr(run, "build_file", meet)
+    monkeypatch.setattr("nodeforge.batch.build.build_file", meet)
 
     assert build(["a.wad", "b.wad"], "out", jobs=4).ok
     assert jobs == [2, 2]

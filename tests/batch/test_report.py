@@ -38,8 +38,8 @@ DRIVER = """<script>document.addEventListener("report-ready", () => {
 });</script>"""
 
 
-def write(path, files):
-    with report_writer(path) as add:
+def write(path, files, command="build"):
+    with report_writer(path, command) as add:
         for file in files:
             add(file)
     return path
@@ -150,7 +150,7 @@ def test_the_page_of_a_check_has_verdicts_findings_and_engines(tmp_path):
         click("#list tbody tr", "FLAWED");
         seen.detail = one("#detail").textContent;
     """
-    seen = drive(write(tmp_path / "r.html", checked_files()), steps)
+    seen = drive(write(tmp_path / "r.html", checked_files(), "check"), steps)
 
     assert [row[0] for row in seen["opening"]] == ["failed", "broken", "flawed"]
     assert seen["detail"].count("seg 3 is astray") == 3
@@ -159,7 +159,7 @@ def test_the_page_of_a_check_has_verdicts_findings_and_engines(tmp_path):
 
 
 def test_the_rows_of_a_check_have_the_same_keys_and_the_failures_first(tmp_path):
-    lines = write(tmp_path / "r.jsonl", checked_files()).read_text().splitlines()
+    lines = write(tmp_path / "r.jsonl", checked_files(), "check").read_text().splitlines()
     rows = [json.loads(line) for line in lines]
 
     assert [row["map"] for row in rows] == [None, "FINE", "FLAWED", "BROKEN"]

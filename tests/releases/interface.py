@@ -219,6 +219,8 @@ def find_breaks(old: Any, new: Any, where: str = "") -> list[str]:
             breaks.append(f"{where}/{key} is gone")
         elif key == "required" and value is True:
             continue  # it may become optional
+        elif key == "values" and value is None and new[key] == "+" and "/argument " in where:
+            continue  # an argument that took one value may take several
         else:
             breaks += find_breaks(value, new[key], f"{where}/{key}")
 
