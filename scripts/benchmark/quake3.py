@@ -81,9 +81,7 @@ def bsp_stage(bench: Bench) -> None:
                 "map": source.stem,
                 "s": f"{seconds:.3f}",
                 "q3map2 s": f"{their_seconds:.3f}",
-                "speed": f"{their_seconds / seconds:.1f}x"
-                if ours.ok
-                else "failed",
+                "speed": f"{their_seconds / seconds:.1f}x" if ours.ok else "failed",
                 "clusters": f"{ours.clusters / clusters - 1:+.1%}",
                 "portals": f"{ours.portals / portals - 1:+.1%}",
             }
@@ -104,7 +102,7 @@ def meshes(bench: Bench) -> None:
             sys.exit(f"{source}: {report.cause}")
 
         ours = measure_drawn(read_ibsp((bench.folder / _OURS).read_bytes()))
-        row: Row = {"map": source.stem, "s": f"{seconds:.3f}"} | ours.figures()
+        row: Row = {"map": source.stem, "s": f"{seconds:.3f}", **ours.figures()}
         rows.append(row)
         if not program("q3map2"):
             continue

@@ -8,6 +8,7 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmark.halls import halls
 from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
 from benchmark.large import bare_map, cores, scale
 from benchmark.measure import ZDBSP, Bench, Result, compare, print_table
@@ -150,6 +151,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "quake3": bsp_stage,
     "quake3-meshes": meshes,
     "quake3-vis": visibility,
+    "quake3-halls": halls,
 }
 
 # The suites that race whole commands, and so can run another release beside this one.
@@ -163,4 +165,5 @@ WITH_RELEASE = (
     "scale",
     "sight",
     "start-up",
+    "quake3-halls",
 )
