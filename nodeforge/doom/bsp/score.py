@@ -136,7 +136,8 @@ def clear_counts(lanes: Lanes, count: int) -> None:
 @step
 def _split_weight(carriers: Carriers, line: int, segs: int) -> int:
     """Weigh a cut. One through an oblique line can leave a slime trail, so it counts for more."""
-    return segs * (PLAIN_SPLIT + _OBLIQUE_EXTRA * wide(carriers.oblique[line]))
+    is_oblique = line != NONE and carriers.oblique[unsigned(line)]  # a guard has no line
+    return segs * (PLAIN_SPLIT + _OBLIQUE_EXTRA * wide(is_oblique))
 
 
 @step
@@ -183,7 +184,7 @@ def tally_sides(
         # What the piece adds to each part of a tally.
         segs = segs_in(pieces, row)
         behind_segs = segs << _BACK_SHIFT
-        cut = _split_weight(carriers, unsigned(pieces.line[row]), segs) << _SPLIT_SHIFT
+        cut = _split_weight(carriers, wide(pieces.line[row]), segs) << _SPLIT_SHIFT
 
         # This is the vector loop. Each `if` compiles to a choice between two vectors.
         for lane in range(_padded(count)):
