@@ -9,7 +9,8 @@ import contextlib
 import multiprocessing
 import threading
 import time
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import psutil
 from joblib.externals import loky
@@ -21,14 +22,42 @@ from nodeforge.core.threads import Threads
 # Between checks of a worker's time and memory. Less catches an overrun sooner, but takes CPU.
 _POLL_SECONDS = 0.05
 
+_HAND_OVER_SECONDS = 2.0  # far longer than a pool takes to pass a call on to its process
+
 _ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start a thread per core
 _WORKER_LOST = (concurrent.futures.BrokenExecutor, RuntimeError, OSError, psutil.Error)
 
 
-class _Worker(NamedTuple):
-    pool: Any  # a loky executor with this one process
-    process: psutil.Process
-    warmed_up: set[str]  # the names of the work whose kernels it has loaded
+class _Worker:
+    """A process that does one call at a time."""
+
+    def __init__(self) -> None:
+        self._pool = loky.ProcessPoolExecutor(
+            1, initializer=worker_setup.initialize, env=_ONE_BLAS_THREAD
+        )
+        self._lock = threading.Lock()  # another thread may stop it
+        with worker_setup.starting_workers():
+            self._latest = self._pool.submit(worker_setup.process_id)
+
+        self.process = psutil.Process(self._latest.result())
+        self.warmed_up: set[str] = set()  # the names of the work whose kernels it has loaded
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Start a call, and return its future."""
+        with self._lock:
+            self._latest = self._pool.submit(function, *arguments)
+            return self._latest
+
+    def kill(self) -> None:
+        with self._lock:
+            # The pool prints a traceback if it is stopped before it has passed a call on.
+            deadline = time.monotonic() + _HAND_OVER_SECONDS
+            while time.monotonic() < deadline:
+                if self._latest.running() or self._latest.done():
+                    break
+                time.sleep(0.001)
+
+            self._pool.shutdown(kill_workers=True)
 
 
 class Workers:
@@ -45,7 +74,7 @@ class Workers:
         try:
             worker = self._worker_of_this_thread()
             self._warm_up(worker, work, settings.announce)
-            future = worker.pool.submit(work.run, task, Threads(settings.threads))
+            future = worker.submit(work.run, task, Threads(settings.threads))
 
             start = time.monotonic()
             cause = ""
@@ -80,7 +109,7 @@ class Workers:
             self._stop(thread)
 
         if thread not in self.by_thread and not self.closed:
-            self.by_thread[thread] = _start_worker()
+            self.by_thread[thread] = _Worker()
 
         if self.closed:
             raise RuntimeError("the run has ended")
@@ -94,22 +123,14 @@ class Workers:
         # Only the first worker compiles. The others wait, and then find its kernels cached.
         turn = contextlib.nullcontext() if work.name in self.compiled else self.compile_lock
         with turn:
-            worker.pool.submit(worker_setup.warm_up, work.warm_up, announce).result()
+            worker.submit(worker_setup.warm_up, work.warm_up, announce).result()
             self.compiled.add(work.name)
         worker.warmed_up.add(work.name)
 
     def _stop(self, thread: int) -> None:
         worker = self.by_thread.pop(thread, None)
         if worker:
-            worker.pool.shutdown(kill_workers=True)
-
-
-def _start_worker() -> _Worker:
-    pool = loky.ProcessPoolExecutor(1, initializer=worker_setup.initialize, env=_ONE_BLAS_THREAD)
-    with worker_setup.starting_workers():
-        started = pool.submit(worker_setup.process_id)
-    process_id = started.result()
-    return _Worker(pool, psutil.Process(process_id), warmed_up=set())
+            worker.kill()
 
 
 def _limit_passed(

@@ -2,16 +2,16 @@ import signal
 
 import pytest
 
-from nodeforge.batch.workers import _start_worker
+from nodeforge.batch.workers import _Worker
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="Windows has no signal masks")
 def test_a_worker_is_born_with_ctrl_c_held_back():
-    worker = _start_worker()
+    worker = _Worker()
     try:
-        held = worker.pool.submit(signal.pthread_sigmask, signal.SIG_BLOCK, []).result()
+        held = worker.submit(signal.pthread_sigmask, signal.SIG_BLOCK, []).result()
     finally:
-        worker.pool.shutdown(kill_workers=True)
+        worker.kill()
 
     assert signal.SIGINT in held
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
