@@ -44,8 +44,11 @@ def starting_workers() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def initialize() -> None:
-    """Prepare a worker process that has just started."""
+def initialize(parent_id: int) -> None:
+    """Prepare a worker process that has just started.
+
+    It is told its parent, since that may have ended by now, and the system would name another.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
@@ -53,16 +56,16 @@ def initialize() -> None:
     # would then be watching the wrong process. There is no public setting for this.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
-    parent = psutil.Process(os.getppid())
-    threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    threading.Thread(target=_exit_with, args=[parent_id], daemon=True).start()
 
 
-def _exit_with(parent: psutil.Process) -> None:
+def _exit_with(parent_id: int) -> None:
     """End this process when its parent ends.
 
     A parent that is killed cannot stop its workers, and they must not go on writing.
     """
     try:
+        parent = psutil.Process(parent_id)
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
             time.sleep(_PARENT_POLL_SECONDS)
     finally:

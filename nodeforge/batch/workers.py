@@ -7,6 +7,7 @@ thread, here or on a cluster, starts a pool of one worker and watches it.
 import concurrent.futures
 import contextlib
 import multiprocessing
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -33,7 +34,7 @@ class _Worker:
 
     def __init__(self) -> None:
         self._pool = loky.ProcessPoolExecutor(
-            1, initializer=worker_setup.initialize, env=_ONE_BLAS_THREAD
+            1, initializer=worker_setup.initialize, initargs=(os.getpid(),), env=_ONE_BLAS_THREAD
         )
         self._lock = threading.Lock()  # another thread may stop it
         with worker_setup.starting_workers():
