@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import psutil
 from joblib.externals.loky import process_executor
@@ -21,6 +22,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 # The longest that a worker outlives its parent. Less would wake it more often.
 _PARENT_POLL_SECONDS = 0.1
+
+_ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start a thread per core
 
 
 @contextlib.contextmanager
@@ -44,7 +47,14 @@ def starting_workers() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def initialize(parent_id: int) -> None:
+def new_pool(count: int) -> Any:
+    """Return a loky executor with so many workers, which start with its first call."""
+    return process_executor.ProcessPoolExecutor(
+        count, initializer=_initialize, initargs=(os.getpid(),), env=_ONE_BLAS_THREAD
+    )
+
+
+def _initialize(parent_id: int) -> None:
     """Prepare a worker process that has just started.
 
     It is told its parent, since that may have ended by now, and the system would name another.

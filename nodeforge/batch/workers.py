@@ -7,14 +7,12 @@ thread, here or on a cluster, starts a pool of one worker and watches it.
 import concurrent.futures
 import contextlib
 import multiprocessing
-import os
 import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 import psutil
-from joblib.externals import loky
 
 from nodeforge.batch import worker_setup
 from nodeforge.batch.task import Result, Task, Work, WorkerSettings
@@ -25,7 +23,6 @@ _POLL_SECONDS = 0.05
 
 _HAND_OVER_SECONDS = 2.0  # far longer than a pool takes to pass a call on to its process
 
-_ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start a thread per core
 _WORKER_LOST = (concurrent.futures.BrokenExecutor, RuntimeError, OSError, psutil.Error)
 
 
@@ -33,9 +30,7 @@ class _Worker:
     """A process that does one call at a time."""
 
     def __init__(self) -> None:
-        self._pool = loky.ProcessPoolExecutor(
-            1, initializer=worker_setup.initialize, initargs=(os.getpid(),), env=_ONE_BLAS_THREAD
-        )
+        self._pool = worker_setup.new_pool(1)
         self._lock = threading.Lock()  # another thread may stop it
         with worker_setup.starting_workers():
             self._latest = self._pool.submit(worker_setup.process_id)

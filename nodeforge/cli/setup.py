@@ -93,12 +93,12 @@ def _compile_missing(jobs: int, progress: Callable[[str, int, int], None] | None
     if not listings:
         return 0
 
-    from joblib.externals.loky import ProcessPoolExecutor, as_completed
+    from joblib.externals.loky import as_completed
 
     from nodeforge.batch import worker_setup
 
     # numba compiles on one core, so each job is a process. Only this one answers Ctrl-C.
-    pool = ProcessPoolExecutor(min(jobs, len(listings)), initializer=worker_setup.initialize)
+    pool = worker_setup.new_pool(min(jobs, len(listings)))
 
     # The longest signatures belong to the slowest kernels, which should start first.
     longest_first = sorted(listings, key=len, reverse=True)

@@ -81,12 +81,10 @@ def _workers(count: int) -> Iterator[Any]:
         return
 
     # A few small maps should not wait for these imports.
-    from joblib.externals import loky
 
-    from nodeforge.batch.worker_setup import initialize
+    from nodeforge.batch.worker_setup import new_pool
 
-    one_blas_thread = {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start a thread per core
-    pool = loky.ProcessPoolExecutor(count, initializer=initialize, env=one_blas_thread)
+    pool = new_pool(count)
     try:
         yield pool
     finally:
