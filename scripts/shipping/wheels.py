@@ -114,7 +114,8 @@ def _compile(listing: str) -> None:
     from nodeforge.core.jit import compiler  # which imports numba
 
     triples = [each.triple for each in PLATFORMS.values()]
-    objects = compiler.compile_for_systems(*catalogue.look_up(listing), triples)
+    function, signature, _ = catalogue.look_up(listing)
+    objects = compiler.compile_for_systems(function, signature, triples)
     for name, compiled in zip(PLATFORMS, objects, strict=True):
         store.write(COMPILED / name / loader.processor().name, compiled)
 

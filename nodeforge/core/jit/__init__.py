@@ -37,6 +37,7 @@ _ANNOUNCERS: list[Callable[[], None]] = []
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function that kernels call. From Python it stays an ordinary function."""
+    _note_source(function)
     identity.STEPS.append(function)
     return function
 
@@ -47,6 +48,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     It may take arrays, numbers, None, and tuples of those. It may return nothing, a number, or a
     plain tuple of numbers.
     """
+    _note_source(function)
     entries: dict[tuple[Any, ...], loader.Entry] = {}
 
     @functools.wraps(function)
@@ -84,19 +86,32 @@ def is_announcing() -> bool:
     return bool(_ANNOUNCERS)
 
 
+def _note_source(function: Callable[..., Any]) -> None:
+    """Read a function's file as it is imported, since an upgrade may replace it during the run."""
+    identity.source_in(function.__code__.co_filename)
+
+
 def _entry(function: Callable[..., Any], signature: arguments.Signature) -> loader.Entry:
     """Find or make the machine code for one signature of a kernel, and load it."""
-    name = identity.name_of(function, signature)
-    compiled = store.find(name)
+    arguments.check_array_struct()
+
+    compiled = store.find(identity.name_of(function, signature))
+    return loader.load(compiled or _compile(function, signature))
+
+
+def _compile(function: Callable[..., Any], signature: arguments.Signature) -> loader.Compiled:
+    """Compile a kernel that was not found by the name that its files give it, and keep it."""
+    from nodeforge.core.jit import compiler  # which imports numba
+
+    # Bytecode that does not match its file has a name of its own, which may be in the cache.
+    compiled = store.find(compiler.name_of(function, signature))
     if compiled is None:
         for announce in _ANNOUNCERS:
             announce()
 
-        from nodeforge.core.jit import compiler  # which imports numba
-
-        compiled = compiler.compile_kernel(function, signature, name)
+        compiled = compiler.compile_kernel(function, signature)
         store.keep(compiled)
-    return loader.load(compiled)
+    return compiled
 
 
 @functools.cache

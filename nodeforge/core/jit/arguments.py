@@ -7,12 +7,20 @@ A signature is plain JSON, so that it can be listed and compiled ahead of time:
     ["module.Class", part, part, ...]   a tuple or a NamedTuple
 """
 
+import ctypes
+import functools
 import struct
+import sys
 from typing import Any
 
 import numpy as np
 
+from nodeforge.errors import NodeforgeError
+
 Signature = list[Any]
+
+RUNNING_CODE = sys._getframe().f_code
+"""This module's bytecode, for `identity.proven_name`."""
 
 _FLAGS_THAT_MATTER = 0x1 | 0x2 | 0x100 | 0x400  # C order, Fortran order, aligned, writable
 _AS_FLOAT = struct.Struct("d")
@@ -20,6 +28,32 @@ _AS_WORD = struct.Struct("q")
 
 _OBJECT_HEAD = object.__basicsize__
 """In numpy's C struct of an array, the data, rank, shape and strides follow Python's own head."""
+
+DATA, RANK, SHAPE, STRIDES = range(4)
+"""The words of that struct, from there on."""
+
+
+@functools.cache
+def check_array_struct() -> None:
+    """Read a known array as machine code will, and refuse a numpy that lays it out otherwise."""
+    array = np.empty((3, 5, 7), np.int16)[1:, :, ::2]
+    _, (address,) = flatten((array,))
+    words = (ctypes.c_int64 * 4).from_address(address)
+    rank = ctypes.c_int.from_address(address + RANK * _AS_WORD.size).value
+    by_axis = ctypes.c_int64 * array.ndim
+
+    # The two pointers are followed only once the words before them have proved right.
+    is_as_expected = (
+        words[DATA] == array.ctypes.data
+        and rank == array.ndim
+        and tuple(by_axis.from_address(words[SHAPE])) == array.shape
+        and tuple(by_axis.from_address(words[STRIDES])) == array.strides
+    )
+    if not is_as_expected:
+        raise NodeforgeError(
+            f"numpy {np.__version__} does not lay out its arrays as nodeforge's kernels expect. "
+            "Set NODEFORGE_KERNELS=numba, or install another version of numpy."
+        )
 
 
 def flatten(values: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[int]]:

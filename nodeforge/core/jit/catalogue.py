@@ -45,7 +45,8 @@ def compile_into_cache(listing: str) -> None:
     """Compile one line's kernel for this machine. Raise OSError if it cannot be kept."""
     from nodeforge.core.jit import compiler  # which imports numba
 
-    store.write(store.cache_folder(), compiler.compile_kernel(*look_up(listing)))
+    function, signature, _ = look_up(listing)
+    store.write(store.cache_folder(), compiler.compile_kernel(function, signature))
 
 
 def listings_in_cache() -> set[str]:

@@ -12,6 +12,7 @@ import itertools
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -23,7 +24,7 @@ from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from nodeforge.core.jit import atomic_or, identity, store
-from nodeforge.core.jit.arguments import Signature
+from nodeforge.core.jit.arguments import DATA, SHAPE, STRIDES, Signature
 from nodeforge.core.jit.loader import C_FUNCTIONS, Compiled, processor
 
 # There is no fastmath, since every machine must write the same bytes.
@@ -38,20 +39,26 @@ _WORD = ir.IntType(64)
 _STATUS = ir.IntType(32)
 _ARRAY = re.compile(r"(\w+)\[([CFA])(\d)( read-only)?\]")
 
-# The words of numpy's C struct for an array, after Python's head. Word 1 is the rank.
-_DATA, _SHAPE, _STRIDES = 0, 2, 3
+_RUNNING_CODE = sys._getframe().f_code  # this module's bytecode
 
 
-def compile_kernel(function: Callable[..., Any], signature: Signature, name: str) -> Compiled:
+def name_of(function: Callable[..., Any], signature: Signature) -> str:
+    """Return the name of the code that this process would compile."""
+    return identity.proven_name(function, signature, _RUNNING_CODE)
+
+
+def compile_kernel(function: Callable[..., Any], signature: Signature) -> Compiled:
     """Compile one signature of a kernel for this machine."""
-    (compiled,) = compile_for_systems(function, signature, name, [llvm.get_process_triple()])
+    (compiled,) = compile_for_systems(function, signature, [llvm.get_process_triple()])
     return compiled
 
 
 def compile_for_systems(
-    function: Callable[..., Any], signature: Signature, name: str, triples: list[str]
+    function: Callable[..., Any], signature: Signature, triples: list[str]
 ) -> list[Compiled]:
     """Compile once, and emit an object for each system that one of LLVM's triples names."""
+    name = name_of(function, signature)
+
     _register_steps()
     argument_types = tuple(map(_type_of, signature))
     jitted = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
@@ -72,7 +79,8 @@ def dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
     _register_steps()
 
     # numba notices a change only to the kernel's own file, so each version gets its own folder.
-    _, _, version = identity.name_of(function, []).rpartition("_")
+    _, _, source = name_of(function, []).rpartition("_")
+    version = identity.checksum(f"{source} {store.compiler_versions()}".encode())
     bounds = "checked" if identity.CHECKS_BOUNDS else "unchecked"
     folder = store.cache_root() / f"numba.{bounds}-{version}"
 
@@ -160,13 +168,13 @@ def _unpack(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
 def _unpack_array(context: Any, builder: Any, kind: Any, address: Any) -> Any:
     """Fill numba's struct for an array from numpy's."""
     fields = builder.inttoptr(address, _WORD.as_pointer())
-    shape = builder.inttoptr(_word_at(builder, fields, _SHAPE), _WORD.as_pointer())
-    strides = builder.inttoptr(_word_at(builder, fields, _STRIDES), _WORD.as_pointer())
+    shape = builder.inttoptr(_word_at(builder, fields, SHAPE), _WORD.as_pointer())
+    strides = builder.inttoptr(_word_at(builder, fields, STRIDES), _WORD.as_pointer())
 
     array = context.make_array(kind)(context, builder)
     context.populate_array(
         array,
-        data=builder.inttoptr(_word_at(builder, fields, _DATA), array.data.type),
+        data=builder.inttoptr(_word_at(builder, fields, DATA), array.data.type),
         shape=[_word_at(builder, shape, axis) for axis in range(kind.ndim)],
         strides=[_word_at(builder, strides, axis) for axis in range(kind.ndim)],
         itemsize=_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype))),

@@ -6,20 +6,26 @@ Either has a folder for each kind of processor, with a file for each signature o
     the catalogue's line, and the result's format, each ended by a newline
     the object file
 
-A file that fails its checksum counts as missing, and so is compiled again and replaced.
+A file that fails its checksum counts as missing, and so is compiled again and replaced. The
+checksum is also the proof that a file is ours: pruning removes no file that fails it.
 """
 
 import contextlib
 import functools
+import importlib.machinery
+import importlib.util
 import os
 import re
+import sys
 import time
 import warnings
 import zlib
 from pathlib import Path
 
+import llvmlite
 import llvmlite.binding as llvm
 
+from nodeforge.core.jit import identity
 from nodeforge.core.jit.loader import Compiled, levels_that_run, processor
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -34,8 +40,9 @@ _DAY = 24 * 60 * 60
 _UNUSED_DAYS = 30  # after which a cached file is removed
 _VERSIONS_KEPT = 16  # of one signature; a developer may go back and forth between a few
 
-# Our folders in the cache, those of numba's dispatcher among them. Nothing else there is touched.
-_OUR_FOLDER = re.compile(r"kernels-\d+-[0-9a-f]{8}|[\w.]+-[0-9a-f]{16}")
+# The names that we give, now or in an earlier release. A file being written ends in hex digits.
+_OUR_FOLDER = re.compile(r"kernels-\d+-([0-9a-f]{8}){1,2}")
+_OUR_FILE = re.compile(r"\w+(_[0-9a-f]{16}){2}\.(kernel|[0-9a-f]+)")
 
 
 @functools.cache
@@ -50,11 +57,35 @@ def cache_root() -> Path:
     return platformdirs.user_cache_path("nodeforge", appauthor=False)
 
 
-@functools.cache
 def cache_folder() -> Path:
-    """Return the cache's folder for this machine. Several machines may share one home."""
-    machine = f"{llvm.get_process_triple()} {processor()}"
-    return cache_root() / f"kernels-{_LAYOUT_VERSION}-{zlib.crc32(machine.encode()):08x}"
+    """Return the cache's folder for this machine and compiler. Several may share one home.
+
+    The compiler's versions are here and not in a kernel's name, so that a wheel's code is found
+    whichever numba is installed beside it.
+    """
+    machine = f"{llvm.get_process_triple()} {processor()} {compiler_versions()}"
+    return cache_root() / f"kernels-{_LAYOUT_VERSION}-{identity.checksum(machine.encode())}"
+
+
+def compiler_versions() -> str:
+    """Name the numba, llvmlite and LLVM that this process compiles with, or would."""
+    # Once numba is imported, its files may be those of an upgrade.
+    numba = getattr(sys.modules.get("numba"), "__version__", None) or _installed_numba()
+    return f"{numba} {llvmlite.__version__} {llvm.llvm_version_info}"
+
+
+@functools.cache
+def _installed_numba() -> str:
+    """Return numba's version. Importing numba, or importlib.metadata, would slow every run."""
+    package = importlib.util.find_spec("numba")
+    folders = package.submodule_search_locations if package else None
+    spec = importlib.machinery.PathFinder.find_spec("_version", folders or [])
+    if spec is None or spec.loader is None:
+        return "none"
+
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return str(module.get_versions()["version"])
 
 
 @functools.cache
@@ -101,7 +132,7 @@ def write(folder: Path, compiled: Compiled) -> None:
     body = f"{compiled.listing}\n{compiled.result_format}\n".encode() + compiled.code
 
     folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{compiled.name}.{os.getpid()}"
+    partial = folder / f"{compiled.name}.{os.urandom(8).hex()}"
     partial.write_bytes(_checksum(compiled.name, body) + body)
     partial.replace(folder / (compiled.name + SUFFIX))
 
@@ -117,7 +148,8 @@ def keep(compiled: Compiled) -> None:
     # Another process may be pruning too, and whatever is left over can wait for next time.
     with contextlib.suppress(OSError):
         _prune_versions(compiled.name)
-    _prune_unused()
+    with contextlib.suppress(OSError):
+        _prune_unused()
 
 
 def _checksum(name: str, body: bytes) -> bytes:
@@ -133,25 +165,44 @@ def _warn_of_no_cache() -> None:
     )
 
 
+def _is_our_folder(folder: Path) -> bool:
+    """Tell whether a folder of the cache has a name of ours, and is no link to another."""
+    if not _OUR_FOLDER.fullmatch(folder.name) or not folder.is_dir():
+        return False
+    return folder.resolve() == cache_root().resolve() / folder.name
+
+
+def _is_our_file(path: Path) -> bool:
+    """Tell whether `write` made this very file."""
+    if not _OUR_FILE.fullmatch(path.name) or path.is_symlink() or not path.is_file():
+        return False
+    return read(path) is not None
+
+
 def _prune_versions(name: str) -> None:
     """Remove all but the latest versions of one signature, which differ in their names' ends."""
+    folder = cache_folder()
+    if not _is_our_folder(folder):
+        return
+
     signature, _, _ = name.rpartition("_")
-    versions = sorted(cache_folder().glob(f"{signature}_*{SUFFIX}"), key=os.path.getmtime)
-    for path in versions[:-_VERSIONS_KEPT]:
+    versions = filter(_is_our_file, folder.glob(f"{signature}_*{SUFFIX}"))
+    for path in sorted(versions, key=os.path.getmtime)[:-_VERSIONS_KEPT]:
         path.unlink()
 
 
 @functools.cache
 def _prune_unused() -> None:
-    """Remove the files that no run has used for a month. Once in a process is enough."""
+    """Remove our files that no run has used for a month. Once in a process is enough."""
     oldest = time.time() - _UNUSED_DAYS * _DAY
-    folders = [path for path in cache_root().iterdir() if _OUR_FOLDER.fullmatch(path.name)]
 
-    for folder in folders:
-        # Deepest first, so that a folder is tried once it is empty.
-        for path in [*sorted(folder.rglob("*"), reverse=True), folder]:
-            with contextlib.suppress(OSError):
-                if path.is_dir() and path != cache_folder():
-                    path.rmdir()
-                elif path.is_file() and path.stat().st_mtime < oldest:
-                    path.unlink()
+    for folder in filter(_is_our_folder, cache_root().iterdir()):
+        with contextlib.suppress(OSError):
+            old = [path for path in folder.iterdir() if path.lstat().st_mtime < oldest]
+            unused = list(filter(_is_our_file, old))
+            for path in unused:
+                path.unlink()
+
+            # This fails if anything is left. A folder that held nothing of ours may not be ours.
+            if unused:
+                folder.rmdir()
