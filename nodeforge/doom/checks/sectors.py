@@ -1,8 +1,10 @@
 """Unsound sectors: those whose extent the lines do not settle. No builder can cure these."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices, Wide
+from nodeforge.core.arrays import NONE, Flags, Indices, wide
 from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
@@ -18,10 +20,19 @@ from nodeforge.doom.model.units import place
 from nodeforge.reports import Finding
 
 _SHOWN = 3  # in the warning of a build
-_SCRAMBLER = 0x2545F4914F6CDD1D  # any large odd number will do
+_LONGEST_CHAIN = 32  # of corners at a vertex; a map with more is left to `open_ends`
 _START, _END = range(2)  # of a linedef
 _OFF_MIDDLE = 0.4871  # a share of a line; from its very middle, rays would run into vertices
 _PAST_OWN_LINE = 0.25  # 65536ths of a unit: enough that a ray misses the line it starts on
+
+
+class _Corners(NamedTuple):
+    """A row for each sector at each vertex. Those of one vertex form a chain."""
+
+    first: Indices  # by vertex: a row, or NONE
+    following: Indices  # this and the rest are by row
+    sector: Indices
+    balance: Indices  # how many more of the sector's sides leave the vertex than reach it
 
 
 def open_ends(level: Level) -> Indices:
@@ -85,10 +96,15 @@ def unclosed_findings(level: Level, ends: Indices) -> list[Finding]:
 
 def unclosed_warnings(level: Level) -> list[str]:
     """Return one warning that sums up the map's unclosed sectors for a build, or none."""
-    if _all_outlines_balance(level.lines, np.zeros(level.sector_count + 1, np.int64)):
+    first = np.full(len(level.vertices.x), NONE, np.int32)
+    following, sector, balance = np.empty((3, 4 * level.line_count), np.int32)
+    if _all_outlines_balance(level.lines, _Corners(first, following, sector, balance)):
         return []
 
     ends = open_ends(level)
+    if (ends == NONE).all():
+        return []
+
     shown = [each.message for each in unclosed_findings(level, ends)[:_SHOWN]]
     more = np.count_nonzero(ends != NONE) - len(shown)
     if more:
@@ -97,27 +113,46 @@ def unclosed_warnings(level: Level) -> list[str]:
 
 
 @step
-def _scrambled(x: int, y: int) -> int:
-    """Return a hash of a point, such that a sum of them is 0 only by rare chance."""
-    key = point_key(x, y) * _SCRAMBLER
-    return (key ^ (key >> 32)) * _SCRAMBLER
+def _tally(corners: _Corners, used: int, vertex: int, sector: int, change: int) -> int:
+    """Add to a corner's balance. Return how many rows are used, or NONE if its chain is long."""
+    row = wide(corners.first[vertex])
+    for _ in range(_LONGEST_CHAIN):
+        if row == NONE:
+            corners.following[used] = corners.first[vertex]
+            corners.sector[used] = sector
+            corners.balance[used] = change
+            corners.first[vertex] = used
+            return used + 1
+
+        if corners.sector[row] == sector:
+            corners.balance[row] += change
+            return used
+        row = wide(corners.following[row])
+    return NONE
 
 
 @kernel
-def _all_outlines_balance(lines: Lines, sums: Wide) -> bool:
-    """Tell, far sooner than `open_ends`, whether every sector is closed.
+def _all_outlines_balance(lines: Lines, corners: _Corners) -> bool:
+    """Try to prove every sector closed, by vertex numbers and so without a hash table.
 
-    Each side adds its start's hash to its sector's sum, and takes away its end's. A closed outline
-    leaves nothing. The last of the `sums` takes the missing sides.
+    False proves nothing, since an outline may pass between two vertices at one point.
     """
-    for line in range(len(lines.x1)):
-        start = _scrambled(lines.x1[line], lines.y1[line])
-        end = _scrambled(lines.x2[line], lines.y2[line])
-        sums[lines.front[line]] += start - end
-        sums[lines.back[line]] += end - start
+    used = 0
+    for side in range(2 * len(lines.x1)):
+        sector = sector_of(lines, side)
+        if sector == NONE:
+            continue
 
-    for sector in range(len(sums) - 1):
-        if sums[sector] != 0:
+        line = line_of(side)
+        leaving = -1 if is_back(side) else 1
+        used = _tally(corners, used, lines.v1[line], sector, leaving)
+        if used != NONE:
+            used = _tally(corners, used, lines.v2[line], sector, -leaving)
+        if used == NONE:
+            return False
+
+    for row in range(used):
+        if corners.balance[row] != 0:
             return False
     return True
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Buffer
+from nodeforge.core.arrays import Buffer, Bytes, Flags, Wide
 from nodeforge.core.findings import MAX_OF_A_KIND, finding
+from nodeforge.core.jit import kernel
 from nodeforge.core.text import line_and_column
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.formats.udmf.keys import DSDA_KEYS, ETERNITY_KEYS
-from nodeforge.doom.formats.udmf.scanner import BLOCKS, scan
+from nodeforge.doom.formats.udmf.scanner import BLOCKS, same_name, scan
 from nodeforge.doom.formats.udmf.textmap import ACCEPTED, TYPE_NAMES, Textmap
 from nodeforge.reports import Finding
 
@@ -41,23 +42,35 @@ def check_keys(text: Buffer) -> list[Finding]:
 
 def _first_uses(textmap: Textmap) -> list[_Use]:
     """List the first use of each key with each kind of block and type of value, in order."""
-    uses: dict[tuple[int, int, int], _Use] = {}
+    uses: dict[tuple[int, str, int], _Use] = {}
     block_counts = np.zeros(len(BLOCKS) + 1, np.int64)
 
     for batch in scan(textmap.text, block_counts):
         # One number for all three lets numpy drop the repeats, which are nearly every row.
         combined = (batch.key * _RADIX + batch.block) * _RADIX + batch.kind
-        _, first_rows = np.unique(combined, return_index=True)
+        _, first_rows, which = np.unique(combined, return_index=True, return_inverse=True)
 
-        for row in np.sort(first_rows).tolist():
+        # A row whose key only shares a hash with the first's is no repeat.
+        is_new = np.empty(len(which), np.bool_)
+        _flag_other_names(textmap.text, batch.position, batch.position[first_rows[which]], is_new)
+        is_new[first_rows] = True
+
+        for row in np.flatnonzero(is_new).tolist():
             use = _Use(
                 block=int(batch.block[row]),
                 value_type=int(batch.kind[row]),
                 number=int(batch.index_in[row]),
                 position=int(batch.position[row]),
             )
-            uses.setdefault((use.block, int(batch.key[row]), use.value_type), use)
+            key = textmap.text_at(use.position).lower()
+            uses.setdefault((use.block, key, use.value_type), use)
     return list(uses.values())
+
+
+@kernel
+def _flag_other_names(text: Bytes, positions: Wide, others: Wide, out: Flags) -> None:
+    for row in range(len(positions)):
+        out[row] = not same_name(text, positions[row], text, others[row])
 
 
 def _check_use(textmap: Textmap, use: _Use) -> Finding | None:

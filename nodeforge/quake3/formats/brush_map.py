@@ -11,7 +11,7 @@ from nodeforge.quake3.formats.tokens import (
     MAX_TEXT,
     NUMBER,
     Tokens,
-    hashes,
+    distinct,
     place_of,
     tokenize,
     words,
@@ -90,9 +90,7 @@ def _shader_names(tokens: Tokens, items: Items) -> tuple[list[str], Indices]:
     name_tokens = items.token[has_shader] + _NAME_AT[items.kind[has_shader]]
 
     # A map has many sides and few shaders, so only the first use of each becomes a string.
-    digests = hashes(tokens, name_tokens)
-    _, firsts, which = np.unique(digests, return_index=True, return_inverse=True)
-    first_uses = name_tokens[firsts]
+    first_uses, which = distinct(tokens, name_tokens)
     names = ["textures/" + word.replace("\\", "/") for word in words(tokens, first_uses)]
 
     for name, token in zip(names, first_uses.tolist(), strict=True):

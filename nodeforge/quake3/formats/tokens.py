@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.core.arrays import Buffer, Bytes, Floats, Indices, Wide, wide
+from nodeforge.core.arrays import Buffer, Bytes, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.scanning import (
     LOWER_CASE,
@@ -82,11 +82,22 @@ def place_of(tokens: Tokens, row: int) -> str:
     return line_and_column(tokens.text, int(tokens.start[row]))
 
 
-def hashes(tokens: Tokens, rows: Indices) -> Wide:
-    """Return a hash of each token's text, by which numpy can group equal words."""
-    out = np.empty(len(rows), np.int64)
-    _hash(tokens, rows, out)
-    return out
+def distinct(tokens: Tokens, rows: Indices) -> tuple[Indices, Wide]:
+    """Return the first of these tokens with each text, and which of those each token is like."""
+    digests = np.empty(len(rows), np.int64)
+    _hash(tokens, rows, digests)
+    _, first_indices, which = np.unique(digests, return_index=True, return_inverse=True)
+    firsts = rows[first_indices]
+
+    # Different texts can have one hash. The rare ones that do are grouped again, as strings.
+    differs = np.empty(len(rows), np.bool_)
+    _flag_different(tokens, rows, firsts[which], differs)
+    strays = rows[differs]
+    texts = np.array(words(tokens, strays), object)
+    _, first_strays, which_stray = np.unique(texts, return_index=True, return_inverse=True)
+
+    which[differs] = len(firsts) + which_stray
+    return np.concatenate([firsts, strays[first_strays]]), which
 
 
 @kernel
@@ -97,6 +108,26 @@ def _hash(tokens: Tokens, rows: Indices, out: Wide) -> None:
         for position in range(tokens.start[row], tokens.end[row]):
             digest = digest * _HASH_FACTOR + wide(tokens.text[position])
         out[index] = digest
+
+
+@kernel
+def _flag_different(tokens: Tokens, rows: Indices, others: Indices, out: Flags) -> None:
+    for index in range(len(rows)):
+        out[index] = not _have_same_text(tokens, rows[index], others[index])
+
+
+@step
+def _have_same_text(tokens: Tokens, row: int, other: int) -> bool:
+    start = tokens.start[row]
+    other_start = tokens.start[other]
+    length = tokens.end[row] - start
+    if tokens.end[other] - other_start != length:
+        return False
+
+    for offset in range(length):
+        if tokens.text[start + offset] != tokens.text[other_start + offset]:
+            return False
+    return True
 
 
 @step

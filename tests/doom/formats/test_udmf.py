@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nodeforge import FileError, MapError, Textmap
+from nodeforge.doom.checks.udmf import check_keys
 from nodeforge.doom.formats.wad import read_wad
 from tests.support.sketch import Sketch, pillar_grid, platform_room
 from tests.support.wads import built, checked, faults, pack, rebuild, rebuild_all, unpack
@@ -177,3 +178,30 @@ def test_a_fuzzed_wad_builds_or_fails_with_a_message(kind, options, edits):
     except FileError:
         return
     survives(unpack(data))
+
+
+# For each name, another with the same 64-bit hash.
+TWINS = {
+    "x": "lssmopjqlmpkhpjlhi",
+    "true": "jifriimlmjngnqondt",
+    "false": "knnppfjqjjmjonnner",
+    "vertex": "jslpmtlgolrlnnongj",
+}
+
+
+def test_a_key_is_not_taken_for_another_with_its_hash():
+    text = f"vertex {{ x = 1; {TWINS['x']} = 2; }}".encode()
+    assert Textmap(text).column("vertex", "x").tolist() == [1]
+
+    (unknown,) = check_keys(text)
+    assert f"{TWINS['x']} is not a key" in unknown.message
+
+
+def test_a_block_is_not_taken_for_another_with_its_hash():
+    assert Textmap(f"vertex {{}} {TWINS['vertex']} {{}}".encode()).count("vertex") == 1
+
+
+@pytest.mark.parametrize("keyword", [TWINS["true"], TWINS["false"]])
+def test_a_keyword_is_not_taken_for_a_boolean_with_its_hash(keyword):
+    textmap = Textmap(f"thing {{ user_mood = {keyword}; }}".encode())
+    assert textmap.column("thing", "user_mood").tolist() == [keyword]

@@ -247,3 +247,14 @@ def test_texture_coordinates_are_in_units_of_the_editors_image(tmp_path):
     vertices = compiled(room(_blocksize=0), game=write_game(tmp_path, files)).bsp.vertices
     floor = vertices[vertices["normal"][:, 2] == 1]
     assert np.array_equal(floor["texture"], floor["point"][:, :2] / (128, -32) + (0, 8))
+
+
+def test_shader_names_with_one_hash_stay_apart():
+    # In each pair, both names have the same 64-bit hash.
+    names = ["wall", "gominsjkilleqoojkj", "lssmopjqlmpkhpjlhi", "x"] * 2
+    sides = [side((0, 0, 1), (0, 0, 0), form=f"{{points}} {name} 0 0 0 1 1") for name in names]
+    source = read_brush_map(entity("worldspawn", "{\n" + "".join(sides) + "}\n").encode())
+
+    found = [source.shaders[shader] for shader in source.sides.shader]
+    assert found == ["textures/" + name for name in names]
+    assert len(source.shaders) == 4

@@ -2,10 +2,11 @@
 
 A TEXTMAP is assignments, `key = value;`, which stand at the top level or in a block,
 `name { ... }`. Blocks do not nest. A kernel cannot make strings, so it gives each name as a
-hash, and each string as its position in the text.
+hash and a position in the text, and each string as a position. Different names can have one
+hash, so a match is always confirmed by `same_name`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -101,9 +102,17 @@ def name_hash(name: str) -> int:
     return digest - 2**64 if digest >= 2**63 else digest
 
 
+def spellings_of(names: Sequence[str]) -> tuple[Bytes, Indices]:
+    """Return some names as one text for `same_name`, and where each starts in it."""
+    spelled = [name.encode() + b" " for name in names]
+    lengths = np.array([len(each) for each in spelled], np.int32)
+    return np.array(list(b"".join(spelled)), np.uint8), np.cumsum(lengths, dtype=np.int32) - lengths
+
+
 _BLOCK_HASHES = np.array([name_hash(name) for name in BLOCKS])
-_TRUE = name_hash("true")
-_FALSE = name_hash("false")
+_BLOCK_SPELLINGS, _BLOCK_STARTS = spellings_of(BLOCKS)
+_TRUE = np.array(list(b"true"), np.uint8)
+_FALSE = np.array(list(b"false"), np.uint8)
 
 
 def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
@@ -149,6 +158,19 @@ def _name(text: Bytes, position: int) -> tuple[int, int]:
 
 
 @step
+def same_name(text: Bytes, start: int, other_text: Bytes, other_start: int) -> bool:
+    """Say whether the names that start at two places are the same, in any case."""
+    offset = 0
+    while _IS_NAME[unsigned(byte_at(text, start + offset))]:
+        code = byte_at(text, start + offset) | LOWER_CASE
+        other = byte_at(other_text, other_start + offset)
+        if code != other | LOWER_CASE or not _IS_NAME[unsigned(other)]:
+            return False
+        offset += 1
+    return not _IS_NAME[unsigned(byte_at(other_text, other_start + offset))]
+
+
+@step
 def _number(text: Bytes, start: int) -> tuple[int, int, float]:
     """Read a number without a sign, and return its end, its kind and its value."""
     leading_zero = byte_at(text, start) == _ZERO
@@ -187,10 +209,10 @@ def _value(text: Bytes, start: int) -> tuple[int, int, float]:
         return end + 1, STRING, float(start)
 
     if _IS_NAME[code] and not _is_digit(code):
-        end, digest = _name(text, start)
-        if digest == _TRUE:
+        end, _ = _name(text, start)
+        if same_name(text, start, _TRUE, 0):
             return end, BOOLEAN, 1.0
-        if digest == _FALSE:
+        if same_name(text, start, _FALSE, 0):
             return end, BOOLEAN, 0.0
         return end, KEYWORD, float(start)
 
@@ -202,12 +224,13 @@ def _value(text: Bytes, start: int) -> tuple[int, int, float]:
 
 
 @step
-def _block_type(name: int) -> int:
-    """Return the position in BLOCKS of the block with this hash, or one past the last."""
-    block = TOP_LEVEL + 1
-    while block < len(_BLOCK_HASHES) and _BLOCK_HASHES[block] != name:
-        block += 1
-    return block
+def _block_type(text: Bytes, start: int, digest: int) -> int:
+    """Return the position in BLOCKS of the name at `start`, or one past the last."""
+    for block in range(TOP_LEVEL + 1, len(_BLOCK_HASHES)):
+        spelling = _BLOCK_STARTS[block]
+        if _BLOCK_HASHES[block] == digest and same_name(text, start, _BLOCK_SPELLINGS, spelling):
+            return block
+    return len(_BLOCK_HASHES)
 
 
 @step
@@ -252,7 +275,7 @@ def _scan_batch(text: Bytes, position: int, block: int, counts: Wide, out: Assig
         if byte_at(text, sign) == _OPEN:
             if block != TOP_LEVEL:
                 return _fail(text, start, _NESTED)
-            block = _block_type(name)
+            block = _block_type(text, start, name)
             counts[block] += 1
             position = sign + 1
             continue

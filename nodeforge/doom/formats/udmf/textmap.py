@@ -22,7 +22,9 @@ from nodeforge.doom.formats.udmf.scanner import (
     STRING,
     Assignments,
     name_hash,
+    same_name,
     scan,
+    spellings_of,
 )
 from nodeforge.doom.model.level import HEXEN_SPECIALS
 from nodeforge.errors import MapError, UsageError
@@ -64,11 +66,13 @@ class _Picks(NamedTuple):
     """The wanted keys as a hash table with chains, and where their values go."""
 
     first_in_slot: Indices  # by slot: a wanted key, or NONE
-    next_in_slot: Indices  # this and the rest are by wanted key
+    next_in_slot: Indices  # this and the rest, but for the last, are by wanted key
     block: Indices
     key: Wide
+    spelling: Indices  # where the key starts in `spellings`
     kinds: Bytes  # a row for each wanted key, with an entry for each block
     values: Floats
+    spellings: Bytes
 
 
 class Textmap:
@@ -161,7 +165,7 @@ class Textmap:
 
         counts = np.zeros(len(BLOCKS) + 1, np.int64)  # the last counts unknown blocks
         for batch in scan(self.text, counts):
-            _pick(batch, picks)
+            _pick(self.text, batch, picks)
         self.counts = counts
 
         columns = {}
@@ -175,6 +179,7 @@ def _empty_picks(names: Sequence[Key], most_blocks: int) -> _Picks:
     """Make the hash table of these keys, with room for their values."""
     blocks = np.array([_block_number(block) for block, _ in names], np.int32)
     keys = np.array([name_hash(key) for _, key in names], np.int64)
+    spellings, starts = spellings_of([key for _, key in names])
 
     first_in_slot = np.full(_SLOTS, NONE, np.int32)
     next_in_slot = np.empty(len(names), np.int32)
@@ -185,7 +190,7 @@ def _empty_picks(names: Sequence[Key], most_blocks: int) -> _Picks:
     # Entries past a type's own count are never touched, so they take no memory.
     kinds = np.zeros((len(names), most_blocks), np.uint8)
     values = np.zeros((len(names), most_blocks))
-    return _Picks(first_in_slot, next_in_slot, blocks, keys, kinds, values)
+    return _Picks(first_in_slot, next_in_slot, blocks, keys, starts, kinds, values, spellings)
 
 
 def _block_number(block: str) -> int:
@@ -204,7 +209,7 @@ def _count_braces(text: Bytes) -> int:
 
 
 @kernel
-def _pick(batch: Assignments, picks: _Picks) -> None:
+def _pick(text: Bytes, batch: Assignments, picks: _Picks) -> None:
     """Copy each assignment to a wanted key into that key's row. A later one wins."""
     for row in range(len(batch.key)):
         key = batch.key[row]
@@ -212,7 +217,9 @@ def _pick(batch: Assignments, picks: _Picks) -> None:
 
         wanted = wide(picks.first_in_slot[slot])
         while wanted != NONE:
-            if picks.key[wanted] == key and picks.block[wanted] == batch.block[row]:
+            is_likely = picks.key[wanted] == key and picks.block[wanted] == batch.block[row]
+            spelling = picks.spelling[wanted]
+            if is_likely and same_name(text, batch.position[row], picks.spellings, spelling):
                 index = batch.index_in[row]
                 picks.kinds[wanted, index] = batch.kind[row]
                 picks.values[wanted, index] = batch.value[row]
