@@ -17,7 +17,7 @@ from nodeforge.batch.task import (
     WorkerSettings,
     stamp,
 )
-from nodeforge.batch.workers import Workers, run_on_cluster
+from nodeforge.batch.workers import FileWorkers, run_on_cluster
 from nodeforge.errors import FileError, UsageError
 
 # A longer wait suits a slow network, but delays the message about a wrong address.
@@ -83,7 +83,7 @@ def run_in_workers(
         base_folder = os.getcwd()
     else:
         # joblib runs only the threads. Each of them starts and watches a worker process.
-        workers = Workers()
+        workers = FileWorkers()
         cleanup.callback(workers.close)
         pool_settings = {"n_jobs": min(jobs, len(tasks)), "backend": "threading"}
         run = workers.run

@@ -99,11 +99,6 @@ def _set_up_warnings() -> None:
     # joblib remarks on the results that a run which ends early did not use.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
 
-    # loky starts a process that frees the workers' semaphores if this one is killed or ends
-    # quickly. It does free them, but calls them leaked. Its filters come from the environment.
-    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker:UserWarning"]
-    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
-
 
 def printable(text: str) -> str:
     """Escape control characters, so that a name cannot send commands to the terminal."""

@@ -1,11 +1,13 @@
 """`nodeforge setup`."""
 
 import argparse
-from collections.abc import Callable
+import contextlib
+import functools
 from pathlib import Path
 
 from nodeforge.cli.arguments import add_common_arguments
 from nodeforge.cli.console import progress_bar, show
+from nodeforge.core.threads import Threads, threads_for
 from nodeforge.errors import FileError, UsageError
 
 HELP = "compile every kernel ahead of time, and set up a map editor"
@@ -44,8 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(parsed: argparse.Namespace) -> int:
     """Set up the editor, compile the missing kernels, and return the exit status."""
-    from nodeforge.core.threads import threads_for
-
     jobs = threads_for(parsed.jobs).jobs
 
     # The editor comes first, so that a wrong folder is refused before the long wait.
@@ -56,7 +56,7 @@ def run(parsed: argparse.Namespace) -> int:
         next_steps = _NEXT_STEPS[editor]
 
     with progress_bar(parsed.quiet) as progress:
-        compiled = _compile_missing(jobs, progress)
+        compiled = _compile_missing(Threads(jobs, progress))
 
     if not parsed.quiet:
         show(f"Every kernel is ready; {compiled} had to be compiled.")
@@ -85,36 +85,27 @@ def _set_up_editor(editor: str, folder: Path, quiet: bool) -> None:
         show(f"The earlier file is kept as {done.backup}.")
 
 
-def _compile_missing(jobs: int, progress: Callable[[str, int, int], None] | None) -> int:
+def _compile_missing(threads: Threads) -> int:
     """Compile the catalogue's kernels that this machine lacks, and return how many."""
     from nodeforge.core.jit import catalogue, store
-
-    listings = catalogue.missing()
-    if not listings:
-        return 0
-
-    from joblib.externals.loky import as_completed
-
-    from nodeforge.batch import worker_setup
-
-    # numba compiles on one core, so each job is a process. Only this one answers Ctrl-C.
-    pool = worker_setup.new_pool(min(jobs, len(listings)))
+    from nodeforge.core.processes import WorkerLost, Workers
 
     # The longest signatures belong to the slowest kernels, which should start first.
-    longest_first = sorted(listings, key=len, reverse=True)
+    listings = sorted(catalogue.missing(), key=len, reverse=True)
+
+    # numba compiles on one core, so each job is a process.
     try:
-        with worker_setup.starting_workers():
-            tasks = [pool.submit(catalogue.compile_into_cache, each) for each in longest_first]
-        for done, task in enumerate(as_completed(tasks), 1):
-            task.result()
-            if progress:
-                progress("compiling", done, len(listings))
+        with contextlib.closing(Workers()) as workers:
+            compile_one = functools.partial(workers.call, catalogue.compile_into_cache)
+            threads.run("compiling", compile_one, listings)
+    except WorkerLost:
+        raise FileError(
+            "a worker crashed or was killed while it compiled. "
+            "Run again, with fewer --jobs if memory is short."
+        ) from None
     except OSError as error:
         raise FileError(
             f"{store.cache_root()}: {error.strerror}. "
             "Set NODEFORGE_CACHE to a folder that can be written."
         ) from None
-    finally:
-        # A worker that outlived the command would hold its pipes open, and its caller would wait.
-        pool.shutdown(kill_workers=True)
     return len(listings)

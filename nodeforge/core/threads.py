@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from nodeforge.arguments import require_count, require_functions
 
@@ -14,6 +14,41 @@ Progress = Callable[[str, int, int], None]
 
 _MAX_BLOCKS = 1024
 """More blocks share work out more evenly, but each costs a call from Python."""
+
+_GIANT_RATIO = 2
+"""An item this many times the size of all smaller ones together gets every job to itself."""
+
+
+class Turn(NamedTuple):
+    """Items that share the jobs, and that all end before the next turn starts."""
+
+    threads: dict[int, int]  # how many each item gets, by its index, in the order of starting
+    at_once: int
+
+
+def share_out(jobs: int, sizes: Sequence[int], most_at_once: int | None = None) -> list[Turn]:
+    """Share the jobs among files, WADs or maps of these sizes. This is the only rule for that.
+
+    The largest start first, which leaves only small ones to wait for at the end. A giant has a
+    turn alone. The rest have one together, with threads in proportion to their sizes.
+    """
+    sizes = [max(size, 1) for size in sizes]
+    largest_first = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+    total = sum(sizes)
+
+    turns = []
+    for index in largest_first:
+        if sizes[index] <= _GIANT_RATIO * (total - sizes[index]):
+            break
+        turns.append(Turn({index: jobs}, at_once=1))
+        total -= sizes[index]
+
+    rest = largest_first[len(turns) :]
+    if rest:
+        threads = {index: max(1, jobs * sizes[index] // total) for index in rest}
+        extra_threads = sum(threads.values()) - len(rest)
+        turns.append(Turn(threads, min(jobs - extra_threads, len(rest), most_at_once or jobs)))
+    return turns
 
 
 @dataclass(frozen=True)
@@ -47,23 +82,59 @@ class Threads:
 
         A thread takes `batch` items at a time, which saves time if each is very quick.
         """
-        results: Iterator[Result] = map(function, items)
-        if self.jobs > 1 and len(items) > 1:
-            from joblib import Parallel, delayed  # one thread should not pay for this import
+        results = _on_threads(self.jobs, function, items, batch, "generator")
+        return self._counting(stage, results, len(items))
 
-            pool = Parallel(
-                self.jobs,
-                backend="threading",
-                return_as="generator",
-                pre_dispatch="all",
-                batch_size=batch,
-            )
-            results = pool(delayed(function)(item) for item in items)
+    def share(
+        self,
+        stage: str,
+        function: Callable[[Item, "Threads"], Result],
+        items: Sequence[Item],
+        sizes: Sequence[int],
+        batch: int = 1,
+        most_at_once: int | None = None,
+    ) -> Iterator[tuple[int, Result]]:
+        """Call the function on each item, with the threads that `share_out` gives it.
 
+        Yield each item's index and result as it ends. An item that has a turn alone reports its
+        own progress, and the others are counted as the stage.
+        """
+        turns = share_out(self.jobs, sizes, most_at_once)
+
+        def call(share: tuple[int, int]) -> tuple[int, Result]:
+            index, jobs = share
+            return index, function(items[index], Threads(jobs))
+
+        for turn in turns:
+            shares = list(turn.threads.items())
+            if len(shares) == 1:
+                index, _ = shares[0]
+                yield index, function(items[index], self)
+            else:
+                results = _on_threads(turn.at_once, call, shares, batch, "generator_unordered")
+                yield from self._counting(stage, results, len(shares))
+
+    def _counting(self, stage: str, results: Iterator[Result], total: int) -> Iterator[Result]:
         for done, result in enumerate(results, 1):
             if self.progress and stage:
-                self.progress(stage, done, len(items))
+                self.progress(stage, done, total)
             yield result
+
+
+def _on_threads(
+    jobs: int, function: Callable[[Item], Result], items: Sequence[Item], batch: int, order: str
+) -> Iterator[Result]:
+    """Yield the function's results, in the `order` that joblib knows by that name."""
+    if jobs == 1 or len(items) <= 1:
+        yield from map(function, items)
+        return
+
+    from joblib import Parallel, delayed  # one thread should not pay for this import
+
+    pool = Parallel(
+        jobs, backend="threading", return_as=order, pre_dispatch="all", batch_size=batch
+    )
+    yield from pool(delayed(function)(item) for item in items)
 
 
 def threads_for(jobs: int | None, progress: Progress | None = None) -> Threads:

@@ -1,38 +1,38 @@
 """Making a folder of generated maps, afresh or again from its manifest."""
 
+import contextlib
 import hashlib
 import itertools
-import json
 import numbers
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from nodeforge.arguments import one_or_several, require_count, require_type
 from nodeforge.containers.disk import write_file
+from nodeforge.core.processes import WorkerLost, Workers
 from nodeforge.core.threads import Progress, Threads, threads_for
 from nodeforge.doom.formats.source_maps import source_lumps
 from nodeforge.doom.formats.wad import Wad, write_wad
 from nodeforge.doom.pipeline.wad import build_wad
-from nodeforge.errors import MapError
-from nodeforge.generator.manifest import (
-    MANIFEST_NAME,
-    MANIFEST_VERSION,
-    Entry,
-    Manifest,
-    Recipe,
-    read_manifest,
-)
+from nodeforge.errors import FileError, MapError
+from nodeforge.generator.manifest import MANIFEST_NAME, Entry, Manifest, Recipe, read_manifest
 from nodeforge.generator.maps import new_map
-from nodeforge.generator.spread import spread
+from nodeforge.generator.shelf import Shelf
 from nodeforge.options import Family, MapFormatName, NodesChoice, Options, RejectChoice
 from nodeforge.reports import FileReport
-from nodeforge.version import VERSION
 
 # The fields of a build's report that the manifest keeps.
 _FIGURES = ("nodes", "segs", "subsectors", "mean_depth", "visible_pairs")
+
+# A worker takes about as long to start as this many lines take to make.
+_LINES_PER_PROCESS = 15_000
+
+# Lines in the making at once. More would use more cores on huge maps, and more memory.
+_MAX_LINES_AT_ONCE = 4_000_000
 
 
 def generate(
@@ -70,8 +70,8 @@ def generate(
         Recipe(name, size, map_seed, format, fractions, node_format, reject)
         for name, size, map_seed, node_format in combinations
     ]
-    names = [recipe.file_name for recipe in recipes]
-    return _make_all(Path(folder), recipes, names, threads_for(jobs, progress))
+    names = {recipe: recipe.file_name for recipe in recipes}
+    return _fill(Path(folder), names, threads_for(jobs, progress))
 
 
 def regenerate(
@@ -85,12 +85,17 @@ def regenerate(
     recipes = [Recipe(**entry["recipe"]) for entry in old_entries]
 
     # A file keeps the name that it had, if that is one which its recipe could have given it.
-    names = [
-        recipe.long_file_name if old["file"] == recipe.long_file_name else recipe.file_name
+    names = {
+        recipe: recipe.long_file_name if old["file"] == recipe.long_file_name else recipe.file_name
         for old, recipe in zip(old_entries, recipes, strict=True)
-    ]
-    made = _make_all(Path(folder), recipes, names, threads_for(jobs), spared=Path(manifest))
-    new_entries = {Recipe(**entry["recipe"]).essence: entry for entry in made["files"]}
+    }
+
+    own_manifest = Path(folder, MANIFEST_NAME)
+    if os.path.exists(own_manifest) and own_manifest.samefile(manifest):
+        made = _restore(Path(folder), names, old_entries, threads_for(jobs))
+    else:
+        made = _fill(Path(folder), names, threads_for(jobs))["files"]
+    new_entries = {Recipe(**entry["recipe"]).essence: entry for entry in made}
 
     differences = []
     for old, recipe in zip(old_entries, recipes, strict=True):
@@ -105,55 +110,76 @@ def regenerate(
     return differences
 
 
+def _fill(folder: Path, names: Mapping[Recipe, str], threads: Threads) -> Manifest:
+    """Write each recipe's file and list it. Return the folder's manifest."""
+    shelf = Shelf(folder, names)
+    try:
+        with contextlib.closing(_make_all(list(names), threads)) as made:
+            for recipe, data, entry in made:
+                shelf.add(recipe, data, entry)
+    finally:
+        shelf.save()  # a failure or Ctrl-C keeps the maps that were finished
+    return shelf.manifest
+
+
+def _restore(
+    folder: Path, names: Mapping[Recipe, str], listed: Sequence[Entry], threads: Threads
+) -> list[Entry]:
+    """Make a folder's files again from its own manifest, and return what they would be listed as.
+
+    That manifest is kept for its hashes. So it stays, and only files that match it are written.
+    """
+    hashes = {entry["file"]: entry["sha256"] for entry in listed}
+
+    entries = []
+    with contextlib.closing(_make_all(list(names), threads)) as made:
+        for recipe, data, entry in made:
+            if hashes.get(names[recipe]) == entry["sha256"]:
+                write_file(folder / names[recipe], [data])
+            entries.append(entry)
+    return entries
+
+
 def _make_all(
-    folder: Path,
-    recipes: Sequence[Recipe],
-    names: Sequence[str],
-    threads: Threads,
-    spared: Path | None = None,
-) -> Manifest:
-    """Write each recipe's file, and then the folder's manifest, unless that is `spared`."""
-    path = folder / MANIFEST_NAME
-    entries = {}
-    if path.exists():
-        entries = {entry["file"]: entry for entry in read_manifest(path)}
+    recipes: Sequence[Recipe], threads: Threads
+) -> Generator[tuple[Recipe, bytes, Entry], None, None]:
+    """Yield each recipe with its WAD and its entry, as they are made.
 
-    name_of = _settle_names(recipes, names, entries)
+    Two thirds of a map's time goes to drawing it, in Python, so threads would only wait for the
+    GIL. This process makes one map at a time, and workers make the others.
+    """
+    making_here = threading.Lock()
 
-    def keep(recipe: Recipe, made: tuple[bytes, Entry]) -> Entry:
-        data, entry = made
-        write_file(folder / name_of[recipe], [data])
-        return {"file": name_of[recipe], **entry}
+    def make(recipe: Recipe, share: Threads) -> tuple[bytes, Entry]:
+        share = Threads(share.jobs)  # progress counts only files
+        if making_here.acquire(blocking=False):
+            try:
+                return _make(recipe, share)
+            finally:
+                making_here.release()
 
-    for entry in spread(list(name_of), _make, keep, threads):
-        entries[entry["file"]] = entry
+        try:
+            return workers.call(_make, recipe, share)
+        except WorkerLost:
+            raise FileError(
+                f"{recipe.file_name}: its worker crashed or was killed. "
+                "Run again, with fewer --jobs if memory is short."
+            ) from None
 
-    manifest = {
-        "nodeforge_manifest": MANIFEST_VERSION,
-        "builder": VERSION,
-        "files": list(entries.values()),
-    }
-
-    # Writing over the manifest that is being verified would lose the hashes that it is kept for.
-    is_spared = spared is not None and path.exists() and path.samefile(spared)
-    if not is_spared:
-        write_file(path, [json.dumps(manifest, indent=1).encode(), b"\n"])
-    return manifest
+    sizes = [recipe.lines for recipe in recipes]
+    with contextlib.closing(Workers()) as workers:
+        results = threads.share("", make, recipes, sizes, most_at_once=most_processes(sizes))
+        for done, (index, (data, entry)) in enumerate(results, 1):
+            yield recipes[index], data, entry
+            if threads.progress:
+                threads.progress("files", done, len(recipes))
 
 
-def _settle_names(
-    recipes: Sequence[Recipe], names: Sequence[str], entries: dict[str, Entry]
-) -> dict[Recipe, str]:
-    """Give each recipe the name that it asks for, or its long one if another recipe has that."""
-    owners = {name: Recipe(**entry["recipe"]).essence for name, entry in entries.items()}
-
-    name_of = {}
-    for recipe, name in zip(recipes, names, strict=True):
-        has_long_name = owners.get(recipe.long_file_name) == recipe.essence
-        is_taken = owners.get(name, recipe.essence) != recipe.essence
-        name_of[recipe] = recipe.long_file_name if has_long_name or is_taken else name
-        owners[name_of[recipe]] = recipe.essence
-    return name_of
+def most_processes(sizes: Sequence[int]) -> int:
+    """Return how many processes are worth using for maps of so many lines, this one included."""
+    worth_starting = sum(sizes) // _LINES_PER_PROCESS
+    fit_in_memory = _MAX_LINES_AT_ONCE // max(sizes, default=1)
+    return max(1, min(worth_starting, fit_in_memory))
 
 
 def _make(recipe: Recipe, threads: Threads) -> tuple[bytes, Entry]:

@@ -14,6 +14,7 @@ import pytest
 
 from nodeforge.cli import editors
 from nodeforge.errors import FileError
+from tests.support.interrupting import INTERRUPTED, interrupt_starting_workers
 
 KERNELS = """
 from nodeforge.core.jit import kernel
@@ -97,12 +98,17 @@ def test_it_compiles_only_what_is_missing_and_shows_a_bar_on_a_terminal():
 def test_ctrl_c_gives_one_message_and_the_next_run_finishes():
     # A worker that imports the kernels says so, and then stalls.
     stall = """
-import multiprocessing, pathlib, time
-if multiprocessing.current_process().name != "MainProcess":
-    pathlib.Path("started" + multiprocessing.current_process().name).touch()
+import os, pathlib, time
+if os.getpid() != os.getsid(0):  # the command leads its session
+    pathlib.Path(f"started{os.getpid()}").touch()
     time.sleep(60)
 """
     Path("tiny.py").write_text(KERNELS + stall)
+
+    # Many more kernels are still waiting for a worker when Ctrl-C comes.
+    catalogue = Path("catalogue.jsonl").read_text()
+    Path("catalogue.jsonl").write_text(catalogue * 20)
+
     with subprocess.Popen(command("-j", 2), stderr=subprocess.PIPE, start_new_session=True) as run:
         deadline = time.monotonic() + 50
         while len(list(Path().glob("started*"))) < 2 and time.monotonic() < deadline:
@@ -114,7 +120,13 @@ if multiprocessing.current_process().name != "MainProcess":
     assert said.splitlines() == ["interrupted: every file is either finished or as it was."]
 
     Path("tiny.py").write_text(KERNELS)
+    Path("catalogue.jsonl").write_text(catalogue)
     assert "2 had to be compiled" in setup("-j", 2).stdout
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it signals a process group")
+def test_ctrl_c_gives_one_message_while_workers_start():
+    assert interrupt_starting_workers(command("-j", 2), Path()) == INTERRUPTED
 
 
 def test_a_cache_that_cannot_be_written_gets_one_message():

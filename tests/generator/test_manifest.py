@@ -7,7 +7,7 @@ import pytest
 
 from nodeforge import generate, regenerate
 from nodeforge.errors import NodeforgeError
-from nodeforge.generator import spread
+from nodeforge.generator import corpus
 from tests.support.wads import command
 
 
@@ -54,8 +54,8 @@ def test_recipes_that_differ_only_in_reject_get_a_file_each(tmp_path):
 
 
 def test_workers_make_the_same_corpus_and_print_nothing(tmp_path):
-    alone = generate(tmp_path / "a", lines=4000, count=8, jobs=1)
-    assert spread.process_count([spread.Recipe(**e["recipe"]) for e in alone["files"]], 2) == 2
+    generate(tmp_path / "a", lines=4000, count=8, jobs=1)
+    assert corpus.most_processes([4000] * 8) == 2
 
     done = command("generate", "-o", tmp_path / "b", "--lines", 4000, "--count", 8, "--jobs", 2)
 
