@@ -13,8 +13,8 @@ from nodeforge.doom.checks.fit import is_built_for
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.sectors import open_ends, unsound_sectors
 from nodeforge.doom.checks.sight_lines import MAX_PAIRS, search_with_rays
-from nodeforge.doom.formats.binary import MAP_FORMATS
 from nodeforge.doom.formats.blockmap import read_blockmap
+from nodeforge.doom.formats.map_records import MAP_FORMATS
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import main_format, second_format
 from nodeforge.doom.formats.read_nodes import read_tree

@@ -6,7 +6,7 @@ from nodeforge.core.arrays import NONE
 from nodeforge.core.findings import Description, findings
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.positions import position
-from nodeforge.doom.formats.binary import MAP_FORMATS
+from nodeforge.doom.formats.map_records import MAP_FORMATS
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.records import records
 from nodeforge.doom.model.level import Level

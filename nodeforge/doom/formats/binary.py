@@ -1,108 +1,20 @@
-"""The binary map formats. Each is a row of record layouts, naming only the fields we need."""
-
-from typing import Any, NamedTuple
+"""Reading a map in one of the binary formats."""
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Buffer, Indices
-from nodeforge.doom.formats import node_records
+from nodeforge.core.arrays import Buffer, Indices
 from nodeforge.doom.formats.effects import read_effects
+from nodeforge.doom.formats.lump_contents import linedef_misfit
+from nodeforge.doom.formats.map_records import MAP_FORMATS, NO_SIDEDEF, MapFormat, psx_layout
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.records import Layout, Records, has_field, points_of, records
 from nodeforge.doom.formats.references import resolve_lines
 from nodeforge.doom.model.effects import DOOM64_BLIND_SECTOR
 from nodeforge.doom.model.level import Actions, Level, Points, Sectors, Things
+from nodeforge.errors import MapError
 
-_NO_SIDEDEF = 0xFFFF
-
-
-class MapFormat(NamedTuple):
-    vertex: Layout
-    linedef: Layout
-    sidedef: Layout
-    sector: Layout
-    thing: Layout
-
-
-def _layout(size: int, **fields: tuple[str, int]) -> Layout:
-    """Make a record of `size` bytes from each field's type code and byte offset."""
-    spec: Any = {
-        "names": list(fields),
-        "formats": [code for code, _ in fields.values()],
-        "offsets": [offset for _, offset in fields.values()],
-        "itemsize": size,
-    }
-    layout: Layout = np.dtype(spec)
-    return layout
-
-
-def _u16(offset: int) -> tuple[str, int]:
-    return "<u2", offset
-
-
-def _i16(offset: int) -> tuple[str, int]:
-    return "<i2", offset
-
-
-_ENDS = {"v1": _u16(0), "v2": _u16(2)}
-_HEIGHTS = {"floor": _i16(0), "ceiling": _i16(2)}
-
-# These sidedefs give their textures by number, and so are shorter.
-_NUMBERED_SIDEDEF = _layout(12, sector=_u16(10))
-
-_DOOM = MapFormat(
-    vertex=node_records.WHOLE_VERTEX.dtype,
-    linedef=_layout(
-        14, **_ENDS, flags=_u16(4), special=_u16(6), tag=_u16(8), front=_u16(10), back=_u16(12)
-    ),
-    # The lower texture's name is read as one number, which is quicker to compare.
-    sidedef=_layout(30, lower=("<u8", 12), middle=("S1", 20), sector=_u16(28)),
-    sector=_layout(26, **_HEIGHTS, special=_u16(22), tag=_u16(24)),
-    thing=_layout(10, x=_i16(0), y=_i16(2), angle=_i16(4), type=_u16(6)),
-)
-_HEXEN = _DOOM._replace(
-    linedef=_layout(
-        16,
-        **_ENDS,
-        flags=_u16(4),
-        special=("u1", 6),
-        arg0=("u1", 7),
-        arg1=("u1", 8),
-        args=("5u1", 7),  # all five arguments, the two above among them
-        front=_u16(12),
-        back=_u16(14),
-    ),
-    thing=_layout(20, x=_i16(2), y=_i16(4), angle=_i16(8), type=_u16(10)),
-)
-_PSX = _DOOM._replace(
-    vertex=node_records.FIXED_VERTEX.dtype, sector=_layout(28, **_HEIGHTS, special=_u16(22))
-)
-_PSX_FINAL = _PSX._replace(
-    sidedef=_NUMBERED_SIDEDEF, sector=_layout(16, **_HEIGHTS, special=_u16(10))
-)
-_DOOM64 = MapFormat(
-    vertex=node_records.FIXED_VERTEX.dtype,
-    linedef=_layout(
-        16,
-        **_ENDS,
-        doom64_flags=("<i4", 4),
-        special=_u16(8),
-        tag=_u16(10),
-        front=_u16(12),
-        back=_u16(14),
-    ),
-    sidedef=_NUMBERED_SIDEDEF,
-    sector=_layout(24, **_HEIGHTS, special=_u16(18)),
-    thing=_layout(14, x=_i16(0), y=_i16(2), angle=_i16(6), type=_u16(8)),
-)
-
-MAP_FORMATS = {
-    "doom": _DOOM,
-    "hexen": _HEXEN,
-    "psx": _PSX,
-    "psx-final": _PSX_FINAL,
-    "doom64": _DOOM64,
-}
+_SHORT_LINEDEF = MAP_FORMATS["doom"].linedef.itemsize
+_LONG_LINEDEF = MAP_FORMATS["hexen"].linedef.itemsize
 
 
 def vertex_size(source: MapLumps) -> int:
@@ -124,6 +36,8 @@ def read_binary_level(source: MapLumps) -> Level | None:
         return None
 
     source.require("VERTEXES", "SIDEDEFS", "SECTORS")
+    _require_own_linedefs(source, layout.linedef.itemsize)
+
     vertices = read_points(source.data("VERTEXES"), layout.vertex)
     sectors = records(source.data("SECTORS"), layout.sector)
     sidedefs = records(source.data("SIDEDEFS"), layout.sidedef)
@@ -135,7 +49,7 @@ def read_binary_level(source: MapLumps) -> Level | None:
         sides=(linedefs["front"], linedefs["back"]),
         side_sectors=sidedefs["sector"],
         sector_count=len(sectors),
-        no_sidedef=_NO_SIDEDEF,
+        no_sidedef=NO_SIDEDEF,
     )
     warnings += _partial_records(source, layout)
     actions = Actions(*[_column(linedefs, name) for name in Actions._fields])
@@ -155,30 +69,30 @@ def read_binary_level(source: MapLumps) -> Level | None:
 
 def layout_of(source: MapLumps) -> MapFormat:
     """Return the record layouts of a map."""
-    if source.format != "psx":
-        return MAP_FORMATS[source.format]
-
-    # Nothing marks Final Doom's records on the PSX, so take the layouts that fit better.
-    return min(_PSX, _PSX_FINAL, key=lambda layout: _misfit(source, layout))
+    return psx_layout(source.data) if source.format == "psx" else MAP_FORMATS[source.format]
 
 
-def _misfit(source: MapLumps, layout: MapFormat) -> tuple[int, int]:
-    """Measure how badly the layouts fit: first by faults, then by sidedefs too many or few."""
-    sidedef_data = source.data("SIDEDEFS")
-    side_sectors = records(sidedef_data, layout.sidedef)["sector"]
-    sidedef_count, spare_sidedef_bytes = divmod(len(sidedef_data), layout.sidedef.itemsize)
-    sector_count, spare_sector_bytes = divmod(len(source.data("SECTORS")), layout.sector.itemsize)
+def _require_own_linedefs(source: MapLumps, size: int) -> None:
+    """Refuse a map whose linedefs are of another format than its lumps' names say."""
+    linedefs = source.data("LINEDEFS")
+    vertexes = source.data("VERTEXES")
+    other_size = _LONG_LINEDEF if size == _SHORT_LINEDEF else _SHORT_LINEDEF
+    if len(linedefs) % other_size:
+        return
 
-    linedefs = records(source.data("LINEDEFS"), layout.linedef)
-    last_front = _side_column(linedefs, "front").max(initial=0)
-    last_back = _side_column(linedefs, "back").max(initial=0)
-    sidedefs_needed = int(max(last_front, last_back)) + 1
+    fits_other = not any(linedef_misfit(linedefs, vertexes, other_size))
+    if not fits_other or not any(linedef_misfit(linedefs, vertexes, size)):
+        return
 
-    faults = spare_sidedef_bytes + spare_sector_bytes
-    faults += int((side_sectors >= sector_count).sum())
-    if sidedefs_needed > sidedef_count:
-        faults += 1
-    return faults, abs(sidedef_count - sidedefs_needed)
+    if size == _SHORT_LINEDEF:
+        raise MapError(
+            "its linedefs are Hexen's or Doom 64's, but it has no BEHAVIOR, nor LIGHTS and "
+            "MACROS. Save the map again from your editor."
+        )
+    raise MapError(
+        f"its linedefs are Doom's, but it has the lumps of a {source.format} map. "
+        "Remove those lumps, or save the map again from your editor."
+    )
 
 
 def _partial_records(source: MapLumps, layout: MapFormat) -> list[str]:
@@ -222,9 +136,3 @@ def _column(table: Records, name: str) -> Indices:
     if not has_field(table.dtype, name):
         return np.zeros(len(table), np.int32)
     return table[name].astype(np.int32)
-
-
-def _side_column(linedefs: Records, name: str) -> Indices:
-    """Copy out the front or back sidedef numbers, with NONE where a line has no such side."""
-    sides = linedefs[name].astype(np.int32)
-    return np.where(sides == _NO_SIDEDEF, NONE, sides)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import Flags, Indices, Wide
-from nodeforge.doom.formats.binary import MAP_FORMATS
+from nodeforge.doom.formats.map_records import MAP_FORMATS
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.records import records
 

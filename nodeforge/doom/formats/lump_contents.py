@@ -54,10 +54,10 @@ def _could_be_blockmap(data: Buffer) -> bool:
 
 def has_long_linedefs(linedefs: Buffer, vertexes: Buffer) -> bool:
     """Tell whether LINEDEFS reads better in the 16 bytes of Hexen and Doom 64 than in Doom's 14."""
-    return _misfit(linedefs, vertexes, 16) < _misfit(linedefs, vertexes, 14)
+    return linedef_misfit(linedefs, vertexes, 16) < linedef_misfit(linedefs, vertexes, 14)
 
 
-def _misfit(linedefs: Buffer, vertexes: Buffer, size: int) -> tuple[bool, int]:
+def linedef_misfit(linedefs: Buffer, vertexes: Buffer, size: int) -> tuple[bool, int]:
     """Return whether bytes are left over, and how many lines lack a vertex or have no length."""
     count, left_over = divmod(len(linedefs), size)
     words = np.frombuffer(linedefs, "<u2", count * size // 2).reshape(count, size // 2)

@@ -7,11 +7,11 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
 from nodeforge.doom.formats.gl_runs import end_of_gl, sorted_out
 from nodeforge.doom.formats.lump_names import BINARY_LUMPS, GL_LUMPS, renamed
+from nodeforge.doom.formats.map_records import has_psx_records
 from nodeforge.doom.formats.map_runs import Run, binary_run
 from nodeforge.doom.model.lump import TEN_LUMPS, Lump, new_lump
 from nodeforge.errors import MapError
 
-_PSX_SECTOR_SIZES = (28, 16)  # in Doom and in Final Doom
 _BYTES_COMPARED_AT_ONCE = 1 << 20  # more would copy more at a time, and less would loop longer
 
 
@@ -29,7 +29,6 @@ class MapLumps:
     strangers: Sequence[Lump] = ()  # lumps in the run that are not the map's, duplicates too
     misnamed: Mapping[str, str] = field(default_factory=dict)  # wrong names, by the right ones
     gl_damage: str = ""  # what is wrong with the GL group, if anything
-    before_psx_end: bool = False  # ENDOFWAD follows it, as in a PSX map's file
 
     @property
     def name(self) -> str:
@@ -42,19 +41,14 @@ class MapLumps:
 
     @cached
     def format(self) -> str:
-        """The map's format, told by the lumps that only that format has."""
+        """The map's format, told by the lumps that only that format has, or by its records."""
         if "TEXTMAP" in self.own:
             return "udmf"
         if "BEHAVIOR" in self.own:
             return "hexen"
         if "LIGHTS" in self.own and "MACROS" in self.own:
             return "doom64"
-        return "psx" if "LEAFS" in self.own or self._is_psx_without_leafs() else "doom"
-
-    def _is_psx_without_leafs(self) -> bool:
-        sector_bytes = len(self.data("SECTORS"))
-        has_psx_sectors = any(sector_bytes % size == 0 for size in _PSX_SECTOR_SIZES)
-        return self.before_psx_end and has_psx_sectors
+        return "psx" if "LEAFS" in self.own or has_psx_records(self.data) else "doom"
 
     @property
     def is_console(self) -> bool:
@@ -123,7 +117,6 @@ def _with_gl(
         lumps=lumps[marker:end],
         strangers=group.strangers,
         gl_damage=group.damage,
-        before_psx_end=end < len(lumps) and lumps[end].name == "ENDOFWAD",
     )
 
 
@@ -223,5 +216,4 @@ def assemble(
         lumps=lumps,
         alias=source.alias,
         strangers=source.strangers,
-        before_psx_end=source.before_psx_end,
     )

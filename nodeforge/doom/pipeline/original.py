@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
 from nodeforge.doom.checks.fit import is_built_for
-from nodeforge.doom.formats.binary import MAP_FORMATS, read_points, vertex_size
+from nodeforge.doom.formats.binary import read_points, vertex_size
 from nodeforge.doom.formats.blockmap import StoredBlockmap, read_blockmap
+from nodeforge.doom.formats.map_records import MAP_FORMATS
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.formats.read_nodes import StoredTree

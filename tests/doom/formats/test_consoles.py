@@ -232,3 +232,47 @@ def test_freedoom_2_builds_for_consoles_unless_its_own_lumps_are_too_large(kind,
             assert not report.cause, source.name
             assert max(edge_counts(result)) <= most
             assert not faults(result), source.name
+
+
+def row_of_rooms(count, shift=0.0):
+    sketch = Sketch().thing(32, 32)
+    for room in range(count):
+        sketch.box(128 * room + shift, shift, 128 * room + 64 + shift, 64 + shift, room)
+    return sketch
+
+
+@pytest.mark.parametrize("kind", ["psx", "psx-final"])
+@pytest.mark.parametrize("rooms", [1, 2, 13, 26])  # 13 sectors have the bytes of 14 or 8 of Doom's
+@pytest.mark.parametrize("shift", [0.0, 0.25])
+def test_a_psx_map_before_its_first_build_keeps_every_vertex(kind, rooms, shift):
+    bare = row_of_rooms(rooms, shift).lumps(kind, LEAFS=None)
+    lumps, report = rebuild(bare)
+
+    assert (report.status, report.map_format) == ("built", "psx")
+    assert dict(lumps)["VERTEXES"].startswith(dict(bare)["VERTEXES"])
+
+
+@pytest.mark.parametrize("rooms", [1, 8, 14])
+@pytest.mark.parametrize("after", [[], [("ENDOFWAD", b"")]])
+def test_a_doom_map_with_many_old_split_vertices_is_no_psx_map(rooms, after):
+    bare = row_of_rooms(rooms).lumps()
+    with_splits = replaced(bare, VERTEXES=dict(bare)["VERTEXES"] * 3)
+    assert rebuild([*with_splits, *after])[1].map_format == "doom"
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "named"),
+    [
+        ("hexen", {"BEHAVIOR": None}, "BEHAVIOR"),
+        ("doom64", {"LIGHTS": None, "MACROS": None}, "Doom 64"),
+        ("doom64", {"LEAFS": None, "LIGHTS": None, "MACROS": None}, "Doom 64"),
+        ("doom", {"BEHAVIOR": b"ACS"}, "hexen"),
+    ],
+)
+@pytest.mark.parametrize("rooms", [1, 2, 7])
+def test_a_map_whose_records_belie_its_lumps_is_refused_whole(kind, changes, named, rooms):
+    bare = row_of_rooms(rooms).lumps(kind, **changes)
+    lumps, report = rebuild(bare)
+
+    assert report.status == "failed" and named in report.cause
+    assert lumps == bare
