@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 from nodeforge.arguments import require_choice, require_paths, require_type
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
@@ -65,20 +65,9 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "polyobjects": get_args(PolyobjectNumbers),
 }
 
+# Naming any value of these differs from naming none, so their default is None.
+_MAY_BE_NONE = ("blockmap_style", "reject_padding")
 _SWITCHES = ("gwa", "pvs", "repair", "effects", "floors")
-
-
-class _Default(str):
-    """An option's default, where it matters whether the user named that very value."""
-
-
-_EXACT = cast(BlockmapStyle, _Default("exact"))
-_ZERO = cast(RejectPadding, _Default("zero"))
-
-
-def is_named(value: str) -> bool:
-    """Tell whether the user gave an option this value, and did not leave it at its `_Default`."""
-    return not isinstance(value, _Default)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,9 +87,9 @@ class Options:
     repair: bool = False
     effects: bool = False
     floors: bool = False
-    blockmap_style: BlockmapStyle = _EXACT
+    blockmap_style: BlockmapStyle | None = None
     polyobjects: PolyobjectNumbers = "auto"
-    reject_padding: RejectPadding = _ZERO
+    reject_padding: RejectPadding | None = None
     trim: str | Iterable[Trim] = ()  # such as "lines,zero"; it is held as a tuple
 
     def __post_init__(self) -> None:
@@ -108,11 +97,6 @@ class Options:
         _require_known_values(self)
         _require_target_loads_formats(self)
         _require_options_agree(self)
-
-    def __str__(self) -> str:
-        """Describe all that decides the output, which resume compares from run to run."""
-        unnamed = [name for name in CHOICES if not is_named(getattr(self, name))]
-        return f"{self!r}, with {unnamed} not named"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +127,9 @@ def _savings(trim: str | Iterable[str]) -> tuple[str, ...]:
 def _require_known_values(options: Options) -> None:
     """Refuse a value that its option does not take."""
     for name, choices in CHOICES.items():
-        require_choice(name, getattr(options, name), choices)
+        value = getattr(options, name)
+        if value is not None or name not in _MAY_BE_NONE:
+            require_choice(name, value, choices)
 
     # Any text would count as True, even "no".
     for name in _SWITCHES:
@@ -196,10 +182,10 @@ def _require_options_agree(options: Options) -> None:
         raise UsageError("vanilla engines cannot play an empty blockmap.")
 
 
-def blockmap_style_of(options: Options) -> BlockmapStyle:
+def blockmap_style_of(options: Options) -> BlockmapStyle | None:
     """Return the style to build. A trimmed BLOCKMAP is the smallest, unless a style is named."""
     trims_blockmap = "lines" in options.trim or "zero" in options.trim
-    if trims_blockmap and not is_named(options.blockmap_style):
+    if trims_blockmap and options.blockmap_style is None:
         return "smallest"
     return options.blockmap_style
 

@@ -6,7 +6,7 @@ import dataclasses
 from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_maps_argument
 from nodeforge.cli.console import FAILED, progress_bar
 from nodeforge.cli.summary import Printer, is_brief
-from nodeforge.options import CHOICES, TRIMS, Options, is_named
+from nodeforge.options import CHOICES, TRIMS, Options
 
 HELP = "rebuild the maps in WADs, archives and folders"
 EXAMPLES = """\
@@ -70,7 +70,7 @@ def _add_map_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             "--" + name.replace("_", "-"),
             choices=choices,
-            type=_lower_case,
+            type=str.lower,
             default=getattr(Options, name),
             help=_CHOICE_HELP[name],
         )
@@ -108,11 +108,6 @@ def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
         help="Copy the files or folders that match, without examining them. May be repeated.",
     )
     add_batch_arguments(parser)
-
-
-def _lower_case(value: str) -> str:
-    """Forgive capitals. argparse passes the default through here too, and it must stay one."""
-    return value.lower() if is_named(value) else value
 
 
 def run(parsed: argparse.Namespace) -> int:

@@ -12,6 +12,15 @@ from tests.releases import interface
 from tests.releases.interface import RELEASES, Json, find_breaks
 
 
+# Each of these was broken on purpose, and has its upgrade step in CHANGELOG.md.
+UPGRADES = {
+    "/parameters/blockmap_style/default: was \"'exact'\", is 'None'",
+    "/parameters/reject_padding/default: was \"'zero'\", is 'None'",
+    "/flags/--blockmap-style/default: was \"'exact'\", is 'None'",
+    "/flags/--reject-padding/default: was \"'zero'\", is 'None'",
+}
+
+
 def each_pin(section: str) -> pytest.MarkDecorator:
     """Run a test once for each entry in this section of each release's interface.json."""
     cases = [
@@ -31,7 +40,7 @@ def test_a_public_name_keeps_its_parameters_fields_and_bases(
     release: Path, name: str, pinned: Json
 ) -> None:
     assert name in nodeforge.__all__
-    assert find_breaks(pinned, interface.describe_name(name)) == []
+    assert set(find_breaks(pinned, interface.describe_name(name))) <= UPGRADES
 
 
 @each_pin("members")
@@ -43,7 +52,7 @@ def test_a_class_keeps_its_documented_members(release: Path, name: str, pinned: 
 
 @each_pin("commands")
 def test_a_command_keeps_its_flags_and_choices(release: Path, name: str, pinned: Json) -> None:
-    assert find_breaks(pinned, interface.describe_commands()[name]) == []
+    assert set(find_breaks(pinned, interface.describe_commands()[name])) <= UPGRADES
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

@@ -80,12 +80,12 @@ def _no_worse(
     if not lost:
         return None
 
-    if choice in ("auto", "regular") and blockmap_style_of(options) == "exact":
+    if choice in ("auto", "regular") and blockmap_style_of(options) in (None, "exact"):
         smallest = _smallest_that_fits(original, options)
         if smallest is not None and not loss(original, smallest.shape):
             return smallest
 
-    is_named = choice != "auto" or options.blockmap_style != "exact"
+    is_named = choice != "auto" or options.blockmap_style not in (None, "exact")
     if is_named and was_built:
         text = f"the new BLOCKMAP loses {lost}, which the old one had. Use --blockmap keep."
         return new._replace(notes=new.notes + change(text))
@@ -128,7 +128,7 @@ def _as_chosen(
 
     # Some styles place the grid by every vertex that an engine would load.
     vertices = take(level.vertices, slice(vertex_count))
-    style = blockmap_style_of(options)
+    style = blockmap_style_of(options) or "exact"
     blockmap = _trimmed(original, options, style, vertices)
 
     if options.blockmap == "auto" and style == "exact" and _just_misses_vanilla(blockmap):

@@ -7,7 +7,7 @@ from nodeforge.doom.model.limits import MAX_TABLE, reject_size
 from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
 from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.padding import PADDING_NAMES
-from nodeforge.options import Options, Preferences, is_named
+from nodeforge.options import Options, Preferences
 
 
 class Plan(NamedTuple):
@@ -38,7 +38,7 @@ def plan_rebuild(original: Original, options: Options, has_rmb_rules: bool) -> P
         reject = "absent"
 
     notes = NO_NOTES
-    if reject == "keep" and is_named(options.reject_padding) and _can_be_padded(original):
+    if reject == "keep" and options.reject_padding and _can_be_padded(original):
         reject, notes = plan_padding(options)
 
     return Plan(options, blockmap, reject, options, notes)
@@ -62,7 +62,7 @@ def _can_be_padded(original: Original) -> bool:
 
 def plan_padding(options: Options) -> tuple[str, Notes]:
     """Return the plan's choice for a short REJECT, and what to tell the user."""
-    padding = options.reject_padding
+    padding = options.reject_padding or "zero"
     if padding == "none":
         return "leave", notice("REJECT is short, and is left so.")
 

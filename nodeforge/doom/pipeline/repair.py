@@ -23,7 +23,7 @@ from nodeforge.doom.pipeline.original import Original
 from nodeforge.doom.pipeline.plan import Plan, plan_padding
 from nodeforge.doom.pipeline.stored_trees import NodeLumps
 from nodeforge.errors import LumpError
-from nodeforge.options import BlockmapStyle, GlChoice, Options, blockmap_style_of, is_named
+from nodeforge.options import BlockmapStyle, GlChoice, Options, blockmap_style_of
 
 # Vanilla and the consoles. Every port builds an empty BLOCKMAP and pads a short REJECT itself.
 _NOT_PORTS = {engine.name for engine in ENGINES if not engine.builds}
@@ -141,8 +141,8 @@ def _choose_style(
     the user named a style, a smaller one is taken if only that lets vanilla load the map.
     """
     styles: list[BlockmapStyle] = ["boom", "exact", "smallest"]
-    if is_named(blockmap_style_of(options)):
-        styles = [blockmap_style_of(options)]
+    if named := blockmap_style_of(options):
+        styles = [named]
 
     name = {"auto": "regular", "empty": ""}.get(options.blockmap, options.blockmap)
     facts = facts._replace(blockmap=name)
@@ -173,7 +173,7 @@ def _plan_reject(
         return "leave", NO_NOTES
 
     # Which padding the demos were recorded with is something that only the user can know.
-    if has_demos and not is_named(options.reject_padding):
+    if has_demos and not options.reject_padding:
         return "leave", warning(
             "REJECT is short, but is left alone: padding it could desync the demos. "
             "If they are vanilla demos, --reject-padding prboom keeps them in sync."
