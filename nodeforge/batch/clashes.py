@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
-from nodeforge.batch.plan import LOCK_NAME, STATE_NAME, AnyPath, Plan
+from nodeforge.batch.plan import STATE_NAME, AnyPath, Plan
 from nodeforge.batch.task import Task
 from nodeforge.containers.disk import read_start
+from nodeforge.containers.locks import LOCK_NAME
 from nodeforge.errors import FileError, UsageError
 from nodeforge.options import Options
 

@@ -11,13 +11,12 @@ from nodeforge.batch.task import (
     FileResult,
     Outcome,
     Result,
-    Stamp,
     Task,
     Work,
     WorkerSettings,
-    stamp,
 )
 from nodeforge.batch.workers import FileWorkers, run_on_cluster
+from nodeforge.containers.disk import Stamp, stamp
 from nodeforge.errors import FileError, UsageError
 
 # A longer wait suits a slow network, but delays the message about a wrong address.

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from nodeforge.batch.archive import Chunks, Walk
 from nodeforge.batch.companions import beside_rmb, gwa_source, gwa_target, rmb_path, uses_rmb
+from nodeforge.batch.earlier import EarlierOutput, kept_output
 from nodeforge.batch.kinds import is_textmap, kind_of_file
-from nodeforge.batch.plan import settle_pair
+from nodeforge.batch.plan import settle_outputs
 from nodeforge.batch.task import FileResult, Settings, Task
 from nodeforge.containers.disk import (
     WriteError,
@@ -17,6 +18,7 @@ from nodeforge.containers.disk import (
     copy_file,
     digest_of,
     file_digest,
+    is_same_file,
     read_companion,
     read_file,
     read_named,
@@ -84,6 +86,8 @@ def give_up(task: Task, settings: Settings, cause: str, *, retry: bool) -> FileR
         except FileError as error:
             if str(error) != cause:  # an unreadable file fails twice in the same words
                 report.warnings.append(f"it could not be copied: {error}")
+    elif os.path.isfile(task.target) and not is_same_file(task.source, task.target):
+        report.cause += kept_output(task)
 
     return FileResult([report], finished=False)
 
@@ -92,10 +96,10 @@ def _fill_gap(task: Task, settings: Settings, report: FileReport) -> None:
     """Copy a failed file and its .gwa, unless that would replace an earlier output."""
     target = Path(task.target)
     if not settings.dry_run:
-        settle_pair(task)  # its worker may have been killed between the two
+        settle_outputs(task)  # its worker may have been killed between the two
 
     if os.path.isfile(target) and file_digest(target) != file_digest(Path(task.source)):
-        report.warnings.append("the earlier output was kept. Delete it to get a copy of the input.")
+        report.cause += kept_output(task)
         return
 
     _copy(task, settings, report)
@@ -133,13 +137,20 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
         return FileResult([report], finished=True)
 
     data = read_file(source)
+    is_in_place = is_same_file(source, target)
+    if is_in_place and is_textmap(data, source.name):
+        raise FileError(
+            "a loose TEXTMAP is built into a WAD, which would replace the text. "
+            "Name another output, such as -o map.wad."
+        )
+
     try:
         context = _context_of(task, settings.options)
         chunks, member_reports = _rebuild(data, settings, context, threads, report)
     except FileError as error:
         # A damaged file would fail again, so it is finished once it has been copied.
         result = give_up(task, settings, str(error), retry=False)
-        copied = task.mirrored and not result.reports[0].warnings
+        copied = bool(result.reports[0].output) and not result.reports[0].warnings
         return result._replace(finished=copied)
 
     files: dict[Path, Sequence[Buffer]] = {target: chunks or [data]}
@@ -150,13 +161,25 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
     elif task.with_gwa and os.path.isfile(gwa_target(task)):
         report.warnings.append("the .gwa beside the output is not from this build. Delete it.")
 
+    # Whatever is replaced on the strength of what it held must still hold that at the rename.
+    as_read: dict[Path, Buffer | None] = {}
+    reports = [report, *member_reports]
+    if is_in_place:
+        as_read[target] = data
+        if task.with_gwa:
+            as_read[gwa_target(task)] = context.gwa
+    elif not all(each.ok for each in reports):
+        earlier = EarlierOutput(task)
+        if earlier.would_lose(reports, files):
+            return FileResult(earlier.kept(reports), finished=False)
+        as_read = earlier.as_read
+
     if not settings.dry_run:
-        write_files(files)
+        write_files(files, as_read)
 
     report.output = task.target
     _note_result(report, data, chunks, settings)
 
-    reports = [report, *member_reports]
     retry = any(each.retry for file in reports for each in file.maps)
     return FileResult(reports, finished=not retry)
 

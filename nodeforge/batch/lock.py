@@ -1,15 +1,12 @@
-"""Keeping two runs out of one folder.
-
-A run holds the system's lock on a file at the top of the folder that it writes. The system
-frees that lock when the run ends, however it ends, so the file alone stops nobody.
-"""
+"""Keeping two runs out of one folder, by a lock at the top of the folder that each writes."""
 
 import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from nodeforge.batch.plan import LOCK_NAME, Plan
+from nodeforge.batch.plan import Plan
+from nodeforge.containers.locks import LOCK_NAME, LockedError, holding
 from nodeforge.errors import FileError
 
 
@@ -36,26 +33,17 @@ def locking(plan: Plan) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _holding(folder: Path) -> Iterator[None]:
-    """Hold one folder's lock, and leave no file behind."""
-    from filelock import FileLock, Timeout  # one WAD should not wait for this import
-
-    path = folder / LOCK_NAME
-    lock = FileLock(path, blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise FileError(
-            f"another run is writing to {folder}. Wait for it to end, or choose another output."
-        ) from None
-    except OSError as error:
-        raise FileError(f"cannot write to {folder}: {error.strerror}. Check the folder.") from None
-
-    try:
+    """Hold one folder's lock, or say why it cannot be had."""
+    with contextlib.ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            held.enter_context(holding(folder / LOCK_NAME))
+        except LockedError:
+            raise FileError(
+                f"another run is writing to {folder}. Wait for it to end, or choose another output."
+            ) from None
+        except OSError as error:
+            raise FileError(
+                f"cannot write to {folder}: {error.strerror}. Check the folder."
+            ) from None
         yield
-    finally:
-        # Removing it before the release keeps another run from locking a file that then goes.
-        # Windows refuses this, but there filelock removes it.
-        with contextlib.suppress(OSError):
-            path.unlink()
-        lock.release()

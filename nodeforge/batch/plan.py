@@ -1,6 +1,5 @@
 """From the paths that the user gave to a list of files, each with its destination."""
 
-import contextlib
 import fnmatch
 import functools
 import os
@@ -11,7 +10,14 @@ from pathlib import Path, PurePath
 
 from nodeforge.arguments import one_or_several
 from nodeforge.batch.task import Task
-from nodeforge.containers.disk import SWAP_SUFFIX, TEMPORARY_SUFFIX, settle, temporary_prefix
+from nodeforge.containers.disk import (
+    SWAP_SUFFIX,
+    TEMPORARY_SUFFIX,
+    remove_leftovers,
+    settle,
+    temporary_prefix,
+)
+from nodeforge.containers.locks import LOCK_NAME
 from nodeforge.errors import UsageError
 from nodeforge.reports import FileReport
 
@@ -19,7 +25,6 @@ AnyPath = str | os.PathLike[str]
 Inputs = AnyPath | Iterable[AnyPath]
 
 STATE_NAME = ".nodeforge-state.jsonl"
-LOCK_NAME = ".nodeforge-lock"
 
 _OUR_ENDINGS = (STATE_NAME, LOCK_NAME, TEMPORARY_SUFFIX, SWAP_SUFFIX)  # never mirrored
 
@@ -42,19 +47,15 @@ class Plan:
         self._settle_pairs()
 
         for folder, prefixes in self._temporary_prefixes().items():
-            with contextlib.suppress(OSError):
-                for name in os.listdir(folder or "."):
-                    if name.endswith(TEMPORARY_SUFFIX) and name.startswith(tuple(prefixes)):
-                        os.unlink(os.path.join(folder, name))
+            remove_leftovers(Path(folder), prefixes)
 
     def _settle_pairs(self) -> None:
         """Finish or undo each replacement of several files together that was cut short."""
         may_hold_pairs = functools.cache(_may_hold_pairs)
         for task in self.tasks:
-            if task.side_files:
-                settle_side_files(task)
-            elif not task.mirrored or may_hold_pairs(os.path.dirname(task.target)):
-                settle_pair(task)
+            folder = os.path.dirname(task.target)
+            if task.side_files or not task.mirrored or may_hold_pairs(folder):
+                settle_outputs(task)
 
     def _temporary_prefixes(self) -> dict[str, set[str]]:
         """Return, for each folder, how the names of this run's temporary files start."""
@@ -78,18 +79,11 @@ class Plan:
         return prefixes
 
 
-def settle_pair(task: Task) -> None:
-    """Finish or undo the replacement of a task's target and its .gwa, if that was cut short."""
+def settle_outputs(task: Task) -> None:
+    """Finish or undo the replacement of a task's outputs, if that was cut short."""
     target = Path(task.target)
-    settle(target, _gwa_names(target))
-
-
-def settle_side_files(task: Task) -> None:
-    """Finish or undo the replacement of a task's target and side files, if that was cut short."""
-    # A file that kept its bytes took no part, so any of them may have been the first.
-    paths = [Path(path) for path in (task.target, *task.side_files)]
-    for place, first in enumerate(paths):
-        settle(first, paths[place + 1 :])
+    others = [Path(path) for path in task.side_files] or _gwa_names(target)
+    settle([target, *others])
 
 
 def _gwa_names(wad: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-from nodeforge.batch.plan import settle_side_files
+from nodeforge.batch.plan import settle_outputs
 from nodeforge.batch.quake3_plan import mesh_of
 from nodeforge.batch.task import FileResult, Task
 from nodeforge.containers.disk import digest_of, read_file, write_file, write_files
@@ -89,7 +89,7 @@ def _compile(
 
     target = Path(task.target)
     trail = target.with_suffix(".lin")
-    settle_side_files(task)  # an earlier run may have been killed among them
+    settle_outputs(task)  # an earlier run may have been killed among them
 
     if layout.leak:
         report.leak = [(x, y, z) for x, y, z in layout.leak.trail.tolist()]

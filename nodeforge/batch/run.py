@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from nodeforge.batch.lock import locking
 from nodeforge.batch.plan import AnyPath, Plan
-from nodeforge.batch.task import Builder, Outcome, Task, WorkerSettings, needs_workers, stamp
+from nodeforge.batch.task import Builder, Outcome, Task, WorkerSettings, needs_workers
+from nodeforge.containers.disk import stamp
 from nodeforge.core.threads import Threads
 from nodeforge.errors import FileError
 from nodeforge.reports import BuildReport, FileReport

@@ -23,8 +23,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 from nodeforge.batch.plan import STATE_NAME
-from nodeforge.batch.task import Builder, FileResult, Stamp, Task, stamp
-from nodeforge.containers.disk import file_digest, replacing
+from nodeforge.batch.task import Builder, FileResult, Task
+from nodeforge.containers.disk import Stamp, file_digest, replacing, stamp
 from nodeforge.errors import FileError
 from nodeforge.reports import FileReport, MapReport
 from nodeforge.version import VERSION

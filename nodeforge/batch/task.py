@@ -1,12 +1,12 @@
 """The unit of work, which is one file: what a worker is given and what it hands back."""
 
 import numbers
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from nodeforge.arguments import require_type
+from nodeforge.containers.disk import Stamp
 from nodeforge.core.threads import Threads
 from nodeforge.errors import UsageError
 from nodeforge.options import Options
@@ -87,19 +87,6 @@ class FileResult(NamedTuple):
     reports: list[FileReport]  # the file's own, then those of the WADs in it
     finished: bool  # running again would give the same, so a resumed run can skip it
     uses: dict[str, str] | None = None  # the stamps of the game's files that it took, by name
-
-
-Stamp = list[int]
-"""A file's size, modification time and change time. It is empty if there is no such file."""
-
-
-def stamp(path: str) -> Stamp:
-    """Return a file's stamp. While that is unchanged, so is the content."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return []
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 class Outcome(NamedTuple):

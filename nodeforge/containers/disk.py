@@ -1,4 +1,8 @@
-"""Reading files, and writing them so that nothing is ever half written."""
+"""Reading files, and writing them so that nothing is ever half written.
+
+A file is replaced under a lock of its own, so that two runs take turns. Whoever holds that lock
+also owns the temporary files beside it.
+"""
 
 import contextlib
 import io
@@ -6,10 +10,11 @@ import os
 import shutil
 import stat
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from nodeforge.containers.locks import LOCK_NAME, LockedError, holding
 from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
 
@@ -20,6 +25,11 @@ MAX_FILE = 4 << 30
 _BUFFER = 1 << 20  # bytes; more takes memory, and less takes more system calls
 _START_SIZE = 8  # enough to know a file by
 _NAME_PART = 48  # characters of a name that leave room for a temporary file's additions
+_UNIQUE_BYTES = 4  # that tell temporary files apart
+_PATIENCE = 600  # seconds to wait for another run's write, which even at 4 GiB takes less
+
+AsRead = Mapping[Path, Buffer | None]
+"""What some files held when they were read. None stands for a file that did not exist."""
 
 
 class WriteError(FileError):
@@ -80,24 +90,95 @@ def read_named(path: Path) -> bytes:
         raise FileError(f"{path.name}: {error}") from None
 
 
-def write_file(path: Path, chunks: Sequence[Buffer]) -> bool:
+def write_file(path: Path, chunks: Sequence[Buffer], as_read: AsRead | None = None) -> bool:
     """Replace a file in one step. Return False if it already held these bytes."""
-    return write_files({path: chunks})
+    return write_files({path: chunks}, as_read)
 
 
-def write_files(files: Mapping[Path, Sequence[Buffer]]) -> bool:
+def write_files(files: Mapping[Path, Sequence[Buffer]], as_read: AsRead | None = None) -> bool:
     """Replace files that belong together, all or none. Tell if any changed.
 
     No system renames two files at once. So the others step aside while the first is replaced,
     and a new file is never seen beside an old one. `settle` clears up after a kill.
+
+    Nothing is replaced if a file of `as_read` has changed, since that change would be lost.
     """
-    changed = [path for path, chunks in files.items() if not _holds(path, chunks)]
-    if len(changed) > 1:
-        _swap({path: files[path] for path in changed})
-    elif changed:
-        with replacing(changed[0]) as file:
-            file.writelines(files[changed[0]])
+    # This needs no lock, and so no right to write in the folder.
+    if all(_holds(path, chunks) for path, chunks in files.items()):
+        return False
+
+    with _locking(files):
+        _settle_any(list(files))
+        changed = {path: chunks for path, chunks in files.items() if not _holds(path, chunks)}
+        if len(changed) > 1:
+            _swap(changed, as_read or {})
+        elif changed:
+            ((path, chunks),) = changed.items()
+            with _replacing(path, as_read or {}) as file:
+                file.writelines(chunks)
     return bool(changed)
+
+
+def _lock_of(path: Path) -> Path:
+    """Name the lock of a file. Names that differ only in case, or far in, share one."""
+    target = Path(os.path.realpath(path))
+    return _lock_for_prefix(target.parent, temporary_prefix(target.name))
+
+
+def _lock_for_prefix(folder: Path, prefix: str) -> Path:
+    return folder / (prefix.lower().removesuffix(".") + LOCK_NAME)
+
+
+@contextlib.contextmanager
+def _locking(paths: Iterable[Path]) -> Iterator[None]:
+    """Hold the locks of some files. Every run takes them in one order, so none waits for ever."""
+    locks = {_lock_of(path): path for path in paths}
+
+    with contextlib.ExitStack() as held:
+        for lock, path in sorted(locks.items()):
+            with _writing(path):
+                lock.parent.mkdir(parents=True, exist_ok=True)
+                held.enter_context(holding(lock, _PATIENCE))
+        yield
+
+
+def _require_unchanged(as_read: AsRead) -> None:
+    """Refuse to go on if a file no longer holds what was read from it."""
+    stamps = {path: stamp(path) for path in as_read}
+    changed = [path for path, data in as_read.items() if not _is_as_read(path, data)]
+
+    # Comparing a large file takes a while, so look again for a save that began meanwhile.
+    changed += [path for path in as_read if stamp(path) != stamps[path]]
+    if changed:
+        raise WriteError(
+            f"{changed[0]} was changed by another program during this run, so it is left as it "
+            "is now. Run the command again."
+        )
+
+
+def _is_as_read(path: Path, data: Buffer | None) -> bool:
+    return not os.path.exists(path) if data is None else _holds(path, [data])
+
+
+Stamp = list[int]
+"""A file's size, modification time and change time. It is empty if there is no such file."""
+
+
+def stamp(path: str | Path) -> Stamp:
+    """Return a file's stamp. While that is unchanged, so is the content."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return []
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def is_same_file(one: str | Path, other: str | Path) -> bool:
+    """Tell whether two paths lead to one existing file."""
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return False
 
 
 class _Swap(NamedTuple):
@@ -119,16 +200,16 @@ def _swap_of(path: Path, first: Path) -> _Swap:
     return _Swap(target, new, old)
 
 
-def _swap(files: Mapping[Path, Sequence[Buffer]]) -> None:
+def _swap(files: Mapping[Path, Sequence[Buffer]], as_read: AsRead) -> None:
     """Replace several files. The rename of the first decides between all and none."""
     first, *others = files
-    settle(first, others)
 
     try:
         for path, chunks in files.items():
             swap = _swap_of(path, first)
             with _writing(path), _new_file(swap.new, swap.target) as file:
                 file.writelines(chunks)
+        _require_unchanged(as_read)
 
         for path in others:
             swap = _swap_of(path, first)
@@ -143,11 +224,25 @@ def _swap(files: Mapping[Path, Sequence[Buffer]]) -> None:
             _undo(first, others)
         raise
     finally:
-        settle(first, others)
+        _settle(first, others)
 
 
-def settle(first: Path, others: Sequence[Path]) -> None:
-    """Finish a replacement by `write_files` if it got past the first file, or else undo it."""
+def settle(paths: Sequence[Path]) -> None:
+    """Finish or undo a replacement of these files by `write_files`, if a kill cut it short."""
+    swaps = [_swap_of(path, first) for place, first in enumerate(paths) for path in paths[place:]]
+    if any(os.path.exists(swap.new) or os.path.exists(swap.old) for swap in swaps):
+        with _locking(paths):  # they may be those of a run that is still going
+            _settle_any(paths)
+
+
+def _settle_any(paths: Sequence[Path]) -> None:
+    # A file that kept its bytes took no part, so any but the last may have been the first.
+    for place, first in enumerate(paths[:-1]):
+        _settle(first, paths[place + 1 :])
+
+
+def _settle(first: Path, others: Sequence[Path]) -> None:
+    """Finish a replacement if it got past the first file, or else undo it."""
     try:
         if os.path.exists(_swap_of(first, first).new):
             _undo(first, others)
@@ -199,6 +294,8 @@ def digest_of(chunks: Sequence[Buffer]) -> str:
 def copy_file(source: Path, target: Path) -> str:
     """Copy a file of any size, with its date, unless it is there already. Return its SHA-256."""
     digest = file_digest(source)
+    if is_same_file(source, target):
+        return digest
     if os.path.isfile(target) and file_digest(target) == digest:
         return digest
 
@@ -216,6 +313,29 @@ def temporary_prefix(name: str) -> str:
     return f".{name[:_NAME_PART]}."
 
 
+def remove_leftovers(folder: Path, prefixes: Collection[str]) -> None:
+    """Remove the temporary files and locks that killed runs left, whose names start so."""
+    starts = tuple(prefix.lower() for prefix in prefixes)
+    try:
+        names = [name for name in os.listdir(folder) if name.lower().startswith(starts)]
+    except OSError:
+        return
+
+    for name in names:
+        if name.endswith(TEMPORARY_SUFFIX):
+            prefix = name.removesuffix(TEMPORARY_SUFFIX)[: -2 * _UNIQUE_BYTES]
+            lock = _lock_for_prefix(folder, prefix)
+        elif name.endswith(LOCK_NAME) and name != LOCK_NAME:
+            lock = folder / name
+        else:
+            continue
+
+        # If the lock is held, a run is still writing there.
+        with contextlib.suppress(LockedError, OSError), holding(lock):
+            if name.endswith(TEMPORARY_SUFFIX):
+                (folder / name).unlink()
+
+
 @contextlib.contextmanager
 def replacing(path: Path, probe: bool = False) -> Iterator[BinaryIO]:
     """Yield a temporary file beside the target, then flush it and rename it over the target.
@@ -223,14 +343,22 @@ def replacing(path: Path, probe: bool = False) -> Iterator[BinaryIO]:
     Links are followed and permissions kept. A `probe` does all but the rename, which shows
     whether the target could be written.
     """
+    with _locking([path]), _replacing(path, {}, probe) as file:
+        yield file
+
+
+@contextlib.contextmanager
+def _replacing(path: Path, as_read: AsRead, probe: bool = False) -> Iterator[BinaryIO]:
+    """Do as `replacing`, for a caller that holds the lock."""
     target = Path(os.path.realpath(path))
-    unique = os.urandom(4).hex()
+    unique = os.urandom(_UNIQUE_BYTES).hex()
     temporary = target.parent / f"{temporary_prefix(target.name)}{unique}{TEMPORARY_SUFFIX}"
 
     try:
         with _writing(path):
             with _new_file(temporary, target) as file:
                 yield file
+            _require_unchanged(as_read)
             if not probe:
                 temporary.replace(target)
     finally:
@@ -245,6 +373,8 @@ def _writing(path: Path) -> Iterator[None]:
         if path.exists() and not path.is_file():
             raise WriteError(f"cannot write {path}: it is not an ordinary file. Choose another.")
         yield
+    except LockedError:
+        raise WriteError(f"another run is still writing {path}. End it, and run again.") from None
     except OSError as error:
         raise WriteError(
             f"cannot write {path}: {error.strerror}. Nothing was changed; "
@@ -255,7 +385,6 @@ def _writing(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def _new_file(path: Path, target: Path) -> Iterator[BinaryIO]:
     """Yield a new file with the target's permissions, and then flush it to the disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb", buffering=_BUFFER) as file:
         with contextlib.suppress(OSError):  # there may be no target yet
             path.chmod(stat.S_IMODE(target.stat().st_mode))

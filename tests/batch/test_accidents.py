@@ -16,7 +16,8 @@ from nodeforge import FileError, Options, UsageError, build, check
 from nodeforge.batch import run
 from nodeforge.batch.archive import Walk
 from nodeforge.batch.file import build_file
-from nodeforge.batch.plan import LOCK_NAME, STATE_NAME
+from nodeforge.batch.plan import STATE_NAME
+from nodeforge.containers.locks import LOCK_NAME
 from nodeforge.doom.pipeline.context import Context
 from tests.support.sketch import pillar_grid, platform_room
 from tests.support.wads import built, command, pack, unpack
@@ -88,7 +89,7 @@ def test_no_failure_replaces_an_earlier_output(monkeypatch, error):
     old, new = build("in", "out", options=Options(nodes="xnod")).files
 
     assert tree("out") == earlier | {"b.wad": WAD}
-    assert "earlier output was kept" in old.warnings[0] and not new.warnings
+    assert "The earlier a.wad is kept" in old.cause and "kept" not in new.cause
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ import nodeforge
 from tests.releases import interface
 from tests.releases.interface import RELEASES, Json, find_breaks
 
-
 # Each of these was broken on purpose, and has its upgrade step in CHANGELOG.md.
 UPGRADES = {
     "/parameters/blockmap_style/default: was \"'exact'\", is 'None'",

@@ -143,8 +143,8 @@ def _json_with_path(settings: bytes, program: str) -> bytes | None:
 def _save(file: Path, settings: bytes) -> Configured:
     """Write a file if it differs, after copying what it held to a name that is free."""
     backup = None
-    if file.exists():
-        earlier = file.read_bytes()
+    earlier = file.read_bytes() if file.exists() else None
+    if earlier is not None:
         if earlier == settings:
             return Configured(file, changed=False, backup=None)
 
@@ -153,5 +153,5 @@ def _save(file: Path, settings: bytes) -> Configured:
         backup = next(name for name in names if not name.exists())
         write_file(backup, [earlier])
 
-    write_file(file, [settings])
+    write_file(file, [settings], as_read={file: earlier})
     return Configured(file, changed=True, backup=backup)
