@@ -207,18 +207,8 @@ class Walk:
 
     def _empty_queue(self) -> None:
         """Visit the queued WADs, and then write the inner archives that are complete."""
-        # Starting with the largest leaves only small WADs to wait for at the end.
-        wads = sorted(self._wads, key=lambda wad: len(wad.data), reverse=True)
-
-        # A WAD with more than one thread's share of the work gets every thread to itself.
-        fair_share = sum(len(wad.data) for wad in wads) / self.threads.jobs
-        giants = [wad for wad in wads if len(wad.data) > fair_share]
-        if len(wads) - len(giants) == 1:
-            giants = wads
-
-        for wad in giants:
-            self._visit(wad, self.threads)
-        self.threads.run("WADs", lambda wad: self._visit(wad, Threads()), wads[len(giants) :])
+        sizes = [len(wad.data) for wad in self._wads]
+        list(self.threads.share("WADs", self._visit, self._wads, sizes))
 
         for slot, archive in self._inner_archives:
             with self._noting_failure(slot):

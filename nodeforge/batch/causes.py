@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nodeforge.core.wording import counted
 from nodeforge.reports import FileCheck, FileReport, MapCheck, MapReport
 
 SEVERITIES = ("error", "breaks", "change", "fault", "warning", "notice")
@@ -71,7 +72,7 @@ class Cause:
     def extent(self) -> str:
         """Return how many have it, such as `3 maps` or `1 map, 2 files`."""
         counts = {"map": self.maps, "file": self.files}
-        return ", ".join(count_of(count, noun) for noun, count in counts.items() if count)
+        return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
 @dataclass
@@ -139,8 +140,3 @@ def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Not
     notes += [Note("warning", text) for text in subject.warnings if text not in changes]
     notes += [Note("notice", text) for text in subject.notices]
     return notes
-
-
-def count_of(count: int, noun: str) -> str:
-    """Return a count with its noun, such as `1 map` or `2,000 maps`."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -14,8 +14,9 @@ from collections import Counter
 from importlib import resources
 from typing import IO, Any
 
-from nodeforge.batch.causes import Cause, count_of
+from nodeforge.batch.causes import Cause
 from nodeforge.batch.totals import Entry, Totals, maps_of
+from nodeforge.core.wording import counted
 from nodeforge.reports import SCHEMA_VERSION, FileCheck, FileReport, MapCheck, MapReport
 from nodeforge.version import VERSION
 
@@ -88,7 +89,7 @@ class Page:
             schema=SCHEMA_VERSION,
             version=VERSION,
             command=self._command,
-            extent=f"{count_of(self._maps, 'map')} in {count_of(self._files_with_maps, 'file')}",
+            extent=f"{counted(self._maps, 'map')} in {counted(self._files_with_maps, 'file')}",
             outcomes="\n".join(outcomes),
             causes="\n".join(causes),
             style=_resource("report.css"),

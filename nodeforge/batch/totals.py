@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nodeforge.batch.causes import Causes, Note, count_of, notes_of
+from nodeforge.batch.causes import Causes, Note, notes_of
+from nodeforge.core.wording import counted
 from nodeforge.reports import FileCheck, FileReport, MapCheck, MapReport
 
 # Each outcome, worst first, with what it counts and the words that follow the count.
@@ -55,7 +56,7 @@ class Totals:
     def by_outcome(self) -> dict[str, str]:
         """Word the total of each outcome that came up, such as `5 maps built`."""
         return {
-            outcome: f"{count_of(self.outcomes[outcome], noun)} {words}"
+            outcome: f"{counted(self.outcomes[outcome], noun)} {words}"
             for outcome, (noun, words) in OUTCOMES.items()
             if self.outcomes[outcome]
         }

@@ -7,6 +7,7 @@ from nodeforge.batch.totals import Totals
 from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_game_argument
 from nodeforge.cli.console import FAILED, progress_bar, show
 from nodeforge.cli.summary import is_brief, print_causes, print_messages, print_outcomes
+from nodeforge.core.wording import counted
 from nodeforge.options import VIS_LEVELS
 from nodeforge.reports import FileReport
 
@@ -110,8 +111,6 @@ class _Printer:
 
 def _summary(file: FileReport) -> str:
     """Return the line that is printed for a compiled map."""
-    from nodeforge.core.wording import counted
-
     figures = file.maps[0].after
     parts = [
         counted(figures["surfaces"], "surface"),

@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass, field
 
-from nodeforge.batch.causes import count_of
 from nodeforge.batch.totals import Totals
 from nodeforge.cli.console import say, show
+from nodeforge.core.wording import counted
 from nodeforge.reports import FileReport, MapCheck, MapReport
 
 # With more inputs than this, only failures and totals are printed.
@@ -77,7 +77,7 @@ def print_causes(totals: Totals) -> None:
         show(f"  {cause.extent:>{width}}  {cause.first.severity:<7}  {cause.wording}")
 
     if len(causes) > len(shown):
-        rest = count_of(len(causes) - len(shown), "more cause")
+        rest = counted(len(causes) - len(shown), "more cause")
         show(f"  and {rest}, which --report FILE.html lists")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from nodeforge.cli.console import say, show
 from nodeforge.cli.summary import node_formats
+from nodeforge.core.wording import counted
 from nodeforge.reports import VERDICTS, FileCheck, Finding, MapCheck, Verdict, count_findings
 
 # Findings of one kind that are printed for a map. More would bury the other kinds.
@@ -54,16 +55,16 @@ class VerdictPrinter:
             return
 
         counts = [f"{self.maps_by_verdict[verdict]:,} {verdict}" for verdict in _WORST_FIRST]
-        line = f"{_counted(total, 'map')}: {', '.join(counts)}" if total else "no maps"
+        line = f"{counted(total, 'map')}: {', '.join(counts)}" if total else "no maps"
         if self.unchecked_files:
-            line += f"; {_counted(self.unchecked_files, 'file')} could not be checked"
+            line += f"; {counted(self.unchecked_files, 'file')} could not be checked"
         show(line)
 
         # Files end in any order, so ties go by name.
         causes = self.maps_by_cause
         for cause in sorted(causes, key=lambda cause: (cause[0], -causes[cause], cause[1])):
             effect, code = cause
-            show(f"  {effect:<7} {code}: {_counted(causes[cause], 'map')}")
+            show(f"  {effect:<7} {code}: {counted(causes[cause], 'map')}")
 
         if causes and self.brief:
             show("Check a file by itself to see its findings, or use --report or --json.")
@@ -149,7 +150,3 @@ def _effect_of(finding: Finding) -> str:
 
 def _faults_of(result: MapCheck) -> list[Finding]:
     return [finding for finding in result.findings if finding.severity == "fault"]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,21 +1,21 @@
 """Naming records in messages."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # the command line counts things before it has any need of numpy
+    from numpy.typing import NDArray
 
 _SHOWN = 8
 
 
-def listed(noun: str, which: NDArray[Any]) -> str:
+def listed(noun: str, which: "NDArray[Any]") -> str:
     """Name records that are given by flag or by index: "linedefs 3, 7"."""
-    indices = np.flatnonzero(which) if which.dtype == np.bool_ else which
+    indices = which.ravel().nonzero()[0] if which.dtype == bool else which
     return f"{_plural(noun, len(indices))} {folded(indices)}"
 
 
-def folded(items: Sequence[str] | NDArray[Any]) -> str:
+def folded(items: "Sequence[str] | NDArray[Any]") -> str:
     """List the first few items, and count the rest."""
     text = ", ".join(map(str, items[:_SHOWN]))
     if len(items) > _SHOWN:

@@ -149,25 +149,17 @@ def _build_maps(
     maps: Sequence[MapLumps], options: Options, threads: Threads, context: Context
 ) -> list[Outcome]:
     """Spread the maps over the threads, and return their outcomes in the maps' order."""
+    sizes = [_size(source) for source in maps]
     weight = _weight_of_a_line(maps, options)
-    if weight * sum(map(_size, maps)) >= _WORK_FOR_THREADS:
+    if weight * sum(sizes) >= _WORK_FOR_THREADS:
         threads = threads.widened()
 
-    # Starting with the largest leaves only small maps to wait for at the end.
-    largest_first = sorted(maps, key=_size, reverse=True)
+    def build_one(source: MapLumps, share: Threads) -> Outcome:
+        return build_map(source, options, share, context)
 
-    # A map that would outlast all the others together gets every thread to itself.
-    fair_share = sum(map(_size, maps)) / max(threads.jobs, 2)
-    giants = [source for source in largest_first if _size(source) > fair_share]
-    outcomes = [build_map(source, options, threads, context) for source in giants]
-
-    def build_on_one_thread(source: MapLumps) -> Outcome:
-        return build_map(source, options, Threads(), context)
-
-    others = largest_first[len(giants) :]
-    batch = _maps_per_batch(others, weight, threads.jobs)
-    outcomes += threads.each("maps", build_on_one_thread, others, batch)
-    return sorted(outcomes, key=lambda outcome: outcome.result.first)
+    batch = _maps_per_batch(maps, weight, threads.jobs)
+    outcomes = dict(threads.share("maps", build_one, maps, sizes, batch))
+    return [outcomes[index] for index in range(len(maps))]
 
 
 def _weight_of_a_line(maps: Sequence[MapLumps], options: Options) -> int:
