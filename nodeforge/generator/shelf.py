@@ -11,9 +11,8 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from filelock import FileLock
-
 from nodeforge.containers.disk import read_named, settle, write_file, write_files
+from nodeforge.containers.locks import LOCK_NAME, LockedError, holding
 from nodeforge.errors import FileError
 from nodeforge.generator.manifest import (
     MANIFEST_NAME,
@@ -25,12 +24,15 @@ from nodeforge.generator.manifest import (
 )
 from nodeforge.version import VERSION
 
-_LOCK_NAME = ".nodeforge-manifest-lock"
+_LOCK_NAME = f".corpus{LOCK_NAME}"
 _JOURNAL_NAME = ".nodeforge-manifest-journal"  # names the WADs that are being replaced
 
 # WADs that come sooner than this after a save wait for the next. Less would spend a long run on
 # rewriting its manifest, and more would let a kill waste more work.
 _SECONDS_BETWEEN_SAVES = 1.0
+_MOST_IN_A_SAVE = 50  # each holds a lock's file open
+
+_PATIENCE = 600  # seconds to wait for another run's save
 
 
 class Shelf:
@@ -52,7 +54,7 @@ class Shelf:
     def add(self, recipe: Recipe, data: bytes, entry: Entry) -> None:
         """Take a WAD, with all that the manifest says of it besides its name."""
         self._waiting[recipe] = (data, entry)
-        if time.monotonic() >= self._next_save:
+        if time.monotonic() >= self._next_save or len(self._waiting) >= _MOST_IN_A_SAVE:
             self.save()
 
     def save(self) -> None:
@@ -85,7 +87,7 @@ class Shelf:
         journal = self._folder / _JOURNAL_NAME
         if journal.exists():
             names = os.fsdecode(read_named(journal)).split()
-            settle(self._path, [self._folder / Path(name).name for name in names])
+            settle([self._path, *(self._folder / Path(name).name for name in names)])
             journal.unlink()
 
         entries = read_manifest(self._path) if self._path.exists() else []
@@ -96,33 +98,22 @@ class Shelf:
         text = json.dumps(self.manifest, indent=1).encode() + b"\n"
         files = {self._folder / name: [data] for name, data in wads.items()}
 
-        # If the manifest already lists these very bytes, each WAD can go in by itself.
-        if self._path.exists() and read_named(self._path) == text:
-            for path, chunks in files.items():
-                write_file(path, chunks)
-            return
-
         journal = self._folder / _JOURNAL_NAME
         write_file(journal, ["\n".join(wads).encode()])
-        try:
-            write_files({self._path: [text], **files})
-        finally:
-            settle(self._path, list(files))
-            journal.unlink()
+        write_files({self._path: [text], **files})
+        journal.unlink()
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
         """Wait for any other run to finish its save, and keep it out meanwhile."""
-        path = self._folder / _LOCK_NAME
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(path):
-                try:
-                    yield
-                finally:
-                    # Windows refuses this, but there filelock removes it.
-                    with contextlib.suppress(OSError):
-                        path.unlink()
+            with holding(self._folder / _LOCK_NAME, _PATIENCE):
+                yield
+        except LockedError:
+            raise FileError(
+                f"another run is still writing {self._path}. End it, and run again."
+            ) from None
         except OSError as error:
             raise FileError(
                 f"cannot write to {self._folder}: {error.strerror}. Check the folder."
