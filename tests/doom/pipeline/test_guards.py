@@ -1,0 +1,150 @@
+"""Each guard against a wrong or a worse tree has a map here that only that guard saves."""
+
+import struct
+
+import pytest
+
+from tests.support.random_maps import mesh
+from tests.support.sketch import Sketch
+from tests.support.tricks import floors_at_risk, ring, two_polyobjects
+from tests.support.wads import built, faults, rebuild, replaced
+
+QUICK = {"reject": "zero"}
+TREE = ("SEGS", "SSECTORS", "NODES")
+
+
+def tree_of(lumps):
+    return {name: dict(lumps)[name] for name in TREE}
+
+
+def round_pillars():
+    """Nearly every side of a round pillar needs a subsector, yet the segs fit in 16 bits."""
+    sketch = Sketch().box(0, 0, 25 * 512, 25 * 512).thing(8, 8)
+    for x in range(256, 25 * 512, 512):
+        for y in range(256, 25 * 512, 512):
+            sketch.loop(ring(x, y, 200, 64)[::-1])
+    return sketch
+
+
+def test_regular_nodes_never_hold_more_subsectors_than_a_child_can_number():
+    lumps = round_pillars().lumps()
+
+    new, report = rebuild(lumps, **QUICK)
+    assert report.after["subsectors"] > 32767
+    assert report.after["segs"] < 65535 and report.after["vertices"] < 65535
+    assert dict(new)["NODES"].startswith(b"XNOD")
+
+    new, report = rebuild(lumps, nodes="regular", **QUICK)
+    assert (report.status, new) == ("failed", lumps)
+    assert "subsectors" in report.cause
+
+
+def segless_lattice(count=130):
+    """The old builder gave no segs to a lattice of trigger lines, which needs over 65,535."""
+    size = 8 * (count + 1)
+    sketch = Sketch().box(0, 0, size, size).thing(2, 2)
+    old = tree_of(built(sketch.lumps()))
+    for step in range(8, size, 8):
+        sketch.line((step, 4), (step, size - 4), 0, 0)
+        sketch.line((4, step), (size - 4, step), 0, 0)
+    return sketch.lumps(**old)
+
+
+def test_the_old_nodes_are_kept_if_new_ones_would_lose_an_engine():
+    old = segless_lattice()
+    new, report = rebuild(old, **QUICK)
+
+    assert tree_of(new) == tree_of(old)
+    assert "vanilla" in report.after["engines"]
+    assert "cannot load" in report.notices[0] and not report.changes
+
+
+def test_losing_an_engine_is_a_change_unless_the_user_named_the_format():
+    old = built(Sketch().box(0, 0, 128, 128).thing(64, 64).lumps())
+
+    # A GL stream takes SSECTORS, so the regular nodes cannot stay.
+    new, report = rebuild(old, gl="xgln")
+    assert dict(new)["NODES"].startswith(b"XNOD")
+    assert "cannot load" in report.changes[0]
+
+    new, report = rebuild(old, gl="xgln", nodes="xnod")
+    assert dict(new)["NODES"].startswith(b"XNOD")
+    assert not report.changes
+
+
+def with_seg_halved(lumps, linedef):
+    """Split the seg of a linedef at its middle, as another builder's partition might have."""
+    old = dict(lumps)
+    vertices = list(struct.iter_unpack("<2h", old["VERTEXES"]))
+    segs = list(struct.iter_unpack("<6H", old["SEGS"]))
+    (seg,) = [number for number, (_, _, _, line, _, _) in enumerate(segs) if line == linedef]
+
+    start, end, angle, _, side, _ = segs[seg]
+    (x1, y1), (x2, y2) = vertices[start], vertices[end]
+    middle = len(vertices)
+    offset = (abs(x2 - x1) + abs(y2 - y1)) // 2
+    segs[seg : seg + 1] = [
+        (start, middle, angle, linedef, side, 0),
+        (middle, end, angle, linedef, side, offset),
+    ]
+    subsectors = [
+        (count + (first <= seg < first + count), first + (first > seg))
+        for count, first in struct.iter_unpack("<2H", old["SSECTORS"])
+    ]
+    return replaced(
+        lumps,
+        VERTEXES=old["VERTEXES"] + struct.pack("<2h", (x1 + x2) // 2, (y1 + y2) // 2),
+        SEGS=b"".join(struct.pack("<6H", *each) for each in segs),
+        SSECTORS=b"".join(struct.pack("<2H", *each) for each in subsectors),
+    )
+
+
+def polyobjects_on_one_spot():
+    """Return the map built afresh, and with old nodes that happen to part its polyobjects.
+
+    A polyobject's centre is the mean of its segs' starts. One more seg on the east wall of the
+    second moves its centre from x = 128 to 131, across a line at 130.
+    """
+    sketch = two_polyobjects(second=(128, 128))
+    east_wall = len(sketch.lines) - 3
+    sketch.line((130, 0), (130, 512), 0, 0)
+    fresh = built(sketch.lumps("hexen"))
+    return fresh, with_seg_halved(fresh, east_wall)
+
+
+def test_polyobjects_that_the_old_nodes_parted_stay_apart():
+    fresh, old = polyobjects_on_one_spot()
+    assert "polyobject-shared" in faults(fresh) - faults(old)
+
+    new, report = rebuild(old)
+    assert "polyobject-shared" not in faults(new)
+    assert not report.changes
+
+    _, report = rebuild(old, nodes="xnod")
+    assert "share a subsector" in report.changes[0]
+
+
+def test_polyobjects_that_already_shared_a_subsector_are_no_change():
+    fresh, _ = polyobjects_on_one_spot()
+    _, report = rebuild(fresh, nodes="xnod")
+    assert not report.changes
+
+
+def littered_mesh(seed):
+    """Every sector has its own floor, and a thing stands on every vertex between them."""
+    sketch = mesh(seed, 4)
+    sketch.heights = {sector: (sector, 128) for sector in range(sketch.sector_count)}
+    for x, y in sketch.vertices:
+        sketch.thing(int(x), int(y), 2011)
+    return sketch
+
+
+@pytest.mark.parametrize("seed", [363, 400])
+def test_a_tree_that_takes_two_rounds_to_settle_builds_to_itself(seed):
+    """These are rare maps: the first mended tree, taken as the old one, leads to another."""
+    old = built(littered_mesh(seed).lumps(), effort="best", **QUICK)
+    new, report = rebuild(old, **QUICK)
+
+    assert "adjusted" in report.notices[0]
+    assert floors_at_risk(new) == floors_at_risk(old)
+    assert built(new, **QUICK) == new
