@@ -31,6 +31,14 @@ def require_paths(**values: object) -> None:
         require_type(name, value, (str, os.PathLike, type(None)), "a path")
 
 
+def require_names(**paths: object) -> None:
+    """Refuse each value that is neither None nor a path with something in it."""
+    require_paths(**paths)
+    for name, path in paths.items():
+        if path == "":
+            raise UsageError(f"the name of the {name} is empty. Give it a name.")
+
+
 def require_functions(**values: object) -> None:
     """Refuse each value that cannot be called and is not None."""
     for name, value in values.items():

@@ -5,22 +5,13 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from nodeforge.arguments import require_functions, require_paths, require_type
+from nodeforge.arguments import require_names, require_type
 from nodeforge.batch.clashes import refuse_clashes, with_one_writer_each
 from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
 from nodeforge.batch.file import build_file, give_up
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
-from nodeforge.batch.run import run_plan
-from nodeforge.batch.task import (
-    Builder,
-    FileResult,
-    Settings,
-    Task,
-    Work,
-    WorkerSettings,
-    check_limits,
-)
-from nodeforge.core.jit import is_announcing
+from nodeforge.batch.run import new_run, run_plan
+from nodeforge.batch.task import Builder, FileResult, Settings, Task, Work
 from nodeforge.core.threads import Progress, Threads, threads_on_demand
 from nodeforge.errors import UsageError
 from nodeforge.options import Options
@@ -48,16 +39,12 @@ def build(
     With `on_file`, each file's report goes there as it is ready, and the result keeps only
     those that hold a failure. Files that match a glob of `exclude` are copied unexamined.
     """
-    require_paths(output=output, report=report)
-    require_functions(on_file=on_file)
+    require_names(output=output)
     require_type("options", options, (Options, type(None)), "an Options")
-    require_type("cluster", cluster, (str, type(None)), "an address")
     if (output is None) != in_place:
         raise UsageError("give either an output or in-place, and not both.")
-    check_limits(timeout, memory_limit)
-    if "" in (output, report):
-        raise UsageError("the name of the output or the report is empty. Give it a name.")
     threads = threads_on_demand(jobs, progress)
+    run = new_run(threads, timeout, memory_limit, cluster, report, on_file)
 
     options = options or Options()
     if options.rmb:
@@ -70,11 +57,7 @@ def build(
 
     # Only the report and the resume state need hashes.
     hashes = bool(report) or any(task.state_folder for task in plan.tasks)
-    settings = Settings(options, dry_run, hashes)
-    worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
-
-    builder = _doom_builder(settings)
-    return run_plan(plan, builder, threads, worker_settings, report, on_file)
+    return run_plan(plan, _doom_builder(Settings(options, dry_run, hashes)), run)
 
 
 def _doom_builder(settings: Settings) -> Builder:

@@ -6,21 +6,18 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from nodeforge.arguments import require_count, require_functions, require_paths, require_type
+from nodeforge.arguments import require_count, require_type
 from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_up
 from nodeforge.batch.kinds import claims_bsp, kind_of
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
-from nodeforge.batch.report import report_writer
-from nodeforge.batch.task import Task, Work, WorkerSettings, check_limits, needs_workers
-from nodeforge.core.jit import is_announcing
-from nodeforge.core.threads import Progress, Threads, threads_for
+from nodeforge.batch.run import new_run, reporting, run_tasks, with_progress
+from nodeforge.batch.task import Task, Work
+from nodeforge.core.threads import Progress, threads_for
 from nodeforge.errors import UsageError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, matches
 from nodeforge.reports import CheckReport, FileCheck
 
 _SIGNATURE_SIZE = 8  # enough to know a file by
-
-_Checked = tuple[Task, list[FileCheck]]
 
 
 def check(
@@ -43,16 +40,18 @@ def check(
     The result lists the files in the order of the inputs. With `on_file`, each file's result
     goes there as it is ready, and the result keeps only those that hold a fault or a failure.
     """
-    require_paths(report=report)
-    require_functions(on_file=on_file)
     require_count("rays", rays)
     require_count("viewpoints", viewpoints)
     require_type("maps", maps, (str, type(None)), "names and ranges in one string")
-    require_type("cluster", cluster, (str, type(None)), "an address")
-    check_limits(timeout, memory_limit)
-    threads = threads_for(jobs, progress)
-    settings = CheckSettings(maps, rays, viewpoints)
-    worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
+    run = new_run(threads_for(jobs, progress), timeout, memory_limit, cluster, report, on_file)
+
+    work = Work(
+        name="check",
+        run=functools.partial(check_file, CheckSettings(maps, rays, viewpoints)),
+        give_up=give_up,
+        warm_up=warm_up,
+        timeout_remedy="Raise --timeout, or use fewer --rays.",
+    )
 
     plan = plan_tasks(inputs, None, exclude=exclude)
     if report:
@@ -62,29 +61,24 @@ def check(
     # What the plan left out has a cause only if it could not be read.
     unread = [FileCheck(path=each.path, cause=each.cause) for each in plan.left_out if each.cause]
 
-    kept: dict[Task, list[FileCheck]] = {}
+    kept: dict[int, list[FileCheck]] = {}
     map_names: set[str] = set()
     blamed: set[str] = set()
-    with contextlib.ExitStack() as cleanup:
-        write_rows = cleanup.enter_context(report_writer(report, "check")) if report else None
+    results = run_tasks(work, tasks, run)
+    with reporting(run, "check") as pass_on, contextlib.closing(results):
+        for file in _without_repeats(unread, blamed):
+            pass_on(file)
 
-        def pass_on(files: list[FileCheck]) -> None:
+        for index, (_, files) in with_progress(results, [1] * len(tasks), run.threads):
             for file in _without_repeats(files, blamed):
                 map_names.update(each.name for each in file.maps)
-                if write_rows:
-                    write_rows(file)
-                if on_file:
-                    on_file(file)
-
-        pass_on(unread)
-        for task, files in _check_files(tasks, settings, threads, worker_settings, cleanup):
-            pass_on(files)
-            kept[task] = [file for file in files if not on_file or not file.ok]
+                pass_on(file)
+            kept[index] = [file for file in files if not on_file or not file.ok]
 
     _warn_of_absent_maps(maps, map_names)
 
     # Files end in any order, but the result must not depend on it.
-    in_order = [file for task in tasks for file in kept[task]]
+    in_order = [file for index in sorted(kept) for file in kept[index]]
     return CheckReport(files=unread + list(_without_repeats(in_order, set())))
 
 
@@ -101,58 +95,6 @@ def _refuse_to_overwrite(report: AnyPath, tasks: Sequence[Task]) -> None:
 
     if real_path in named or holds_maps:
         raise UsageError(f"the report would overwrite {os.fspath(report)}. Name another file.")
-
-
-def _check_files(
-    tasks: Sequence[Task],
-    settings: CheckSettings,
-    threads: Threads,
-    worker_settings: WorkerSettings,
-    cleanup: contextlib.ExitStack,
-) -> Iterator[_Checked]:
-    """Check the files, here or in workers, and yield each one's results as it ends."""
-    if needs_workers(tasks, worker_settings):
-        return _check_in_workers(tasks, settings, threads, worker_settings, cleanup)
-
-    # The threads go to the files if there are several, and otherwise to the one file's maps.
-    several_files = len(tasks) > 1
-    file_threads = threads if several_files else Threads()
-    map_threads = Threads() if several_files else threads
-
-    def check_here(task: Task) -> _Checked:
-        return task, check_file(settings, task, map_threads)
-
-    return file_threads.each("files", check_here, tasks)
-
-
-def _check_in_workers(
-    tasks: Sequence[Task],
-    settings: CheckSettings,
-    threads: Threads,
-    worker_settings: WorkerSettings,
-    cleanup: contextlib.ExitStack,
-) -> Iterator[_Checked]:
-    """Check each file in a worker process. `cleanup` ends the workers."""
-    # One WAD should not wait for the imports of this module.
-    from nodeforge.batch.distribute import run_in_workers
-
-    work = Work(
-        name="check",
-        run=functools.partial(check_file, settings),
-        give_up=give_up,
-        warm_up=warm_up,
-        timeout_remedy="Raise --timeout, or use fewer --rays.",
-    )
-    finished = run_in_workers(work, tasks, threads.jobs, worker_settings, cleanup)
-
-    for count, done in enumerate(finished, 1):
-        # The results give the paths as the user wrote them.
-        for file in done.result:
-            file.path = file.path.removeprefix(done.prefix)
-        yield done.task, done.result
-
-        if threads.progress:
-            threads.progress("files", count, len(tasks))
 
 
 def _without_repeats(files: Iterable[FileCheck], blamed: set[str]) -> Iterator[FileCheck]:

@@ -5,15 +5,13 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from nodeforge.arguments import require_choice, require_functions, require_paths, require_type
+from nodeforge.arguments import require_choice, require_names, require_type
 from nodeforge.batch.plan import AnyPath, Inputs, as_paths
 from nodeforge.batch.quake3_file import Quake3Settings, compile_file, compile_in_batch, give_up
 from nodeforge.batch.quake3_plan import plan_maps, task_of_one
-from nodeforge.batch.run import run_plan
-from nodeforge.batch.task import Builder, Task, Work, WorkerSettings, check_limits
-from nodeforge.core.jit import is_announcing
+from nodeforge.batch.run import new_run, run_plan
+from nodeforge.batch.task import Builder, Task, Work
 from nodeforge.core.threads import Progress, threads_for
-from nodeforge.errors import UsageError
 from nodeforge.options import VIS_LEVELS, VisLevel
 from nodeforge.quake3.formats.game import Game, game_folders
 from nodeforge.quake3.pipeline.warm_up import compile_sample
@@ -34,7 +32,7 @@ def compile_quake3(
     """Write a .bsp, with its .prt, .srf and any mesh. A map that fails leaves them as they were."""
     for name, value in (("source", source), ("output", output)):
         require_type(name, value, (str, os.PathLike), "a path")
-    _require_names(mesh=mesh)
+    require_names(mesh=mesh)
     threads = threads_for(jobs, progress)
 
     settings = _settings(game, vis, allow_leak)
@@ -65,11 +63,8 @@ def build_quake3(
     those that hold a failure.
     """
     require_type("output", output, (str, os.PathLike), "a path")
-    _require_names(output=output, mesh=mesh, report=report)
-    require_functions(on_file=on_file)
-    require_type("cluster", cluster, (str, type(None)), "an address")
-    check_limits(timeout, memory_limit)
-    threads = threads_for(jobs, progress)
+    require_names(output=output, mesh=mesh)
+    run = new_run(threads_for(jobs, progress), timeout, memory_limit, cluster, report, on_file)
 
     settings = _settings(game, vis, allow_leak)
     if cluster and settings.game:
@@ -80,16 +75,7 @@ def build_quake3(
 
     # Only the report and the resume state need hashes.
     settings = settings._replace(hashes=bool(report or plan.state_folders()))
-    worker_settings = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
-    return run_plan(plan, _quake3_builder(settings), threads, worker_settings, report, on_file)
-
-
-def _require_names(**paths: object) -> None:
-    """Refuse each value that is neither None nor a path with something in it."""
-    require_paths(**paths)
-    for name, path in paths.items():
-        if path == "":
-            raise UsageError(f"the name of the {name} is empty. Give it a name.")
+    return run_plan(plan, _quake3_builder(settings), run)
 
 
 def _settings(game: Inputs | None, vis: VisLevel, allow_leak: bool) -> Quake3Settings:

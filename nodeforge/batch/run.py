@@ -1,71 +1,172 @@
-"""Running a plan: skipping what is finished, and sharing out the rest."""
+"""The runner of every command that works on many files.
+
+`run_tasks` chooses where the files are worked on: here, in workers, or on a cluster. `run_plan`
+adds what a run that writes needs: its locks, its folders and its resume state.
+"""
 
 import contextlib
+import numbers
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from nodeforge.batch.lock import locking
+from nodeforge.arguments import require_functions, require_names, require_type
+from nodeforge.batch.clashes import locking
 from nodeforge.batch.plan import AnyPath, Plan
-from nodeforge.batch.task import Builder, Outcome, Task, WorkerSettings, needs_workers
+from nodeforge.batch.task import Builder, Done, Result, Task, Work, WorkerSettings
 from nodeforge.containers.disk import stamp
+from nodeforge.core.jit import is_announcing
 from nodeforge.core.threads import Threads
-from nodeforge.errors import FileError
-from nodeforge.reports import BuildReport, FileReport
+from nodeforge.errors import FileError, UsageError
+from nodeforge.reports import BuildReport, FileCheck, FileReport
 
 if TYPE_CHECKING:
     from nodeforge.batch.state import State
 
-# A file this many times the size of all the others together gets every thread to itself.
-_GIANT_RATIO = 2
-
+Value = TypeVar("Value")
 Listener = Callable[[FileReport], None]
 
+# Up to this many named files are worked on in this process. That saves the time to start workers,
+# but gives up their protection against a crash.
+_MAX_FILES_WITHOUT_WORKERS = 4
 
-def run_plan(
-    plan: Plan,
-    builder: Builder,
+
+class Run(NamedTuple):
+    """How a run is to be carried out and reported, whatever it does to each file."""
+
+    threads: Threads
+    workers: WorkerSettings
+    report: AnyPath | None
+    on_file: Callable[[Any], None] | None
+
+
+def new_run(
     threads: Threads,
-    worker_settings: WorkerSettings,
+    timeout: float | None,
+    memory_limit: int | None,
+    cluster: str | None,
     report: AnyPath | None,
-    on_file: Listener | None,
-) -> BuildReport:
+    on_file: Callable[[Any], None] | None,
+) -> Run:
+    """Check the arguments that `build`, `check` and `build_quake3` have in common."""
+    require_names(report=report)
+    require_functions(on_file=on_file)
+    require_type("cluster", cluster, (str, type(None)), "an address")
+    for limit in (timeout, memory_limit):
+        require_type("a timeout or a memory limit", limit, (numbers.Real, type(None)), "a number")
+        if limit is not None and not limit > 0:  # written so that NaN is refused too
+            raise UsageError("a timeout or a memory limit must be above zero.")
+
+    workers = WorkerSettings(timeout, memory_limit, cluster, announce=is_announcing())
+    return Run(threads, workers, report, on_file)
+
+
+@contextlib.contextmanager
+def reporting(run: Run, command: str) -> Iterator[Callable[[FileReport | FileCheck], None]]:
+    """Yield a function that passes a file's result on to the run's report and its `on_file`."""
+    with contextlib.ExitStack() as cleanup:
+        listeners = [run.on_file] if run.on_file else []
+        if run.report:
+            from nodeforge.batch.report import report_writer  # brings in json and html
+
+            listeners.insert(0, cleanup.enter_context(report_writer(run.report, command)))
+
+        def pass_on(file: FileReport | FileCheck) -> None:
+            for listener in listeners:
+                listener(file)
+
+        yield pass_on
+
+
+def needs_workers(tasks: Sequence[Task], settings: WorkerSettings) -> bool:
+    """Tell whether to do the tasks in worker processes, rather than in this one."""
+    if not tasks:
+        return False
+    if settings.cluster or settings.timeout or settings.memory_limit:
+        return True
+    return len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
+
+
+def run_tasks(
+    work: Work[Result], tasks: Sequence[Task], run: Run
+) -> Generator[tuple[int, Done[Result]], None, None]:
+    """Do the work on each file, and yield its index and result. Closing this ends the workers."""
+    sizes = [task.size for task in tasks]
+
+    if not needs_workers(tasks, run.workers):
+
+        def here(task: Task, share: Threads) -> Done[Result]:
+            return stamp(task.source), work.run(task, share)
+
+        # A few named files are reported in the order in which they were named.
+        threads = run.threads.widened() if len(tasks) > 1 else run.threads
+        yield from _in_order(threads.share("", here, tasks, sizes))
+        return
+
+    # One WAD should not wait for the imports of this module.
+    from nodeforge.batch.workers import FileWorkers, run_on_cluster
+
+    threads = run.threads.widened()
+    if run.workers.cluster:
+        yield from run_on_cluster(work, tasks, threads.jobs, run.workers)
+        return
+
+    workers = FileWorkers()
+
+    def in_a_worker(task: Task, share: Threads) -> Done[Result]:
+        return stamp(task.source), workers.run(work, task, share.jobs, run.workers)
+
+    with contextlib.closing(workers):
+        yield from threads.share("", in_a_worker, tasks, sizes)
+
+
+def with_progress(
+    results: Iterable[tuple[int, Value]], weights: Sequence[int], threads: Threads
+) -> Iterator[tuple[int, Value]]:
+    """Pass on files' indices and results, and count their weights as the stage "files"."""
+    total = sum(weights)
+    done = 0
+    for index, result in results:
+        yield index, result
+
+        done += weights[index]
+        if threads.progress and len(weights) > 1:
+            threads.progress("files", done, total)
+
+
+def _in_order(results: Iterable[tuple[int, Value]]) -> Iterator[tuple[int, Value]]:
+    """Hold each result back until all those with a lower index have come."""
+    early = {}
+    due = 0
+    for index, result in results:
+        early[index] = result
+        while due in early:
+            yield due, early.pop(due)
+            due += 1
+
+
+def run_plan(plan: Plan, builder: Builder, run: Run) -> BuildReport:
     """Lock the plan's folders, build its files and write the report.
 
     With `on_file`, the result keeps only the file reports that hold a failure.
     """
     result = BuildReport()
-    with contextlib.ExitStack() as cleanup:
-        if not builder.dry_run:
-            cleanup.enter_context(locking(plan))
+    locks = contextlib.nullcontext() if builder.dry_run else locking(plan)
 
-        write_rows = None
-        if report:
-            from nodeforge.batch.report import report_writer  # brings in json and html
-
-            write_rows = cleanup.enter_context(report_writer(report, builder.command))
+    with locks, reporting(run, builder.command) as pass_on:
 
         def collect(file: FileReport) -> None:
-            if write_rows:
-                write_rows(file)
-            if on_file:
-                on_file(file)
-            if not on_file or not file.ok:
+            pass_on(file)
+            if not run.on_file or not file.ok:
                 result.files.append(file)
 
-        _run_tasks(plan, builder, threads, worker_settings, collect)
+        _build_unfinished(plan, builder, run, collect)
 
     result.files.sort(key=lambda file: file.path)
     return result
 
 
-def _run_tasks(
-    plan: Plan,
-    builder: Builder,
-    threads: Threads,
-    worker_settings: WorkerSettings,
-    on_file: Listener,
-) -> None:
+def _build_unfinished(plan: Plan, builder: Builder, run: Run, on_file: Listener) -> None:
     """Build the plan's unfinished files, and give every file's reports to `on_file`."""
     with contextlib.ExitStack() as cleanup:
         states = {}
@@ -83,31 +184,15 @@ def _run_tasks(
             on_file(report)
         tasks = _skip_finished(plan, states, on_file)
 
-        if needs_workers(tasks, worker_settings):
-            # One WAD should not wait for the imports of this module.
-            from nodeforge.batch.distribute import build_in_workers
+        results = cleanup.enter_context(contextlib.closing(run_tasks(builder.work, tasks, run)))
+        weights = [task.size + 1 for task in tasks]  # so that empty files count too
 
-            jobs = threads.widened().jobs
-            outcomes = build_in_workers(builder.work, tasks, jobs, worker_settings, cleanup)
-        else:
-            outcomes = _build_here(tasks, builder, threads)
-
-        total_work = sum(_work_of(task) for task in tasks)
-        work_done = 0
-        for task, input_stamp, result in outcomes:
+        for index, (input_stamp, result) in with_progress(results, weights, run.threads):
+            task = tasks[index]
             if result.finished and task.state_folder:
                 states[task.state_folder].record(task, result, input_stamp)
             for report in result.reports:
                 on_file(report)
-
-            work_done += _work_of(task)
-            if threads.progress and len(tasks) > 1:
-                threads.progress("files", work_done, total_work)
-
-
-def _work_of(task: Task) -> int:
-    """Return a file's share of the progress bar: its size, plus one so that empty files count."""
-    return task.size + 1
 
 
 def _skip_finished(plan: Plan, states: dict[str, "State"], on_file: Listener) -> list[Task]:
@@ -122,24 +207,6 @@ def _skip_finished(plan: Plan, states: dict[str, "State"], on_file: Listener) ->
         else:
             unfinished.append(task)
     return unfinished
-
-
-def _build_here(tasks: Sequence[Task], builder: Builder, threads: Threads) -> Iterator[Outcome]:
-    """Build the files in this process, sharing the threads out among them."""
-    if len(tasks) > 1:
-        threads = threads.widened()
-
-    sizes = [task.size for task in tasks]
-    largest = max(sizes, default=0)
-    has_giant = largest > _GIANT_RATIO * (sum(sizes) - largest)
-    at_once = 1 if has_giant else min(threads.jobs, len(tasks))
-    file_threads = Threads(threads.jobs // at_once) if at_once > 1 else threads
-
-    def build_one(task: Task) -> Outcome:
-        input_stamp = stamp(task.source)
-        return Outcome(task, input_stamp, builder.work.run(task, file_threads))
-
-    return Threads(at_once).each("", build_one, tasks)
 
 
 def _make_folders(plan: Plan) -> None:

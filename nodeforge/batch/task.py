@@ -1,22 +1,13 @@
 """The unit of work, which is one file: what a worker is given and what it hands back."""
 
-import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from nodeforge.arguments import require_type
 from nodeforge.containers.disk import Stamp
 from nodeforge.core.threads import Threads
-from nodeforge.errors import UsageError
 from nodeforge.options import Options
-from nodeforge.reports import FileReport
-
-Result = TypeVar("Result")
-
-# Up to this many named files are worked on in this process. That saves the time to start workers,
-# but gives up their protection against a crash.
-_MAX_FILES_WITHOUT_WORKERS = 4
+from nodeforge.reports import FileCheck, FileReport
 
 
 class Task(NamedTuple):
@@ -50,35 +41,6 @@ class WorkerSettings(NamedTuple):
     memory_limit: int | None = None  # resident bytes
     cluster: str | None = None  # the address of a Dask scheduler
     announce: bool = False  # say so if a worker has to compile
-    threads: int = 1
-
-
-@dataclass(frozen=True)
-class Work(Generic[Result]):
-    """What to do with each file of a run. The functions are pickled, and so is their result."""
-
-    name: str  # work of one name shares its warm-up
-    run: Callable[[Task, Threads], Result]  # in the worker; it returns failures, not raises them
-    give_up: Callable[[Task, str], Result]  # outside the worker, with the cause of its end
-    warm_up: Callable[[], None]  # loads the kernels, which must not count against a timeout
-    timeout_remedy: str = "Raise --timeout."
-
-
-def check_limits(timeout: float | None, memory_limit: int | None) -> None:
-    """Refuse limits that no file could meet."""
-    for limit in (timeout, memory_limit):
-        require_type("a timeout or a memory limit", limit, (numbers.Real, type(None)), "a number")
-        if limit is not None and not limit > 0:  # written so that NaN is refused too
-            raise UsageError("a timeout or a memory limit must be above zero.")
-
-
-def needs_workers(tasks: Sequence[Task], worker_settings: WorkerSettings) -> bool:
-    """Tell whether to do the tasks in worker processes, rather than in this one."""
-    if not tasks:
-        return False
-    if worker_settings.cluster or worker_settings.timeout or worker_settings.memory_limit:
-        return True
-    return len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
 
 
 class FileResult(NamedTuple):
@@ -89,12 +51,22 @@ class FileResult(NamedTuple):
     uses: dict[str, str] | None = None  # the stamps of the game's files that it took, by name
 
 
-class Outcome(NamedTuple):
-    """A task with its result, and all that the resume state records of them."""
+Result = TypeVar("Result", FileResult, list[FileCheck])
+"""What building or checking one file gave."""
 
-    task: Task
-    input_stamp: Stamp  # from before the file was read
-    result: FileResult
+Done = tuple[Stamp, Result]
+"""The stamp of a task's source from before it was read, and the task's result."""
+
+
+@dataclass(frozen=True)
+class Work(Generic[Result]):
+    """What to do with each file of a run. The functions are pickled, and so is their result."""
+
+    name: str  # work of one name shares its warm-up
+    run: Callable[[Task, Threads], Result]  # in the worker; it returns failures, not raises them
+    give_up: Callable[[Task, str], Result]  # outside the worker, with the cause of its end
+    warm_up: Callable[[], None]  # loads the kernels, which must not count against a timeout
+    timeout_remedy: str
 
 
 class Builder(NamedTuple):

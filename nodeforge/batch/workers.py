@@ -1,15 +1,28 @@
-"""Working on each file in a worker process, so that a crash or a hang loses only that file."""
+"""Working on each file in a worker process, so that a crash or a hang loses only that file.
+
+One thread starts and watches each worker, on this machine or on a Dask cluster.
+"""
 
 import contextlib
+import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from nodeforge.batch.task import Result, Task, Work, WorkerSettings
+from joblib import Parallel, delayed, parallel_config
+
+from nodeforge.batch.task import Done, FileResult, Result, Task, Work, WorkerSettings
+from nodeforge.containers.disk import stamp
 from nodeforge.core.jit import COMPILING, on_compile
 from nodeforge.core.processes import Worker, WorkerLost, Workers
-from nodeforge.core.threads import Threads
+from nodeforge.core.threads import Threads, share_out
+from nodeforge.errors import FileError, UsageError
+from nodeforge.reports import FileReport
+
+# A longer wait suits a slow network, but delays the message about a wrong address.
+_CONNECT_SECONDS = 10
 
 
 class _LimitPassed(Exception):
@@ -24,13 +37,13 @@ class FileWorkers(Workers):
         self._compile_lock = threading.Lock()
         self._compiled: set[str] = set()  # the names of the work whose kernels are cached
 
-    def run(self, work: Work[Result], task: Task, settings: WorkerSettings) -> Result:
+    def run(self, work: Work[Result], task: Task, jobs: int, settings: WorkerSettings) -> Result:
         """Do a task in a worker, and give it up if the worker crashes or passes a limit."""
         try:
             with self.borrow() as worker:
                 self._warm_up(worker, work, settings.announce)
                 watch = _watch(worker, settings, work.timeout_remedy)
-                return worker.call(work.run, task, Threads(settings.threads), watch=watch)
+                return worker.call(work.run, task, Threads(jobs), watch=watch)
         except _LimitPassed as limit:
             return work.give_up(task, str(limit))
         except (WorkerLost, OSError):
@@ -82,6 +95,57 @@ def _watch(worker: Worker, settings: WorkerSettings, timeout_remedy: str) -> Cal
 _CLUSTER_WORKERS = FileWorkers()
 
 
-def run_on_cluster(work: Work[Result], task: Task, settings: WorkerSettings) -> Result:
+def run_on_cluster(
+    work: Work[Result], tasks: Sequence[Task], jobs: int, settings: WorkerSettings
+) -> Iterator[tuple[int, Done[Result]]]:
+    """Send the tasks to Dask, and yield each one's index and result as it ends."""
+    # A cluster has more cores than the jobs, so its files need not take turns.
+    turns = share_out(jobs, [task.size for task in tasks])
+    folder = os.getcwd()
+    calls = (
+        delayed(_run_in_dask)(index, work, tasks[index], threads, settings, folder)
+        for turn in turns
+        for index, threads in turn.threads.items()
+    )
+
+    with _connect(settings.cluster), parallel_config(backend="dask"):
+        pool = Parallel(
+            n_jobs=-1, batch_size=1, pre_dispatch="4 * n_jobs", return_as="generator_unordered"
+        )
+        yield from pool(calls)
+
+
+def _run_in_dask(
+    index: int, work: Work[Result], task: Task, jobs: int, settings: WorkerSettings, folder: str
+) -> tuple[int, Done[Result]]:
     """Do a task from inside a Dask process, in a worker as on a single machine."""
-    return _CLUSTER_WORKERS.run(work, task, settings)
+    # Dask's processes start in folders of their own, so they need absolute paths.
+    source = os.path.join(folder, task.source)
+    target = os.path.join(folder, task.target)
+    side_files = tuple(os.path.join(folder, path) for path in task.side_files)
+    absolute = task._replace(source=source, target=target, side_files=side_files)
+
+    input_stamp = stamp(source)
+    result = _CLUSTER_WORKERS.run(work, absolute, jobs, settings)
+
+    # The reports give the paths as the user wrote them.
+    for report in result.reports if isinstance(result, FileResult) else result:
+        report.path = report.path.removeprefix(source.removesuffix(task.source))
+        if isinstance(report, FileReport) and report.output:
+            report.output = task.target
+    return index, (input_stamp, result)
+
+
+def _connect(address: str | None) -> Any:
+    """Return a client of the Dask scheduler at this address."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UsageError('--cluster needs Dask. Run pip install ".[cluster]".') from None
+
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise FileError(
+            f"no Dask scheduler answers at {address}. Start one, or check the address."
+        ) from error

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from nodeforge.arguments import one_or_several, require_count, require_type
+from nodeforge.batch.run import with_progress
 from nodeforge.containers.disk import write_file
 from nodeforge.core.processes import WorkerLost, Workers
 from nodeforge.core.threads import Progress, Threads, threads_for
@@ -169,10 +170,8 @@ def _make_all(
     sizes = [recipe.lines for recipe in recipes]
     with contextlib.closing(Workers()) as workers:
         results = threads.share("", make, recipes, sizes, most_at_once=most_processes(sizes))
-        for done, (index, (data, entry)) in enumerate(results, 1):
+        for index, (data, entry) in with_progress(results, [1] * len(recipes), threads):
             yield recipes[index], data, entry
-            if threads.progress:
-                threads.progress("files", done, len(recipes))
 
 
 def most_processes(sizes: Sequence[int]) -> int:
