@@ -9,6 +9,7 @@ import contextlib
 import dataclasses
 import inspect
 import os
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -72,7 +73,7 @@ def describe_name(name: str) -> Json:
         return {"kind": "function", "parameters": describe_parameters(value)}
     if issubclass(value, BaseException):
         return {"kind": "exception", "caught_by": [base.__name__ for base in value.__mro__]}
-    if name in ("Blockmap", "Level", "Tree"):  # their constructors are not public
+    if name in ("Blockmap", "Level", "Map", "Tree"):  # their constructors are not public
         return {"kind": "class"}
     if dataclasses.is_dataclass(value):
         return {
@@ -92,6 +93,7 @@ def make_examples() -> Json:
     )
     examples = [
         level,
+        nodeforge.read_maps(level.to_wad("MAP01"))[0],
         nodeforge.build_tree(level),
         nodeforge.build_blockmap(level),
         nodeforge.Textmap(b'namespace = "dsda";'),
@@ -188,7 +190,7 @@ def describe_zdbsp_run(flags: str, wad: Path, folder: Path) -> Json:
 
 def run_command(line: str, folder: Path, interrupt: bool = False) -> subprocess.CompletedProcess:
     """Run a command in a process of its own, by the entry point that an install would use."""
-    command, *arguments = line.split()
+    command, *arguments = shlex.split(line)
     if command == "python":
         start = []
     else:

@@ -3,11 +3,12 @@
 This makes the folder tests/releases/NAME, which the tests then find by themselves. Commit it and
 never change it: it holds what every later version must still offer and open.
 
-    interface.json      public names, members, flags, choices and exit statuses
+    interface.json      public names, members, flags, choices, exit statuses and API examples
     maps/               inputs: sound, flawed, broken, archived, and not a WAD at all
     built/              `build`'s output for them, with its resume state
     report.jsonl        that run's report
     check.json          `check --json` of the output
+    bench.json          `bench --json` of a builder that works, and one that is missing
     manifest.json       a corpus of every family and map format
 
 First add to the tables below whatever the release has added to the manual.
@@ -18,8 +19,10 @@ import contextlib
 import getopt
 import io
 import json
+import re
 import shutil
 import struct
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -32,13 +35,19 @@ from tests.releases.interface import HERE, ROOT, Json
 
 BUILD_COMMAND = "nodeforge build maps -o built --report report.jsonl --jobs 1"
 CHECK_COMMAND = "nodeforge check built maps/room.wad --json --rays 100 --viewpoints 5 --jobs 1"
+BENCH_COMMAND = (
+    "nodeforge bench maps/room.wad maps/cut-short.wad --json --rounds 1 --jobs 1 "
+    "--command 'no-such-builder {in}'"
+)
 
 # The members that docs/api.md documents. Dataclass fields are found without help.
 MEMBERS = {
-    "Level": "from_arrays line_count sector_count",
+    "Level": "from_arrays line_count sector_count vertices lines sectors things specials heights "
+    "sector_specials to_wad",
+    "Map": "name format level tree gl_tree",
     "Blockmap": "origin columns rows lines_in",
     "Tree": "seg_count subsector_count seg_ends seg_lines seg_partners subsectors partitions "
-    "children boxes depths",
+    "children boxes depths format polygons subsector_sectors locate lumps",
     "Textmap": "namespace count column",
     "BuildReport": "ok",
     "FileReport": "ok",
@@ -66,12 +75,18 @@ COMMAND_LINES = [
     "nodeforge build maps/room.wad -o a.wad --target vanilla --nodes xnod",
     "nodeforge check built/room.wad --rays 100",
     "nodeforge check maps/broken.wad",
+    "nodeforge check built/unclosed.wad --rays 100 --fail-on broken",
+    "nodeforge check built --rays 100 --exclude *.zip --report checked.html",
     "nodeforge draw built/room.wad -o a.bmp",
     "nodeforge generate -o corpus --lines 100 --no-build",
     "nodeforge generate -o corpus --manifest maps/notes.txt",
     "nodeforge generate -o corpus --family nonsense",
     "nodeforge quake3 missing.map -o a.bsp",
     "nodeforge quake3 missing.map -o a.bsp --vis nonsense",
+    "nodeforge quake3 missing.map absent.map -o compiled --report compiled.jsonl",
+    "nodeforge bench maps/cut-short.wad",
+    "nodeforge bench maps/room.wad --plot a.bmp",
+    "nodeforge setup --editor nonsense maps",
     "nodeforge-zdbsp maps/room.wad",
     "nodeforge-zdbsp maps/broken.wad",
     "nodeforge-zdbsp --nonsense maps/room.wad",
@@ -104,6 +119,7 @@ def write_stored_files(folder: Path, scratch: Path) -> None:
     """Have the release write its own files. Relative paths keep this machine out of them."""
     interface.run_command(BUILD_COMMAND, folder)
     (folder / "check.json").write_text(interface.run_command(CHECK_COMMAND, folder).stdout)
+    (folder / "bench.json").write_text(interface.run_command(BENCH_COMMAND, folder).stdout)
 
     corpus = scratch / "corpus"
     nodeforge.generate(corpus, family=FAMILIES, lines=100, build=False)
@@ -125,6 +141,12 @@ def list_zdbsp_flags() -> list[str]:
         f"{flag} {ZDBSP_VALUES.get(flag.lstrip('-'), 8)}" if has_value else flag
         for flag, has_value in takes_value.items()
     ]
+
+
+def read_examples() -> dict[str, str]:
+    """Return the code of each example in docs/api.md, by its number."""
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S)
+    return {f"example {number}": code for number, code in enumerate(blocks, 1)}
 
 
 def describe_release(folder: Path, scratch: Path) -> Json:
@@ -150,13 +172,18 @@ def describe_release(folder: Path, scratch: Path) -> Json:
         "zdbsp": zdbsp_runs,
         "statuses": {line: status_of(line) for line in COMMAND_LINES},
         "interrupted": {line: status_of(line, interrupt=True) for line in INTERRUPTED_LINES},
-        "made_by": {"report.jsonl": BUILD_COMMAND, "check.json": CHECK_COMMAND},
+        "examples": read_examples(),
+        "made_by": {
+            "report.jsonl": BUILD_COMMAND,
+            "check.json": CHECK_COMMAND,
+            "bench.json": BENCH_COMMAND,
+        },
     }
 
 
 def refuse_local_paths(folder: Path) -> None:
     for path in folder.rglob("*.json*"):
-        for local in (folder, ROOT):
+        for local in (folder, ROOT, sys.prefix):
             if str(local) in path.read_text():
                 raise SystemExit(f"{path.name} holds the path {local}, so nothing was pinned.")
 
