@@ -199,42 +199,6 @@ def _leave_cell(start: float, speed: float, index: int, origin: int, bits: int) 
 
 
 @step
-def first_hit(lines: Lines, grid: LineGrid, trace: Trace, after: float) -> tuple[float, int]:
-    """Return the least t above `after` at which a line with a side is met, and the side seen.
-
-    If there is none, they are infinity and NONE.
-    """
-    column = math.floor(trace.x + after * trace.dx - grid.x) >> grid.bits
-    row = math.floor(trace.y + after * trace.dy - grid.y) >> grid.bits
-    nearest = math.inf
-    seen = NONE
-
-    for _ in range(grid.columns + grid.rows):
-        if not (0 <= column < grid.columns and 0 <= row < grid.rows):
-            break
-
-        cell = row * grid.columns + column
-        for entry in range(grid.starts[cell], grid.starts[cell + 1]):
-            line = wide(grid.lines[entry])
-            t, side = _meet_line(lines, line, trace)
-            if after < t < nearest and max(lines.front[line], lines.back[line]) != NONE:
-                nearest = t
-                seen = side
-
-        # A hit beyond this cell is not final: the next cell may hold a nearer line.
-        leaves_column = _leave_cell(trace.x, trace.dx, column, grid.x, grid.bits)
-        leaves_row = _leave_cell(trace.y, trace.dy, row, grid.y, grid.bits)
-        if nearest <= min(leaves_column, leaves_row):
-            break
-
-        if leaves_column < leaves_row:
-            column += 1 if trace.dx > 0 else -1
-        else:
-            row += 1 if trace.dy > 0 else -1
-    return nearest, seen
-
-
-@step
 def _insert_hit(hits: Hits, count: int, t: float, side: int) -> int:
     """Put a hit in its place, and return the new count. A full table loses its farthest hit."""
     row = count
@@ -257,17 +221,23 @@ def _insert_hit(hits: Hits, count: int, t: float, side: int) -> int:
 
 
 @step
-def hits_to_wall(
-    lines: Lines, grid: LineGrid, is_wall: Flags, trace: Trace, hits: Hits
-) -> tuple[int, float]:
-    """List the lines with a side that a trace meets, in one walk that ends at the first wall.
+def _walk(
+    lines: Lines,
+    grid: LineGrid,
+    trace: Trace,
+    after: float,
+    is_wall: Flags | None,
+    hits: Hits | None,
+) -> tuple[float, int, int]:
+    """Follow a trace from `after` to the first wall. Return its t, its side, and the count of hits.
 
-    Return the number of hits, of which the last may lie behind the wall, and the wall's t.
+    Lines without a side are passed over. Without `is_wall`, every other line is a wall.
     """
-    column = math.floor(trace.x - grid.x) >> grid.bits
-    row = math.floor(trace.y - grid.y) >> grid.bits
-    count = 0
+    column = math.floor(trace.x + after * trace.dx - grid.x) >> grid.bits
+    row = math.floor(trace.y + after * trace.dy - grid.y) >> grid.bits
     wall_at = math.inf
+    wall_side = NONE
+    count = 0
 
     for _ in range(grid.columns + grid.rows):
         if not (0 <= column < grid.columns and 0 <= row < grid.rows):
@@ -277,12 +247,16 @@ def hits_to_wall(
         for entry in range(grid.starts[cell], grid.starts[cell + 1]):
             line = wide(grid.lines[entry])
             t, side = _meet_line(lines, line, trace)
-            is_ahead = side != NONE and 0.0 < t <= wall_at
-            if is_ahead and max(lines.front[line], lines.back[line]) != NONE:
-                count = _insert_hit(hits, count, t, side)
-                if is_wall[line]:
-                    wall_at = t
+            if not after < t < wall_at or max(lines.front[line], lines.back[line]) == NONE:
+                continue
 
+            if hits is not None:
+                count = _insert_hit(hits, count, t, side)
+            if is_wall is None or is_wall[line]:
+                wall_at = t
+                wall_side = side
+
+        # A wall beyond this cell is not final: the next cell may hold a nearer one.
         leaves_column = _leave_cell(trace.x, trace.dx, column, grid.x, grid.bits)
         leaves_row = _leave_cell(trace.y, trace.dy, row, grid.y, grid.bits)
         if wall_at <= min(leaves_column, leaves_row):
@@ -292,6 +266,28 @@ def hits_to_wall(
             column += 1 if trace.dx > 0 else -1
         else:
             row += 1 if trace.dy > 0 else -1
+    return wall_at, wall_side, count
+
+
+@step
+def first_hit(lines: Lines, grid: LineGrid, trace: Trace, after: float) -> tuple[float, int]:
+    """Return the least t above `after` at which a line with a side is met, and the side seen.
+
+    If there is none, they are infinity and NONE.
+    """
+    t, side, _ = _walk(lines, grid, trace, after, None, None)
+    return t, side
+
+
+@step
+def hits_to_wall(
+    lines: Lines, grid: LineGrid, is_wall: Flags, trace: Trace, hits: Hits
+) -> tuple[int, float]:
+    """List the lines with a side that a trace meets, up to the first wall.
+
+    Return the number of hits, of which the last may lie behind the wall, and the wall's t.
+    """
+    wall_at, _, count = _walk(lines, grid, trace, 0.0, is_wall, hits)
     return count, wall_at
 
 
