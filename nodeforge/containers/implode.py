@@ -8,8 +8,8 @@ a length. Each tree is turned into a table, so that a symbol is decoded by one l
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeforge.containers.bits import read_bits
 from nodeforge.core.arrays import Buffer, Bytes, Indices, wide
+from nodeforge.core.bits import read_bits
 from nodeforge.core.jit import kernel, step
 
 # Flags of an imploded member.

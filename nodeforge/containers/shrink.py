@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.containers.bits import read_bits
 from nodeforge.core.arrays import NONE, Buffer, Bytes, Indices, wide
+from nodeforge.core.bits import read_bits
 from nodeforge.core.jit import kernel, step
 
 _FIRST_WIDTH = 9  # bits in a code

@@ -1,4 +1,4 @@
-"""Sets of small numbers, each a row of bits.
+"""Rows of bits: sets of small numbers, and packed streams.
 
 A table of sets is a 2-D array of 64-bit words, with one row for each set. Member m is bit
 m % 64 of word m // 64, and the bits past the last possible member are zero.
@@ -6,7 +6,7 @@ m % 64 of word m // 64, and the bits past the last possible member are zero.
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, Wide, unsigned, wide
+from nodeforge.core.arrays import Bytes, Flags, Wide, unsigned, wide
 from nodeforge.core.jit import atomic_or, kernel, step
 from nodeforge.core.threads import Threads
 
@@ -187,3 +187,21 @@ def _mirror(words: Wide, stride: int, part: int, parts: int, block: Wide) -> Non
         for low in range(high + 1):
             for down, across in ((high, low), (low, high)):
                 _mirror_block(words, stride, down, across, block)
+
+
+@step
+def read_bits(packed: Bytes, position: int, count: int) -> int:
+    """Return up to 16 bits of a stream that puts the low bit first, as zip's methods do.
+
+    The position counts bits. Past the end there are zeros.
+    """
+    first_byte = position >> 3
+    skipped_bits = position & 7
+
+    # Three bytes hold 16 bits wherever they start.
+    window = 0
+    for byte in range(first_byte, min(first_byte + 3, len(packed))):
+        window |= wide(packed[byte]) << (8 * (byte - first_byte))
+
+    mask = (1 << count) - 1
+    return (window >> skipped_bits) & mask

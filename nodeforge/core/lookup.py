@@ -1,8 +1,9 @@
-"""A hash table for kernels, keyed by two integers."""
+"""Searching and sorting inside a kernel, where nothing may be allocated."""
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeforge.core.arrays import NONE, Indices, Wide, wide
 from nodeforge.core.jit import step
@@ -11,7 +12,7 @@ Key = TypeVar("Key", int, Wide)
 
 
 class Lookup(NamedTuple):
-    """Open addressing over entries that are kept in the order they came."""
+    """A hash table keyed by two integers. Its entries are kept in the order they came."""
 
     slots: Indices  # an entry, or NONE; their number is a power of two
     first: Wide  # these three by entry
@@ -75,3 +76,31 @@ def intern(table: Lookup, first: int, second: int, fresh: int) -> int:
         table.second[entry] = second
         table.value[entry] = fresh
     return wide(table.value[table.slots[slot]])
+
+
+@step
+def sort_pairs(keys: NDArray[Any], values: Indices, first: int, last: int) -> None:
+    """Order the rows from `first` up to `last` by key.
+
+    It is a Shell sort, since most runs here are a handful of rows. Each gap is about 2.25 times
+    the next, and the last is 1.
+    """
+    gap = 1
+    while gap * 8 < last - first:
+        gap = gap * 9 // 4 + 2
+
+    while gap:
+        for row in range(first + gap, last):
+            key = keys[row]
+            value = values[row]
+
+            # Move larger keys up by one gap, until the hole is where this row belongs.
+            hole = row
+            while hole - gap >= first and keys[hole - gap] > key:
+                keys[hole] = keys[hole - gap]
+                values[hole] = values[hole - gap]
+                hole -= gap
+
+            keys[hole] = key
+            values[hole] = value
+        gap = (gap - 1) * 4 // 9

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmark.measure import Bench, print_table
 from nodeforge.bench.table import Row
-from nodeforge.quake3.formats.boxes import Corner, box_text
+from nodeforge.quake3.pipeline.warm_up import Corner, box_text
 
 _CELL = 128  # the block size, so each cell of the hall is a cluster
 _WALL = 16

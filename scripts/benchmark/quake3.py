@@ -5,17 +5,57 @@ import shutil
 import statistics
 import sys
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 import nodeforge
-from benchmark.drawn import areas_that_differ, measure_drawn
 from benchmark.measure import Bench, Result, print_table
 from nodeforge.bench.commands import program
 from nodeforge.bench.table import Row
-from nodeforge.quake3.formats.ibsp import read_ibsp
+from nodeforge.core.arrays import runs
+from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp
 
 _SAMPLE = Path(__file__).parents[2] / "data/quake3/maps/arena.map"
 _OURS = "ours/map.bsp"
 _AREA_SHARE = 0.02  # a shader whose area differs from q3map2's by more is listed
+
+
+class Drawn(NamedTuple):
+    """What a map draws."""
+
+    surfaces: int
+    vertices: int
+    triangles: int
+    areas: dict[str, float]  # of each shader's triangles; a patch has none
+
+    def figures(self) -> dict[str, int]:
+        counts = {"surfaces": self.surfaces, "vertices": self.vertices, "triangles": self.triangles}
+        return counts | {"area": round(sum(self.areas.values()))}
+
+
+def _measure_drawn(bsp: Ibsp) -> Drawn:
+    first_vertex, vertex_counts = bsp.surfaces["vertices"].T
+    first_index, index_counts = bsp.surfaces["indices"].T
+    corners = bsp.indices[runs(first_index, index_counts)] + np.repeat(first_vertex, index_counts)
+
+    first, second, third = bsp.vertices["point"][corners.reshape(-1, 3).T].astype(float)
+    areas = np.linalg.norm(np.cross(second - first, third - first), axis=1) / 2
+
+    # A file may list one name more than once.
+    names, name_of = np.unique(np.char.lower(bsp.shaders["name"]), return_inverse=True)
+    name = np.repeat(name_of[bsp.surfaces["shader"]], index_counts // 3)
+    totals = np.bincount(name, areas, len(names))
+
+    by_name = {names[row].decode("latin-1"): float(totals[row]) for row in np.flatnonzero(totals)}
+    return Drawn(len(bsp.surfaces), int(vertex_counts.sum()), len(areas), by_name)
+
+
+def _areas_that_differ(ours: Drawn, theirs: Drawn, share: float) -> dict[str, tuple[float, float]]:
+    """Return both areas of each shader for which ours is off by more than a share of theirs."""
+    names = sorted(ours.areas.keys() | theirs.areas.keys())
+    pairs = {name: (ours.areas.get(name, 0.0), theirs.areas.get(name, 0.0)) for name in names}
+    return {name: (a, b) for name, (a, b) in pairs.items() if abs(a - b) > share * b}
 
 
 def _prepare(bench: Bench, source: Path, base_game: Path | None = None) -> tuple[Path, str]:
@@ -101,19 +141,19 @@ def meshes(bench: Bench) -> None:
         if not report.ok:
             sys.exit(f"{source}: {report.cause}")
 
-        ours = measure_drawn(read_ibsp((bench.folder / _OURS).read_bytes()))
+        ours = _measure_drawn(read_ibsp((bench.folder / _OURS).read_bytes()))
         row: Row = {"map": source.stem, "s": f"{seconds:.3f}", **ours.figures()}
         rows.append(row)
         if not program("q3map2"):
             continue
 
-        theirs = measure_drawn(read_ibsp(copy.with_suffix(".bsp").read_bytes()))
+        theirs = _measure_drawn(read_ibsp(copy.with_suffix(".bsp").read_bytes()))
         row["q3map2 s"] = f"{their_seconds:.3f}"
         row["speed"] = f"{their_seconds / seconds:.1f}x"
         row |= {f"q3map2 {name}": figure for name, figure in theirs.figures().items()}
         differences += [
             {"map": source.stem, "shader": name, "area": round(area), "q3map2 area": round(other)}
-            for name, (area, other) in areas_that_differ(ours, theirs, _AREA_SHARE).items()
+            for name, (area, other) in _areas_that_differ(ours, theirs, _AREA_SHARE).items()
         ]
 
     print_table(_title("Surfaces"), rows)

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from benchmark.halls import halls
 from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
-from benchmark.large import bare_map, cores, scale
+from benchmark.large import bare_map, cores, scale, shapes
 from benchmark.measure import ZDBSP, Bench, Result, compare, print_table
 from benchmark.quake3 import bsp_stage, meshes, visibility
-from benchmark.shapes import shapes
 from benchmark.sight import reject, sight
 from benchmark.spread import checking, generating, spread
 from benchmark.stages import stages

@@ -19,8 +19,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Floats, Indices, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.retry import FULL, fill_growing
-from nodeforge.doom.bsp.node_sides import back_of, front_of
-from nodeforge.doom.bsp.pieces import Span, size_of, slack_of
+from nodeforge.doom.bsp.pieces import Span, back_of, front_of, size_of, slack_of
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import Lines, ray_of
 from nodeforge.doom.model.sides import is_back, line_of
@@ -37,7 +36,7 @@ _MAX_ROWS = 2**31 - 1  # corners are numbered in 32 bits
 class Corners(NamedTuple):
     """The corners of clockwise polygons, one polygon after another.
 
-    `border` is what the edge leaving a corner lies on: a side of a node (see node_sides.py),
+    `border` is what the edge leaving a corner lies on: a side of a node (see `front_of`),
     or NONE for a wall or the box.
     """
 

@@ -17,12 +17,10 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Indices, Wide, runs, starts_of, wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.lookup import Lookup, empty_lookup, find, intern, point_key
-from nodeforge.core.sorting import sort_pairs
+from nodeforge.core.lookup import Lookup, empty_lookup, find, intern, point_key, sort_pairs
 from nodeforge.doom.bsp.cells import FEWEST_CORNERS, find_cells
-from nodeforge.doom.bsp.node_sides import node_of
 from nodeforge.doom.bsp.outlines import Outlines, trace_outlines
-from nodeforge.doom.bsp.pieces import Point
+from nodeforge.doom.bsp.pieces import Point, node_of
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Nodes, Segs, Tree, empty_segs, ends_of, put_seg

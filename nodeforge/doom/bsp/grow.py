@@ -24,8 +24,18 @@ from nodeforge.doom.bsp.deadlines import overdue_line, partition_for
 from nodeforge.doom.bsp.halving import MAX_LOPSIDED, count_lopsided, halving_chord
 from nodeforge.doom.bsp.leaves import partition_convex, shove
 from nodeforge.doom.bsp.look_ahead import Trials, best_line
-from nodeforge.doom.bsp.node_sides import back_of, front_of, is_behind, node_of
-from nodeforge.doom.bsp.pieces import Pieces, Span, copy_pieces, divide, size_of, worst_end
+from nodeforge.doom.bsp.pieces import (
+    Pieces,
+    Span,
+    back_of,
+    copy_pieces,
+    divide,
+    front_of,
+    is_behind,
+    node_of,
+    size_of,
+    worst_end,
+)
 from nodeforge.doom.bsp.steering import next_useful_node, row_to_shove
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import ray_of
@@ -37,7 +47,7 @@ class Subtree(NamedTuple):
 
     pieces: Span  # its rows of `Work.pieces`
     guards: Span  # its rows of `Work.guards`
-    parent_side: int  # the node that it hangs from, and which side: see node_sides.py
+    parent_side: int  # the node that it hangs from, and which side: see `front_of`
     guide_node: int  # the node of the guide (see steering.py) that it is to follow, or NONE
     lopsided: int  # how long the partitions above it have only been peeling: see halving.py
 

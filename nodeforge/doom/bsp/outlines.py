@@ -18,7 +18,7 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Floats, Indices, take, wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.sorting import sort_pairs
+from nodeforge.core.lookup import sort_pairs
 from nodeforge.doom.bsp.cells import FEWEST_CORNERS, Cells, Corners
 from nodeforge.doom.bsp.pieces import ON_LINE, Ends, Point, Span, size_of
 from nodeforge.doom.model.geometry import nearest, quadrants

@@ -18,7 +18,7 @@ from nodeforge.core.arrays import NONE, Indices, unsigned, wide
 from nodeforge.core.jit import step
 from nodeforge.doom.model.geometry import Ray, along, cross, length, nearest
 from nodeforge.doom.model.level import Lines, ray_of
-from nodeforge.doom.model.sides import side_of
+from nodeforge.doom.model.sides import Number, side_of
 from nodeforge.doom.model.units import Fixed
 
 # Sets of sides, as bits: the faces of a piece, or the sides of a partition.
@@ -267,3 +267,27 @@ def divide(
 
     front_end = copy_pieces(spare, Span(0, front_count), pieces, back_end)
     return Span(span.first, back_end), Span(back_end, front_end)
+
+
+@step
+def front_of(node: int) -> int:
+    """Number a side of a node as a linedef's is: twice the node, plus 1 for its back."""
+    return 2 * node
+
+
+@step
+def back_of(node: int) -> int:
+    return 2 * node + 1
+
+
+@step
+def node_of(node_side: Number) -> Number:
+    """Return the node that a side belongs to. NONE stays NONE."""
+    node: Number = node_side >> 1
+    return node
+
+
+@step
+def is_behind(node_side: int) -> bool:
+    """Tell whether this is the back of its node."""
+    return node_side & 1 == 1

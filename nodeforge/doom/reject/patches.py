@@ -21,8 +21,7 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Floats, Indices, Wide, wide
 from nodeforge.core.components import point_at_roots, unite
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.lookup import point_key
-from nodeforge.core.sorting import sort_pairs
+from nodeforge.core.lookup import point_key, sort_pairs
 from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.reject.cells import WallCells
 from nodeforge.doom.reject.fragments import Fragments, cut_into_fragments

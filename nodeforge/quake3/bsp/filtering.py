@@ -1,7 +1,7 @@
-"""Filtering points, windings and convex bodies down the tree, to the leaves that they reach.
+"""Filtering windings and convex bodies down the tree, to the leaves that they reach.
 
-A point goes one way at each node. A winding that crosses a node's plane is cut in two, and each
-part goes on alone. A body, such as a brush, is not cut: it goes whole down both sides.
+A winding that crosses a node's plane is cut in two, and each part goes on alone. A body, such as a
+brush, is not cut: it goes whole down both sides.
 
 A child that is negative is a leaf, and `~child` is its number.
 """
@@ -16,18 +16,10 @@ from nodeforge.core.retry import FULL
 from nodeforge.quake3.bsp.boxes import box_reach, boxes, boxes_overlap
 from nodeforge.quake3.bsp.pieces import Pieces, add_piece, collect_pieces, fill_tables
 from nodeforge.quake3.model.polygons import Polygons, copy_points, front_part, height_range, span
-from nodeforge.quake3.model.space import Nodes
-from nodeforge.quake3.model.vectors import Planes, dot, flipped, height, plane_at, point_at
+from nodeforge.quake3.model.space import ROOT, Space
+from nodeforge.quake3.model.vectors import dot, flipped, plane_at, point_at
 
-_ROOT = 0
 _TOUCHING = 0.01  # a body that reaches no farther over a plane is not in the leaves beyond
-
-
-class Space(NamedTuple):
-    """A tree's nodes, with the planes that they name."""
-
-    planes: Planes
-    nodes: Nodes
 
 
 class LeafItems(NamedTuple):
@@ -54,13 +46,6 @@ class _Waiting(NamedTuple):
     points: Floats
 
 
-def locate(space: Space, points: Floats) -> Indices:
-    """Return the leaf that each point is in. A point on a plane counts as in front of it."""
-    leaves = np.empty(len(points), np.int32)
-    _locate(space, points, leaves)
-    return leaves
-
-
 def filter_windings(
     space: Space, windings: Polygons, facing: Indices, slack: float, roots: Indices | None = None
 ) -> Pieces:
@@ -70,7 +55,7 @@ def filter_windings(
     crosses by no more than `slack` is not cut. Each starts from its child in `roots`, if given.
     """
     if roots is None:
-        roots = np.full(len(facing), _ROOT, np.int32)
+        roots = np.full(len(facing), ROOT, np.int32)
     routes = _Routes(facing, roots, slack)
     depth = _deepest_stack(space)
     node, first, end = np.empty((3, depth), np.int32)
@@ -102,19 +87,6 @@ def filter_bodies(space: Space, bodies: Polygons, leaf_boxes: Floats) -> LeafIte
 
 def _deepest_stack(space: Space) -> int:
     return len(space.nodes.plane) + 2
-
-
-@kernel
-def _locate(space: Space, points: Floats, leaves: Indices) -> None:
-    planes, nodes = space
-    for row in range(len(leaves)):
-        node = _ROOT
-        while node >= 0:  # a child is a later node, or a leaf
-            plane = plane_at(planes, nodes.plane[node])
-            in_front = height(plane, point_at(points, row)) >= 0
-            node = wide(nodes.front[node] if in_front else nodes.back[node])
-
-        leaves[row] = ~node
 
 
 @step
@@ -199,7 +171,7 @@ def _filter_bodies(
     count = 0
 
     for body in range(len(body_boxes)):
-        stack[0] = _ROOT
+        stack[0] = ROOT
         top = 1
         while top:  # no node is met twice
             top -= 1

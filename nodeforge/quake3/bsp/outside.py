@@ -14,8 +14,9 @@ from nodeforge.core.components import components
 from nodeforge.core.jit import kernel
 from nodeforge.quake3.bsp.boxes import LOW
 from nodeforge.quake3.bsp.brushes import Brushes, contain
-from nodeforge.quake3.bsp.filtering import filter_bodies, locate
+from nodeforge.quake3.bsp.filtering import filter_bodies
 from nodeforge.quake3.bsp.portals import PortalTree
+from nodeforge.quake3.model.space import locate
 
 _LIFT = np.array([0.0, 0.0, 1.0])  # an entity may stand exactly on the floor
 _ON_BRUSH = 1e-3  # a leaf's centre this near a brush is in it, which allows for rounding

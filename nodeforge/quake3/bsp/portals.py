@@ -20,7 +20,7 @@ from nodeforge.core.arrays import NONE, Flags, Floats, Indices, following, owner
 from nodeforge.core.jit import kernel
 from nodeforge.quake3.bsp.boxes import boxes, leaf_boxes
 from nodeforge.quake3.bsp.brushes import base_winding, shape_brushes, winding_buffer
-from nodeforge.quake3.bsp.filtering import Space, filter_windings
+from nodeforge.quake3.bsp.filtering import filter_windings
 from nodeforge.quake3.bsp.pieces import Pieces, add_piece, collect_pieces
 from nodeforge.quake3.bsp.planes import PlaneSet, opposite
 from nodeforge.quake3.model.polygons import (
@@ -32,7 +32,7 @@ from nodeforge.quake3.model.polygons import (
     pick,
     reversed_where,
 )
-from nodeforge.quake3.model.space import Nodes, Portals
+from nodeforge.quake3.model.space import Nodes, Portals, Space
 from nodeforge.quake3.model.vectors import lengths, plane_at
 
 _SLACK = 1e-4  # more would lose narrow portals, and less would make portals of rounding errors

@@ -14,10 +14,11 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices, starts_of
 from nodeforge.core.jit import kernel, step
-from nodeforge.quake3.bsp.filtering import Space, filter_windings
+from nodeforge.quake3.bsp.filtering import filter_windings
 from nodeforge.quake3.bsp.pieces import Pieces, add_piece, collect_pieces
 from nodeforge.quake3.bsp.score import ON_PLANE
 from nodeforge.quake3.model.polygons import Polygons, copy_points, grow_hull, span
+from nodeforge.quake3.model.space import Space
 from nodeforge.quake3.model.vectors import Vector, point_at
 
 _IN_HULL = 0.01  # a corner this near a hull adds nothing: less keeps the corners of mere rounding

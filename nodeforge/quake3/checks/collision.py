@@ -11,8 +11,9 @@ from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel
 from nodeforge.quake3.checks import kinds
 from nodeforge.quake3.checks.playable import box_planes
-from nodeforge.quake3.checks.tree import leaves_at, load_tree
+from nodeforge.quake3.checks.structure import space_of
 from nodeforge.quake3.formats.ibsp import Ibsp
+from nodeforge.quake3.model.space import locate
 from nodeforge.quake3.model.vectors import Planes, dots
 from nodeforge.reports import Finding
 
@@ -24,14 +25,14 @@ _MAX_SIDES = 1 << 8  # a brush with more is not tried, which bounds the memory
 
 def check_collision(bsp: Ibsp) -> list[Finding]:
     """Find the world's brushes that hold a point whose leaf does not list them."""
-    tree = load_tree(bsp)
+    space = space_of(bsp)
     first_brush, brush_count = bsp.models["brushes"][_WORLD].tolist()
 
     # From here on, each row is one point.
     brushes = np.repeat(np.arange(first_brush, first_brush + brush_count), _POINTS)
-    points = _points_in_boxes(bsp, tree.planes, brushes)
-    inside = _deep_inside(bsp, tree.planes, brushes, points)
-    listed = _is_listed(bsp, leaves_at(tree, points), brushes)
+    points = _points_in_boxes(bsp, space.planes, brushes)
+    inside = _deep_inside(bsp, space.planes, brushes, points)
+    listed = _is_listed(bsp, locate(space, points), brushes)
 
     # One point is enough for each brush.
     missed = np.flatnonzero(inside & ~listed)

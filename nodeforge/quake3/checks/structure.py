@@ -9,8 +9,9 @@ from nodeforge.core.components import components
 from nodeforge.core.findings import Kind, finding
 from nodeforge.core.wording import listed
 from nodeforge.quake3.checks import kinds
-from nodeforge.quake3.checks.tree import ROOT
 from nodeforge.quake3.formats.ibsp import Ibsp
+from nodeforge.quake3.model.space import ROOT, Nodes, Space
+from nodeforge.quake3.model.vectors import Planes
 from nodeforge.reports import Finding
 
 _NEEDED = ("shaders", "planes", "nodes", "leaves", "models")
@@ -70,6 +71,13 @@ def unsafe(bsp: Ibsp) -> list[Finding]:
     if found:
         return found
     return _check_tree(bsp)
+
+
+def space_of(bsp: Ibsp) -> Space:
+    """Copy the tree out of its records, for kernels. It must have passed `unsafe`."""
+    planes = Planes(*(bsp.planes[name].astype(float) for name in Planes._fields))
+    nodes = Nodes(*(bsp.nodes[name].astype(np.int32) for name in Nodes._fields))
+    return Space(planes, nodes)
 
 
 def _check_reference(bsp: Ibsp, reference: _Reference) -> list[Finding]:

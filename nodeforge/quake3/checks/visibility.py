@@ -14,10 +14,11 @@ from nodeforge.core.findings import MAX_OF_A_KIND, Description, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.lookup import Lookup, empty_lookup, intern
 from nodeforge.quake3.checks import kinds
-from nodeforge.quake3.checks.tree import ROOT, LoadedTree, load_tree
+from nodeforge.quake3.checks.structure import space_of
 from nodeforge.quake3.formats.ibsp import Ibsp, read_entities
 from nodeforge.quake3.model.flags import MAX_COORDINATE
 from nodeforge.quake3.model.source import value_of
+from nodeforge.quake3.model.space import ROOT, Space
 from nodeforge.quake3.model.vectors import Vector, dot, height, plane_at, point_at, scaled, units
 from nodeforge.reports import Finding
 
@@ -34,6 +35,7 @@ _CHILD, _LEAVES_AT = range(2)  # the columns of the stack
 class _Search(NamedTuple):
     """The visibility being tested, and what the rays have found so far."""
 
+    cluster: Indices  # by leaf; negative if the leaf is solid
     rows: Bytes  # by cluster: a bit for each cluster that it sees
     stack: Floats  # the children that the ray has yet to pass, and where it leaves each
     along: Indices  # the clusters of the current ray
@@ -42,12 +44,14 @@ class _Search(NamedTuple):
 
 def check_visibility(bsp: Ibsp, rows: Bytes, rays: int) -> list[Finding]:
     """Find the pairs of clusters that are hidden although a ray joins them."""
-    tree = load_tree(bsp)
-    open_boxes = bsp.leaves["box"][tree.cluster >= 0].astype(float)
+    space = space_of(bsp)
+    cluster = bsp.leaves["cluster"].astype(np.int32)
+    open_boxes = bsp.leaves["box"][cluster >= 0].astype(float)
 
     most_leaves = len(bsp.nodes) + 2  # along half a ray, with one to spare
     hidden = empty_lookup(_MAX_PAIRS)
     search = _Search(
+        cluster=cluster,
         rows=rows,
         stack=np.empty((most_leaves, 2)),
         along=np.empty(2 * most_leaves, np.int32),
@@ -58,7 +62,7 @@ def check_visibility(bsp: Ibsp, rows: Bytes, rays: int) -> list[Finding]:
     witnesses: list[tuple[Floats, Floats]] = []
     for done in range(0, rays, _BATCH):
         starts, headings = _random_rays(random, open_boxes, min(_BATCH, rays - done))
-        _shoot(tree, starts, headings, search)
+        _shoot(space, starts, headings, search)
 
         # Only the pairs that will be described need their rays kept.
         described = min(hidden.used[0], MAX_OF_A_KIND)
@@ -98,7 +102,7 @@ def _random_rays(random: np.random.Generator, boxes: Floats, count: int) -> tupl
 
 @step
 def _clusters_along(
-    tree: LoadedTree, start: Vector, heading: Vector, search: _Search, count: int
+    space: Space, start: Vector, heading: Vector, search: _Search, count: int
 ) -> int:
     """Add each cluster that the ray passes before it meets a solid leaf. Return the new count."""
     # The ray is in `child` from `near` to `far`.
@@ -109,9 +113,9 @@ def _clusters_along(
 
     while True:  # no child is met twice
         while child >= 0:
-            plane = plane_at(tree.planes, tree.nodes.plane[child])
-            front = wide(tree.nodes.front[child])
-            back = wide(tree.nodes.back[child])
+            plane = plane_at(space.planes, space.nodes.plane[child])
+            front = wide(space.nodes.front[child])
+            back = wide(space.nodes.back[child])
 
             start_height = height(plane, start)
             slope = dot(plane.normal, heading)
@@ -128,7 +132,7 @@ def _clusters_along(
                 middle_height = start_height + slope * (near + far) / 2
                 child = front if middle_height >= 0 else back
 
-        cluster = tree.cluster[~child]
+        cluster = search.cluster[~child]
         if cluster < 0:
             return count
         if far - near >= _THROUGH:
@@ -152,7 +156,7 @@ def _sees(rows: Bytes, looker: int, target: int) -> bool:
 
 
 @kernel
-def _shoot(tree: LoadedTree, starts: Floats, headings: Floats, search: _Search) -> None:
+def _shoot(space: Space, starts: Floats, headings: Floats, search: _Search) -> None:
     """Follow each ray, and test every pair of clusters along it."""
     for ray in range(len(starts)):
         start = point_at(starts, ray)
@@ -160,7 +164,7 @@ def _shoot(tree: LoadedTree, starts: Floats, headings: Floats, search: _Search) 
         count = 0
         for way in (1.0, -1.0):
             heading = scaled(point_at(headings, ray), way)
-            count = _clusters_along(tree, start, heading, search, count)
+            count = _clusters_along(space, start, heading, search, count)
 
         for looker in search.along[:count]:
             for target in search.along[:count]:

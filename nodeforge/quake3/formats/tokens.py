@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 
 from nodeforge.core.arrays import Buffer, Bytes, Flags, Floats, Indices, Wide, wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.scanning import (
+from nodeforge.core.text import (
     LOWER_CASE,
+    as_utf8,
     byte_at,
     decimal_at,
     ends_line,
+    line_and_column,
     opens_comment,
     skip_blank,
+    text_bytes,
 )
-from nodeforge.core.text import as_utf8, line_and_column, text_bytes
 
 # The kinds of token. A bracket's kind is its own character.
 WORD = ord("w")

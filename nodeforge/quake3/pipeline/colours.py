@@ -14,11 +14,10 @@ from nodeforge.quake3.bsp.brushes import contain
 from nodeforge.quake3.formats.ibsp import Lump
 from nodeforge.quake3.model.source import ColourMod
 from nodeforge.quake3.model.vectors import dots
-from nodeforge.quake3.pipeline.contents import brush_shaders
 from nodeforge.quake3.pipeline.entities import WORLDSPAWN
-from nodeforge.quake3.pipeline.geometry import Geometry
+from nodeforge.quake3.pipeline.geometry import Geometry, brush_shaders
 from nodeforge.quake3.pipeline.surface_table import Surfaces
-from nodeforge.quake3.surfaces.overlaps import overlapping
+from nodeforge.quake3.surfaces.searches import overlapping
 
 WHITE = 255
 RGB = slice(3)

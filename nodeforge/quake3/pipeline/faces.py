@@ -18,7 +18,6 @@ from nodeforge.core.arrays import (
 from nodeforge.errors import LimitError
 from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes
 from nodeforge.quake3.bsp.score import ON_PLANE
-from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Meshes, Triangles, Vertices
 from nodeforge.quake3.model.polygons import Polygons, join, pick, reversed_where
@@ -27,7 +26,7 @@ from nodeforge.quake3.pipeline.colours import WHITE
 from nodeforge.quake3.pipeline.entities import WORLD, number_of
 from nodeforge.quake3.pipeline.fog import fog_brushes
 from nodeforge.quake3.pipeline.geometry import TEXTURE_OFFSET, Geometry
-from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.structure import World, has_trait
 from nodeforge.quake3.surfaces.buried import Cover, buried_faces
 from nodeforge.quake3.surfaces.cutting import INSIDE, cut_at_brush, subdivide
 from nodeforge.quake3.surfaces.patches import straight_borders

@@ -6,13 +6,11 @@ from nodeforge.core.arrays import NONE, Flags, Floats, Indices
 from nodeforge.errors import LimitError
 from nodeforge.quake3.bsp.bevels import BrushSides
 from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes
-from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats.ibsp import Lump, lump
 from nodeforge.quake3.model.flags import FOG_PARMS, MAX_FOGS
-from nodeforge.quake3.pipeline.contents import brush_shaders
 from nodeforge.quake3.pipeline.entities import WORLD
-from nodeforge.quake3.pipeline.geometry import Geometry
-from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.geometry import Geometry, brush_shaders
+from nodeforge.quake3.pipeline.structure import World, has_trait
 
 _TOUCHING = 0.1  # a surface this near a fog's box lies against it
 _Z = 2

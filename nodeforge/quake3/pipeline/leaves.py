@@ -10,11 +10,10 @@ from nodeforge.quake3.bsp.areas import group_leaves, portals_on
 from nodeforge.quake3.bsp.boxes import LOW
 from nodeforge.quake3.bsp.outside import leaves_inside
 from nodeforge.quake3.bsp.portals import pick_portals, unbounded_boxes, walls_of
-from nodeforge.quake3.bsp.world import Structure, World
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.space import Portals
 from nodeforge.quake3.pipeline.geometry import Geometry, about_brushes
-from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.structure import Structure, World, has_trait
 
 
 class Clusters(NamedTuple):

@@ -9,19 +9,17 @@ from nodeforge.quake3.bsp.bevels import BrushSides
 from nodeforge.quake3.bsp.boxes import HIGH, LOW, bounds_of, boxes, node_boxes
 from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies
 from nodeforge.quake3.bsp.portals import PortalTree, unbounded_boxes
-from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats.ibsp import Ibsp, Lump, entities_lump, lump, visibility_lump
 from nodeforge.quake3.model.flags import LIGHT_GRID
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.source import Shaders
 from nodeforge.quake3.model.space import Nodes
 from nodeforge.quake3.model.vectors import Planes
-from nodeforge.quake3.pipeline.contents import brush_shaders
 from nodeforge.quake3.pipeline.entities import WORLD, game_entities
 from nodeforge.quake3.pipeline.fog import fog_lump
-from nodeforge.quake3.pipeline.geometry import Geometry
+from nodeforge.quake3.pipeline.geometry import Geometry, brush_shaders
 from nodeforge.quake3.pipeline.leaves import Clusters
-from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.structure import World, has_trait
 from nodeforge.quake3.pipeline.surface_table import Surfaces, spans
 from nodeforge.quake3.vis.visibility import cluster_visibility
 

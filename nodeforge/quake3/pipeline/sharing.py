@@ -22,8 +22,8 @@ from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.lighting import sample_sizes
 from nodeforge.quake3.pipeline.models import MISC_MODEL, spawnflags_of
 from nodeforge.quake3.pipeline.structure import has_trait
-from nodeforge.quake3.surfaces.alike import first_alike
 from nodeforge.quake3.surfaces.merging import Rules
+from nodeforge.quake3.surfaces.searches import first_alike
 
 _WANTS_LIGHTMAP = 4  # a spawnflag of misc_model
 

@@ -11,7 +11,6 @@ from nodeforge.errors import LimitError
 from nodeforge.quake3.bsp.boxes import boxes
 from nodeforge.quake3.bsp.filtering import LeafItems
 from nodeforge.quake3.bsp.outside import flood_entities
-from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.polygons import Polygons
@@ -19,7 +18,7 @@ from nodeforge.quake3.model.source import Entity
 from nodeforge.quake3.pipeline.entities import Faults, has_class, numbers_of, origin_of
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.poses import turn_of, turned
-from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.structure import World, has_trait
 from nodeforge.quake3.pipeline.surface_table import Surfaces, join_surfaces, pick_surfaces
 
 _SKYBOX = "_skybox"

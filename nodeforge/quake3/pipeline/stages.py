@@ -17,7 +17,6 @@ from nodeforge.quake3.bsp.outside import Leak, empty_leaves, flood_entities, lea
 from nodeforge.quake3.bsp.score import ON_PLANE
 from nodeforge.quake3.bsp.tree import build_tree
 from nodeforge.quake3.bsp.visible import visible_hulls
-from nodeforge.quake3.bsp.world import World, structural_faces, visible_faces
 from nodeforge.quake3.checks.entities import passed_limits
 from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
@@ -32,7 +31,12 @@ from nodeforge.quake3.pipeline.lighting import lighting_of
 from nodeforge.quake3.pipeline.lumps import make_lumps, with_visibility
 from nodeforge.quake3.pipeline.materials import look_up_shaders
 from nodeforge.quake3.pipeline.models import place_models, read_misc_models
-from nodeforge.quake3.pipeline.structure import find_structure
+from nodeforge.quake3.pipeline.structure import (
+    World,
+    find_structure,
+    structural_faces,
+    visible_faces,
+)
 from nodeforge.quake3.pipeline.surfaces import make_surfaces
 from nodeforge.quake3.pipeline.unheeded import unheeded_directives, unheeded_keys
 

@@ -21,7 +21,6 @@ from nodeforge.quake3.bsp.boxes import boxes
 from nodeforge.quake3.bsp.filtering import LeafItems, filter_bodies, filter_windings
 from nodeforge.quake3.bsp.portals import unbounded_boxes
 from nodeforge.quake3.bsp.score import ON_PLANE
-from nodeforge.quake3.bsp.world import World
 from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.formats.ibsp import lump
 from nodeforge.quake3.model import flags
@@ -43,9 +42,8 @@ from nodeforge.quake3.pipeline.sharing import (
     takes_lightmap,
 )
 from nodeforge.quake3.pipeline.skybox import with_skybox
-from nodeforge.quake3.pipeline.structure import has_trait
+from nodeforge.quake3.pipeline.structure import World, has_trait
 from nodeforge.quake3.pipeline.surface_table import Surfaces, join_surfaces, pick_surfaces, spans
-from nodeforge.quake3.surfaces.alike import first_alike
 from nodeforge.quake3.surfaces.merging import Rules, merge_triangles, triangle_windings
 from nodeforge.quake3.surfaces.patches import (
     lod_boxes,
@@ -54,6 +52,7 @@ from nodeforge.quake3.surfaces.patches import (
     patch_tiles,
     pick_patches,
 )
+from nodeforge.quake3.surfaces.searches import first_alike
 
 _NEARLY_WHOLE = 0.01  # a texture coordinate this little short of a repeat has reached it
 _PARALLEL = 1 - 1e-6  # the cosine between normals of one plane

@@ -1,8 +1,9 @@
 """Compiling a tiny map, so that the kernels which most maps need are compiled and loaded."""
 
 from nodeforge.core.threads import Threads
-from nodeforge.quake3.formats.boxes import Corner, box_text
 from nodeforge.quake3.pipeline.stages import compile_map
+
+Corner = tuple[int, int, int]
 
 # The block grid cuts this room in four, so that it has portals.
 _WALLS: list[tuple[Corner, Corner]] = [
@@ -22,6 +23,22 @@ _PATCH = """{ patchDef2 { wall ( 3 3 0 0 0 ) (
 ) } }"""
 
 _START = '{\n"classname" "info_player_start"\n"origin" "8 -8 64"\n}'
+
+
+def box_text(low: Corner, high: Corner) -> str:
+    """Return the text of a brush. Each side is three points of its plane."""
+    left, front, bottom = low
+    right, back, top = high
+    planes = [
+        f"( {left} 0 0 ) ( {left} 1 0 ) ( {left} 0 1 )",
+        f"( {right} 0 0 ) ( {right} 0 1 ) ( {right} 1 0 )",
+        f"( 0 {front} 0 ) ( 0 {front} 1 ) ( 1 {front} 0 )",
+        f"( 0 {back} 0 ) ( 1 {back} 0 ) ( 0 {back} 1 )",
+        f"( 0 0 {bottom} ) ( 1 0 {bottom} ) ( 0 1 {bottom} )",
+        f"( 0 0 {top} ) ( 0 1 {top} ) ( 1 0 {top} )",
+    ]
+    sides = [f"{plane} wall 0 0 0 1 1 0 0 0" for plane in planes]
+    return "\n".join(["{", *sides, "}"])
 
 
 def compile_sample(vis: str) -> None:

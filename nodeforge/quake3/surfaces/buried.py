@@ -23,7 +23,7 @@ from nodeforge.quake3.bsp.brushes import Brushes
 from nodeforge.quake3.bsp.score import ON_PLANE
 from nodeforge.quake3.model.polygons import centres, height_range, span
 from nodeforge.quake3.model.vectors import Planes, dot, minus, plane_at, point_at
-from nodeforge.quake3.surfaces.nearby import SortedPoints, nearby, sorted_by_axis
+from nodeforge.quake3.surfaces.searches import SortedPoints, nearby, sorted_by_axis
 from nodeforge.quake3.surfaces.tjunc import weld
 
 

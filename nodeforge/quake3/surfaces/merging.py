@@ -16,7 +16,7 @@ from nodeforge.quake3.bsp.boxes import HIGH, LOW, boxes
 from nodeforge.quake3.model.flags import MAX_SURFACE_INDICES
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.vectors import dots
-from nodeforge.quake3.surfaces.alike import first_alike
+from nodeforge.quake3.surfaces.searches import first_alike
 
 _MAX_TRIANGLES = MAX_SURFACE_INDICES // 3
 _SWEEP = np.array([0.83, 0.47, 0.29])  # few corners of a map line up across this

@@ -24,7 +24,7 @@ from nodeforge.quake3.bsp.brushes import winding_buffer
 from nodeforge.quake3.bsp.pieces import Pieces, add_piece, collect_pieces
 from nodeforge.quake3.model.polygons import Polygons, clip_in_place, copy_points, facing
 from nodeforge.quake3.model.vectors import Planes, dots, lengths, plane_at
-from nodeforge.quake3.surfaces.overlaps import Pairs, overlapping
+from nodeforge.quake3.surfaces.searches import Pairs, overlapping
 
 _WALLS = 5  # of a prism
 _ON_WALL = 1 / 16  # a piece that reaches no farther into a prism is outside it

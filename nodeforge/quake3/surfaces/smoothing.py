@@ -5,7 +5,7 @@ import numpy as np
 from nodeforge.core.arrays import Floats, Indices, runs
 from nodeforge.quake3.model.polygons import means
 from nodeforge.quake3.model.vectors import dots, units
-from nodeforge.quake3.surfaces.alike import first_alike
+from nodeforge.quake3.surfaces.searches import first_alike
 
 _PLACES = 6  # of a cosine that count, so that the result does not hang on a machine's last digit
 

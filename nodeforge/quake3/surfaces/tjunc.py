@@ -18,12 +18,12 @@ import numpy as np
 
 from nodeforge.core.arrays import Floats, Indices, Wide, following, owners_of, starts_of, wide
 from nodeforge.core.jit import kernel, step
+from nodeforge.core.lookup import sort_pairs
 from nodeforge.core.retry import FULL
-from nodeforge.core.sorting import sort_pairs
 from nodeforge.quake3.bsp.pieces import fill_tables
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.vectors import Vector, cross, dot, dots, minus, moved, point_at, units
-from nodeforge.quake3.surfaces.nearby import SortedPoints, nearby, sorted_by_axis
+from nodeforge.quake3.surfaces.searches import SortedPoints, nearby, sorted_by_axis
 
 _NEAR = 0.1  # to a corner or an edge: more would bend faces, and less would leave cracks
 _ASIDE = 0.25  # edges that part by no more are on one line: both ends of each may be off it

@@ -13,16 +13,16 @@ import numpy as np
 
 from nodeforge.core.arrays import Bytes, Floats, Indices, Wide, take, unsigned, wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.scanning import (
+from nodeforge.core.text import (
     DIGIT,
     LOWER_CASE,
     byte_at,
     decimal_at,
     digits_at,
+    line_and_column,
     opens_comment,
     skip_blank,
 )
-from nodeforge.core.text import line_and_column
 from nodeforge.errors import MapError
 
 BLOCKS = ("", "vertex", "linedef", "sidedef", "sector", "thing")
