@@ -39,8 +39,15 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quiet", "-q", action="store_true", help="Print only what failed.")
 
 
-def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
+def add_batch_arguments(parser: argparse.ArgumentParser, exclude_help: str) -> None:
     """Add the flags that say how a run over many files is limited, shared out and reported."""
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help=f"{exclude_help} It can be repeated.",
+    )
     parser.add_argument(
         "--report",
         metavar="FILE",
@@ -60,6 +67,13 @@ def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ADDRESS",
         help="Send the work to this Dask scheduler. Its workers must see the same files.",
     )
+    add_common_arguments(parser)
+
+
+def batch_settings(parsed: argparse.Namespace) -> dict[str, Any]:
+    """Return what those flags say, as the library's arguments."""
+    names = ("exclude", "report", "timeout", "memory_limit", "cluster", "jobs")
+    return {name: getattr(parsed, name) for name in names}
 
 
 def _parse_size(text: str) -> int:

@@ -3,9 +3,9 @@
 import argparse
 import dataclasses
 
-from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_maps_argument
-from nodeforge.cli.console import FAILED, progress_bar
-from nodeforge.cli.summary import Printer, is_brief
+from nodeforge.cli.arguments import add_batch_arguments, add_maps_argument, batch_settings
+from nodeforge.cli.console import FAILED
+from nodeforge.cli.printer import BuildPrinter, is_brief
 from nodeforge.options import CHOICES, TRIMS, Options
 
 HELP = "rebuild the maps in WADs, archives and folders"
@@ -60,8 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     _add_map_arguments(parser)
-    _add_run_arguments(parser)
-    add_common_arguments(parser)
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Say what would change, but change nothing."
+    )
+    add_batch_arguments(parser, "Copy the files or folders that match, without examining them.")
 
 
 def _add_map_arguments(parser: argparse.ArgumentParser) -> None:
@@ -96,20 +98,6 @@ def _add_map_arguments(parser: argparse.ArgumentParser) -> None:
     add_maps_argument(parser)
 
 
-def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the flags that say how the run is carried out and reported."""
-    parser.add_argument(
-        "--dry-run", action="store_true", help="Say what would change, but change nothing."
-    )
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        metavar="GLOB",
-        help="Copy the files or folders that match, without examining them. May be repeated.",
-    )
-    add_batch_arguments(parser)
-
-
 def run(parsed: argparse.Namespace) -> int:
     """Build the inputs, print what became of them, and return the exit status."""
     from nodeforge.batch.build import build
@@ -117,24 +105,15 @@ def run(parsed: argparse.Namespace) -> int:
     option_names = [field.name for field in dataclasses.fields(Options)]
     options = Options(**{name: getattr(parsed, name) for name in option_names})
 
-    printer = Printer(parsed.quiet, brief=is_brief(parsed.inputs), dry_run=parsed.dry_run)
-
-    with progress_bar(parsed.quiet) as progress:
-        report = build(
-            parsed.inputs,
-            parsed.output,
-            options=options,
-            in_place=parsed.in_place,
-            jobs=parsed.jobs,
-            dry_run=parsed.dry_run,
-            timeout=parsed.timeout,
-            memory_limit=parsed.memory_limit,
-            cluster=parsed.cluster,
-            report=parsed.report,
-            exclude=parsed.exclude or (),
-            progress=progress,
-            on_file=printer.print_file,
-        )
-
-    printer.print_totals()
+    printer = BuildPrinter(parsed.quiet, is_brief(parsed.inputs), dry_run=parsed.dry_run)
+    report = printer.follow(
+        build,
+        parsed.inputs,
+        parsed.output,
+        options=options,
+        in_place=parsed.in_place,
+        dry_run=parsed.dry_run,
+        on_file=printer.print_file,
+        **batch_settings(parsed),
+    )
     return 0 if report.ok else FAILED

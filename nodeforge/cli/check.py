@@ -3,10 +3,10 @@
 import argparse
 import dataclasses
 import json
-import os
 
-from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_maps_argument
-from nodeforge.cli.console import FAILED, progress_bar, say
+from nodeforge.cli.arguments import add_batch_arguments, add_maps_argument, batch_settings
+from nodeforge.cli.console import FAILED, say
+from nodeforge.cli.printer import Printer, is_brief
 from nodeforge.cli.verdicts import VerdictPrinter
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import SCHEMA_VERSION, CheckReport, Verdict
@@ -21,9 +21,6 @@ examples:
   nodeforge check idgames/ --fail-on broken --timeout 600 --report report.html
   nodeforge check arena.bsp
 """
-
-# With more inputs than this, each file gets at most one line.
-_MAX_INPUTS_IN_DETAIL = 4
 
 # The verdicts that give exit status 1, for each choice of --fail-on.
 _FAILING: dict[str, tuple[Verdict, ...]] = {"fault": ("flawed", "broken"), "broken": ("broken",)}
@@ -43,13 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="fault",
         help="Give exit status 1 for any fault, which is the default, or only for what is broken.",
     )
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="Skip the files and folders that match, such as '*.pk3'. It can be repeated.",
-    )
     add_maps_argument(parser)
     parser.add_argument(
         "--rays",
@@ -65,8 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="Count visplanes from this many places in each map.",
     )
-    add_batch_arguments(parser)
-    add_common_arguments(parser)
+    add_batch_arguments(parser, "Skip the files and folders that match, such as '*.pk3'.")
 
 
 def run(parsed: argparse.Namespace) -> int:
@@ -74,30 +63,21 @@ def run(parsed: argparse.Namespace) -> int:
     from nodeforge.batch.check import check
 
     failing = _FAILING[parsed.fail_on]
-    has_folder = any(os.path.isdir(path) for path in parsed.inputs)
-    brief = has_folder or len(parsed.inputs) > _MAX_INPUTS_IN_DETAIL
-    printer = VerdictPrinter(failing, parsed.quiet, brief)
+    printer: Printer = VerdictPrinter(parsed.quiet, is_brief(parsed.inputs), failing=failing)
+    if parsed.json:
+        printer = Printer(parsed.quiet)  # which has no lines of its own
 
-    with progress_bar(parsed.quiet) as progress:
-        report = check(
-            parsed.inputs,
-            maps=parsed.maps,
-            rays=parsed.rays,
-            viewpoints=parsed.viewpoints,
-            jobs=parsed.jobs,
-            exclude=parsed.exclude,
-            timeout=parsed.timeout,
-            memory_limit=parsed.memory_limit,
-            cluster=parsed.cluster,
-            report=parsed.report,
-            progress=progress,
-            on_file=None if parsed.json else printer.print_file,
-        )
-
+    report = printer.follow(
+        check,
+        parsed.inputs,
+        maps=parsed.maps,
+        rays=parsed.rays,
+        viewpoints=parsed.viewpoints,
+        on_file=None if parsed.json else printer.print_file,
+        **batch_settings(parsed),
+    )
     if parsed.json:
         _print_json(report)
-    else:
-        printer.print_totals()
 
     has_failed = any(file.verdict in failing for file in report.files)
     return FAILED if has_failed else 0

@@ -1,6 +1,7 @@
 """What every command shares: the process's set-up, messages, progress and exit status."""
 
 import contextlib
+import errno
 import gc
 import io
 import os
@@ -10,12 +11,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TextIO
 
+from nodeforge.containers.locks import finish_writes
 from nodeforge.errors import NodeforgeError, UsageError
 
 # Exit statuses.
 FAILED = 1
 WRONG_USAGE = 2
 INTERRUPTED = 130
+PIPE_CLOSED = 141  # what a shell shows for any tool whose reader has gone
 
 # Importing makes many objects and little garbage, so collecting often wastes time.
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
@@ -29,18 +32,37 @@ class _OutputError(Exception):
     """Standard output could not be written. It is no OSError, since argparse ignores those."""
 
 
+class _PipeClosed(Exception):
+    """Whatever was reading the output has ended, as `head` does."""
+
+
+@contextlib.contextmanager
+def _noticing_a_closed_pipe() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        is_closed_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+        if isinstance(error, BrokenPipeError) or is_closed_on_windows:
+            raise _PipeClosed from None
+        raise
+
+
 class _Output(io.TextIOWrapper):
     """Standard output, whose failures cannot be taken for those of any other file."""
 
     def write(self, text: str) -> int:
-        try:
+        with self._failing():
             return super().write(text)
-        except OSError as error:
-            raise _OutputError(error.strerror) from None
 
     def flush(self) -> None:
-        try:
+        with self._failing():
             super().flush()
+
+    @contextlib.contextmanager
+    def _failing(self) -> Iterator[None]:
+        try:
+            with _noticing_a_closed_pipe():
+                yield
         except OSError as error:
             raise _OutputError(error.strerror) from None
 
@@ -52,23 +74,29 @@ def run_process(main: Callable[[], int]) -> NoReturn:
     _set_up_streams()
     _set_up_warnings()
 
+    last_words: list[str] = []
     try:
         status = main()
         sys.stdout.flush()
     except NodeforgeError as error:
-        say("error", str(error))
+        last_words = ["error", str(error)]
         status = WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except KeyboardInterrupt:
-        say("interrupted", "every file is either finished or as it was.")
+        last_words = ["interrupted", "every file is either finished or as it was."]
         status = INTERRUPTED
     except _OutputError as error:
-        with contextlib.suppress(OSError):  # stderr may go to the same place
-            say("error", f"cannot write to standard output: {error}. Send it somewhere else.")
+        last_words = ["error", f"cannot write to standard output: {error}. Send it somewhere else."]
         status = FAILED
-    except BrokenPipeError:  # of stderr, so there is nowhere to say it
-        status = FAILED
+    except _PipeClosed:
+        status = PIPE_CLOSED
 
-    with contextlib.suppress(OSError):
+    # Other threads may still be at work, if the run ended early.
+    with contextlib.suppress(KeyboardInterrupt):
+        finish_writes()
+
+    with contextlib.suppress(OSError, _PipeClosed, _OutputError):  # stderr may be no better off
+        if last_words:
+            say(*last_words)
         sys.stderr.flush()
     os._exit(status)  # tearing the modules down takes as long as building a small map
 
@@ -94,7 +122,7 @@ def _set_up_streams() -> None:
 
 def _set_up_warnings() -> None:
     """Show warnings as our own messages, but not the libraries' remarks on a run's ending."""
-    warnings.showwarning = lambda message, *_, **__: say("warning", str(message))
+    warnings.showwarning = lambda message, *_, **__: _say_in_passing("warning", str(message))
 
     # joblib remarks on the results that a run which ends early did not use.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
@@ -126,7 +154,14 @@ def show(line: str, stream: TextIO | None = None) -> None:
 def say(kind: str, *parts: str) -> None:
     """Print a message such as `error: FILE: MAP: text` to stderr. Empty parts are left out."""
     given = [part for part in parts if part]
-    show(": ".join([kind, *given]), sys.stderr)
+    with _noticing_a_closed_pipe():
+        show(": ".join([kind, *given]), sys.stderr)
+
+
+def _say_in_passing(kind: str, text: str) -> None:
+    """Print a message from inside a map's work, which a closed pipe must not fail."""
+    with contextlib.suppress(_PipeClosed):
+        say(kind, text)
 
 
 class _Bar:
@@ -177,7 +212,7 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None
     from nodeforge.core.jit import COMPILING, on_compile
 
     if not quiet:
-        on_compile(lambda: say("notice", COMPILING))
+        on_compile(lambda: _say_in_passing("notice", COMPILING))
     if quiet or not sys.stderr.isatty():
         yield None
         return

@@ -3,7 +3,8 @@
 import argparse
 
 from nodeforge.cli.arguments import add_common_arguments
-from nodeforge.cli.console import FAILED, progress_bar, say, show
+from nodeforge.cli.console import FAILED, progress_bar, say
+from nodeforge.cli.printer import Printer
 from nodeforge.options import CHOICES, FAMILIES, MAP_FORMATS
 
 HELP = "make maps of a known shape, for benchmarks"
@@ -18,6 +19,19 @@ examples:
 
 # A generated map has no old REJECT for `auto` or `keep` to go by.
 _REJECT_CHOICES = [choice for choice in CHOICES["reject"] if choice not in ("auto", "keep")]
+
+# Each has the name of one of `generate`'s arguments.
+_RECIPE_FLAGS = (
+    "family",
+    "lines",
+    "count",
+    "seed",
+    "format",
+    "fractions",
+    "build",
+    "nodes",
+    "reject",
+)
 
 
 def _names(text: str) -> list[str]:
@@ -71,34 +85,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(parsed: argparse.Namespace) -> int:
     """Generate the maps, list them, and return the exit status."""
-    if parsed.manifest:
-        return _regenerate(parsed)
-
     from nodeforge.generator.corpus import generate
 
-    with progress_bar(parsed.quiet) as progress:
-        manifest = generate(
-            parsed.output,
-            family=parsed.family,
-            lines=parsed.lines,
-            count=parsed.count,
-            seed=parsed.seed,
-            format=parsed.format,
-            fractions=parsed.fractions,
-            build=parsed.build,
-            nodes=parsed.nodes,
-            reject=parsed.reject,
-            jobs=parsed.jobs,
-            progress=progress,
-        )
+    printer = Printer(parsed.quiet)
+    if parsed.manifest:
+        return _regenerate(parsed, printer)
 
-    if not parsed.quiet:
-        for entry in manifest["files"]:
-            show(f"{entry['file']}: {entry['lines']:,} lines, {entry['sectors']:,} sectors")
+    settings = {name: getattr(parsed, name) for name in _RECIPE_FLAGS}
+    manifest = printer.follow(generate, parsed.output, jobs=parsed.jobs, **settings)
+
+    for entry in manifest["files"]:
+        printer.tell(f"{entry['file']}: {entry['lines']:,} lines, {entry['sectors']:,} sectors")
     return 0
 
 
-def _regenerate(parsed: argparse.Namespace) -> int:
+def _regenerate(parsed: argparse.Namespace, printer: Printer) -> int:
     """Make a manifest's maps again, and fail if any has another hash."""
     from nodeforge.generator.corpus import regenerate
 
@@ -110,6 +111,5 @@ def _regenerate(parsed: argparse.Namespace) -> int:
     if differences:
         return FAILED
 
-    if not parsed.quiet:
-        show("Every file has the hash that the manifest gives.")
+    printer.tell("Every file has the hash that the manifest gives.")
     return 0

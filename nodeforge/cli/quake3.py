@@ -1,12 +1,10 @@
 """`nodeforge quake3`."""
 
 import argparse
-from dataclasses import dataclass, field
 
-from nodeforge.batch.totals import Totals
-from nodeforge.cli.arguments import add_batch_arguments, add_common_arguments, add_game_argument
-from nodeforge.cli.console import FAILED, progress_bar, show
-from nodeforge.cli.summary import is_brief, print_causes, print_messages, print_outcomes
+from nodeforge.cli.arguments import add_batch_arguments, add_game_argument, batch_settings
+from nodeforge.cli.console import FAILED
+from nodeforge.cli.printer import Printer, is_brief, print_messages, print_outcomes
 from nodeforge.core.wording import counted
 from nodeforge.options import VIS_LEVELS
 from nodeforge.reports import FileReport
@@ -44,69 +42,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Also write what the map draws to this .glb, .gltf or .obj file. For several maps, "
         "name a suffix (.obj), a folder (meshes), or both (meshes/.obj).",
     )
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        metavar="GLOB",
-        help="Leave out the files or folders that match. May be repeated.",
-    )
-    add_batch_arguments(parser)
-    add_common_arguments(parser)
+    add_batch_arguments(parser, "Leave out the files or folders that match.")
 
 
 def run(parsed: argparse.Namespace) -> int:
     """Compile the maps, print what became of them, and return the exit status."""
     from nodeforge.batch.quake3 import build_quake3
 
-    printer = _Printer(parsed.quiet, is_brief(parsed.inputs))
-    with progress_bar(parsed.quiet) as progress:
-        report = build_quake3(
-            parsed.inputs,
-            parsed.output,
-            game=parsed.game,
-            vis=parsed.vis,
-            allow_leak=parsed.allow_leak,
-            mesh=parsed.mesh,
-            jobs=parsed.jobs,
-            timeout=parsed.timeout,
-            memory_limit=parsed.memory_limit,
-            cluster=parsed.cluster,
-            report=parsed.report,
-            exclude=parsed.exclude or (),
-            progress=progress,
-            on_file=printer.print_file,
-        )
-
-    printer.print_totals()
+    printer = _MapPrinter(parsed.quiet, is_brief(parsed.inputs))
+    report = printer.follow(
+        build_quake3,
+        parsed.inputs,
+        parsed.output,
+        game=parsed.game,
+        vis=parsed.vis,
+        allow_leak=parsed.allow_leak,
+        mesh=parsed.mesh,
+        on_file=printer.print_file,
+        **batch_settings(parsed),
+    )
     return 0 if report.ok else FAILED
 
 
-@dataclass
-class _Printer:
+class _MapPrinter(Printer):
     """Prints a line for each map as it ends. A `brief` run keeps its warnings for the totals."""
 
-    quiet: bool
-    brief: bool
-    totals: Totals = field(default_factory=Totals)
-
-    def print_file(self, file: FileReport) -> None:
-        self.totals.add(file)
-
+    def describe(self, file: FileReport) -> None:
         print_messages(file, file.path, "", detailed=not self.quiet)
         for result in file.maps:
             print_messages(result, file.path, "", detailed=not self.quiet and not self.brief)
 
-        if file.status == "built" and not self.quiet:
-            show(_summary(file))
+        if file.status == "built":
+            self.tell(_summary(file))
 
-    def print_totals(self) -> None:
-        if self.quiet:
-            return
-
-        if self.brief or self.totals.outcomes.total() != 1:
+    def conclude(self) -> None:
+        super().conclude()
+        if not self.brief and self.totals.outcomes.total() != 1:
             print_outcomes(self.totals)
-        if self.brief:
-            print_causes(self.totals)
 
 
 def _summary(file: FileReport) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from nodeforge.cli.console import say, show
-from nodeforge.cli.summary import node_formats
+from nodeforge.cli.printer import Printer, node_formats
 from nodeforge.core.wording import counted
 from nodeforge.reports import VERDICTS, FileCheck, Finding, MapCheck, Verdict, count_findings
 
@@ -21,23 +21,15 @@ _EFFECTS = ("breaks", "fault", "warning")  # of a finding, from worst to least
 
 
 @dataclass
-class VerdictPrinter:
-    """Prints each file's verdicts as they come, and the totals at the end.
+class VerdictPrinter(Printer):
+    """Prints each file's verdicts. A `brief` run prints one line for each file with a fault."""
 
-    A `brief` run prints one line for each file with a fault, and leaves the rest to the report.
-    A `quiet` run prints only what fails it.
-    """
-
-    failing: tuple[Verdict, ...]  # the verdicts that fail the run
-    quiet: bool
-    brief: bool
-    unchecked_files: int = 0
-    maps_by_verdict: Counter[Verdict] = field(default_factory=Counter)
+    failing: tuple[Verdict, ...] = ()  # the verdicts that fail the run
     maps_by_cause: Counter[tuple[str, str]] = field(default_factory=Counter)  # effect and code
 
-    def print_file(self, file: FileCheck) -> None:
-        """Count a file, and print as much about it as this run calls for."""
-        self._count(file)
+    def describe(self, file: FileCheck) -> None:
+        for result in file.maps:
+            self.maps_by_cause.update(_by_kind(_faults_of(result)).keys())
 
         if file.cause:
             say("error", file.path, file.cause)
@@ -48,16 +40,17 @@ class VerdictPrinter:
         elif file.verdict != "ok":
             show(_file_line(file))
 
-    def print_totals(self) -> None:
-        """Print the lines that end a run: the maps by verdict, then by the kinds of fault."""
-        total = self.maps_by_verdict.total()
-        if self.quiet or (total <= 1 and not self.brief):
+    def conclude(self) -> None:
+        """Print the maps by verdict, then by the kinds of fault."""
+        outcomes = self.totals.outcomes
+        total = sum(outcomes[verdict] for verdict in VERDICTS)
+        if total <= 1 and not self.brief:
             return
 
-        counts = [f"{self.maps_by_verdict[verdict]:,} {verdict}" for verdict in _WORST_FIRST]
+        counts = [f"{outcomes[verdict]:,} {verdict}" for verdict in _WORST_FIRST]
         line = f"{counted(total, 'map')}: {', '.join(counts)}" if total else "no maps"
-        if self.unchecked_files:
-            line += f"; {counted(self.unchecked_files, 'file')} could not be checked"
+        if outcomes["file-failed"]:
+            line += f"; {counted(outcomes['file-failed'], 'file')} could not be checked"
         show(line)
 
         # Files end in any order, so ties go by name.
@@ -68,15 +61,6 @@ class VerdictPrinter:
 
         if causes and self.brief:
             show("Check a file by itself to see its findings, or use --report or --json.")
-
-    def _count(self, file: FileCheck) -> None:
-        """Add a file and its maps to the totals."""
-        if file.cause:
-            self.unchecked_files += 1
-
-        for result in file.maps:
-            self.maps_by_verdict[result.verdict] += 1
-            self.maps_by_cause.update(_by_kind(_faults_of(result)).keys())
 
     def _print_in_detail(self, file: FileCheck) -> None:
         """Print a file's maps, each with its findings. A quiet run leaves out the warnings."""

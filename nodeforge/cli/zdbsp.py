@@ -5,8 +5,8 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import NoReturn
 
-from nodeforge.cli.console import FAILED, progress_bar, run_process
-from nodeforge.cli.summary import Printer
+from nodeforge.cli.console import FAILED, run_process
+from nodeforge.cli.printer import BuildPrinter
 from nodeforge.errors import UsageError
 from nodeforge.options import GlChoice, NodesChoice, Preferences, RejectChoice
 from nodeforge.version import VERSION
@@ -154,11 +154,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from nodeforge.batch.build import build
 
     output = given.get("output") or given.get("file") or "tmp.wad"
-    printer = Printer(quiet=False)
-    with progress_bar(quiet=False) as progress:
-        report = build(
-            inputs, output, options=translate(given), progress=progress, on_file=printer.print_file
-        )
+    printer = BuildPrinter(quiet=False)
+    report = printer.follow(
+        build, inputs, output, options=translate(given), on_file=printer.print_file
+    )
     return 0 if report.ok else FAILED
 
 

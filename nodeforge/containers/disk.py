@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from nodeforge.containers.locks import LOCK_NAME, LockedError, holding
+from nodeforge.containers.locks import LOCK_NAME, LockedError, as_one_write, holding
 from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
 
@@ -134,7 +134,7 @@ def _locking(paths: Iterable[Path]) -> Iterator[None]:
     """Hold the locks of some files. Every run takes them in one order, so none waits for ever."""
     locks = {_lock_of(path): path for path in paths}
 
-    with contextlib.ExitStack() as held:
+    with as_one_write(), contextlib.ExitStack() as held:
         for lock, path in sorted(locks.items()):
             with _writing(path):
                 lock.parent.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ but importing it takes longer than building a small map.
 import contextlib
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,12 @@ LOCK_NAME = ".nodeforge-lock"
 """The name of a folder's lock, and the end of the name of a file's."""
 
 _POLL_SECONDS = 0.005
+
+# How long a process that is ending waits for its writes. One may itself wait for another run.
+_FINISHING_SECONDS = 30
+
+_may_start_writing = threading.Lock()
+_writes: list[None] = []  # one item for each write that is under way
 
 
 class LockedError(Exception):
@@ -35,6 +42,26 @@ def holding(lock: Path, patience: float = 0.0) -> Iterator[None]:
         yield
     finally:
         _release(lock, descriptor)
+
+
+@contextlib.contextmanager
+def as_one_write() -> Iterator[None]:
+    """Mark a replacement of files, which `finish_writes` waits for."""
+    with _may_start_writing:
+        _writes.append(None)
+    try:
+        yield
+    finally:
+        _writes.pop()
+
+
+def finish_writes() -> None:
+    """Let every thread finish what it is writing, and start no more. The process must then end."""
+    _may_start_writing.acquire()
+
+    deadline = time.monotonic() + _FINISHING_SECONDS
+    while _writes and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
 
 
 def _take(lock: Path) -> int | None:

@@ -3,7 +3,7 @@
 import pytest
 
 from nodeforge.batch.causes import MAX_CAUSES, Causes, Note, cause_key
-from nodeforge.cli.summary import Printer
+from nodeforge.cli.printer import BuildPrinter
 from nodeforge.reports import FileReport, MapReport
 
 # The messages of each group have one cause, and no two groups have the same.
@@ -68,7 +68,7 @@ def test_the_closing_summary_goes_by_cause_and_counts_no_resumed_map_as_built(ca
     ]
     old = [MapReport(name="E1M1"), MapReport(name="E1M2", status="failed", cause="it is bad.")]
 
-    printer = Printer(quiet=False, brief=True)
+    printer = BuildPrinter(quiet=False, brief=True)
     printer.print_file(FileReport(path="new.wad", maps=new, warnings=["it has demos."]))
     printer.print_file(FileReport(path="old.wad", maps=old, resumed=True))
     printer.print_totals()

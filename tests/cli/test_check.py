@@ -89,7 +89,7 @@ def test_findings_are_grouped_by_kind_with_their_full_count(capsys):
     many = findings(Kind("many", "fault", ""), np.arange(1234), lambda row: (f"seg {row}", None))
     worst = Finding(severity="fault", code="worst", message="it stops", breaks=True)
     file = FileCheck(path="a.wad", maps=[MapCheck(name="E1M1", findings=[*many, worst])])
-    VerdictPrinter(("broken",), quiet=True, brief=False).print_file(file)
+    VerdictPrinter(quiet=True, failing=("broken",)).print_file(file)
 
     assert capsys.readouterr().out.splitlines() == [
         "broken  a.wad",

@@ -1,12 +1,16 @@
-"""What `build` prints, and the parts of that which `check` and `quake3` share."""
+"""The printer of every command that works on many files, and the lines that `build` gives it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from nodeforge.batch.totals import Totals
-from nodeforge.cli.console import say, show
+from nodeforge.cli.console import progress_bar, say, show
 from nodeforge.core.wording import counted
-from nodeforge.reports import FileReport, MapCheck, MapReport
+from nodeforge.reports import FileCheck, FileReport, MapCheck, MapReport
+
+Report = TypeVar("Report")
 
 # With more inputs than this, only failures and totals are printed.
 _MAX_INPUTS_IN_DETAIL = 4
@@ -17,20 +21,54 @@ _CAUSES_SHOWN = 12
 
 @dataclass
 class Printer:
-    """Prints each file's report as it comes, and the totals at the end.
+    """Counts and prints each file's result as it comes, and the totals at the end.
 
-    A `brief` run prints its failures and totals, and leaves the rest to the report.
+    A command gives its own lines in `describe` and `conclude`. A `brief` run prints its failures
+    and totals, and leaves the rest to the report. A `quiet` run prints only what fails it.
     """
 
     quiet: bool
     brief: bool = False
-    dry_run: bool = False
     totals: Totals = field(default_factory=Totals)
 
-    def print_file(self, file: FileReport) -> None:
-        """Count a file, and print as much about it as this run calls for."""
-        self.totals.add(file)
+    def follow(self, command: Callable[..., Report], *arguments: Any, **settings: Any) -> Report:
+        """Call one of the library's commands, with a progress bar, and then print the totals."""
+        with progress_bar(self.quiet) as progress:
+            report = command(*arguments, progress=progress, **settings)
 
+        self.print_totals()
+        return report
+
+    def print_file(self, file: FileReport | FileCheck) -> None:
+        self.totals.add(file)
+        self.describe(file)
+
+    def print_totals(self) -> None:
+        if not self.quiet:
+            self.conclude()
+
+    def tell(self, line: str) -> None:
+        """Print a line that is no failure."""
+        if not self.quiet:
+            show(line)
+
+    def describe(self, file: Any) -> None:
+        """Print as much about a file as this run calls for."""
+
+    def conclude(self) -> None:
+        """Print the lines that end a run."""
+        if self.brief:
+            print_outcomes(self.totals)
+            _print_causes(self.totals)
+
+
+@dataclass
+class BuildPrinter(Printer):
+    """Prints each WAD with a line for each of its maps."""
+
+    dry_run: bool = False
+
+    def describe(self, file: FileReport) -> None:
         # Even a brief run names the files that it skips, and those that a dry run would change.
         would_change = self.dry_run and file.status == "built" and not file.resumed
         stands_out = would_change or file.status == "skipped"
@@ -45,14 +83,8 @@ class Printer:
         for each in file.maps:
             print_messages(each, file.path, each.name, detailed)
 
-    def print_totals(self) -> None:
-        """Print the lines that end a run."""
-        if self.quiet:
-            return
-
-        if self.brief:
-            print_outcomes(self.totals)
-            print_causes(self.totals)
+    def conclude(self) -> None:
+        super().conclude()
         if self.dry_run:
             show("This was a dry run: nothing was written.")
 
@@ -67,7 +99,7 @@ def print_outcomes(totals: Totals) -> None:
     show(", ".join(totals.by_outcome().values()) or "no maps")
 
 
-def print_causes(totals: Totals) -> None:
+def _print_causes(totals: Totals) -> None:
     """Print a line for each of a run's worst causes. Notices are left to the report."""
     causes = [cause for cause in totals.causes.worst_first() if cause.first.severity != "notice"]
     shown = causes[:_CAUSES_SHOWN]
