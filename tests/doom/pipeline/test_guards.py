@@ -5,8 +5,8 @@ import struct
 import pytest
 
 from tests.support.random_maps import mesh
-from tests.support.sketch import Sketch
-from tests.support.tricks import floors_at_risk, ring, two_polyobjects
+from tests.support.sketch import Sketch, pillar_grid, platform_room
+from tests.support.tricks import floors_at_risk, ring, sectors_at, two_polyobjects
 from tests.support.wads import built, faults, rebuild, replaced
 
 QUICK = {"reject": "zero"}
@@ -148,3 +148,90 @@ def test_a_tree_that_takes_two_rounds_to_settle_builds_to_itself(seed):
     assert "adjusted" in report.notices[0]
     assert floors_at_risk(new) == floors_at_risk(old)
     assert built(new, **QUICK) == new
+
+
+def test_a_named_format_without_vanilla_is_not_held_to_vanillas_limits():
+    _, report = rebuild(segless_lattice(), nodes="xnod", **QUICK)
+    assert report.after["segs"] > 65535
+    assert (report.notices, report.changes) == ([], [])
+
+
+def test_a_limit_that_the_old_nodes_passed_too_is_no_loss():
+    old = built(pillar_grid(91, 91).lumps(), effort="fast", **QUICK)
+    new, report = rebuild(old, **QUICK)
+    assert report.before["segs"] > 32768
+    assert tree_of(new) != tree_of(old) and not report.changes
+
+
+def test_a_longer_search_that_still_misses_vanilla_claims_nothing():
+    lumps = replaced(segless_lattice(92), SEGS=b"", SSECTORS=b"", NODES=b"")
+    new, report = rebuild(lumps, **QUICK)
+
+    assert 32768 < report.after["segs"] < 36000
+    assert not [text for text in report.notices if "longer search" in text]
+    assert new == built(lumps, nodes="regular", **QUICK)
+
+
+def segless_pool(kind="doom", heights=(-64, 128), **options):
+    """The old nodes have no segs for the pool, so its thing is in the room. No new tree agrees."""
+    pool = [(200, 200), (200, 300), (300, 300), (300, 200)]
+
+    # XNOD stores the number of vertices, so the pool's are there from the start.
+    sketch = Sketch(heights={1: heights})
+    for corner in pool:
+        sketch.vertex(corner)
+    sketch.box(0, 0, 512, 512).thing(256, 256)
+    old = dict(built(sketch.lumps(kind), **options))
+    sketch.loop(pool, 1, 1)
+    return sketch.lumps(kind, **{name: old[name] for name in (*TREE, "LEAFS") if name in old})
+
+
+@pytest.mark.parametrize(
+    ("ceiling", "special", "sector"), [(128, 0, 1), (72, 0, 0), (128, 5, 0)], ids=str
+)
+def test_a_thing_may_change_sector_only_if_both_play_alike(ceiling, special, sector):
+    old = segless_pool(heights=(0, ceiling))
+    sectors = dict(old)["SECTORS"][:-4] + struct.pack("<2h", special, 0)
+    assert sectors_at(built(replaced(old, SECTORS=sectors)), [(256, 256)]) == [sector]
+
+
+@pytest.mark.parametrize("target", ["vanilla", "limit-removing"])
+def test_old_nodes_are_kept_only_if_the_target_loads_them(target):
+    old = segless_pool()
+    assert tree_of(built(old, target=target)) == tree_of(old)
+
+    _, report = rebuild(segless_pool(nodes="xnod"), target=target)
+    assert report.nodes == "regular" and "thing 0" in report.changes[0]
+
+    old = built(platform_room().lumps(), nodes="xnod")
+    new, report = rebuild(old, nodes="keep", target=target)
+    assert (report.status, new) == ("failed", old)
+
+
+def test_old_xnod_nodes_can_be_kept_beside_a_new_gl_stream():
+    old = segless_pool(nodes="xnod")
+    new = dict(built(old, gl="xgln"))
+    assert (new["NODES"], new["SSECTORS"][:4]) == (dict(old)["NODES"], b"XGLN")
+
+
+@pytest.mark.parametrize("kind", ["psx", "doom64"])
+def test_a_consoles_old_nodes_are_kept_only_with_sound_leafs(kind):
+    old = segless_pool(kind)
+    assert tree_of(built(old)) == tree_of(old)
+
+    new = built(replaced(old, LEAFS=b"\1\0"))
+    assert tree_of(new) != tree_of(old) and not faults(new)
+
+
+def test_a_gl_tree_cannot_be_kept_if_there_is_none_or_the_nodes_need_its_lump():
+    for gl, nodes in (("none", "auto"), ("xgln", "regular"), ("xgln", "xgl3")):
+        old = built(platform_room().lumps(), gl=gl)
+        new, report = rebuild(old, gl="keep", nodes=nodes)
+        assert (report.status, new) == ("failed", old)
+        assert "no GL tree" in report.cause
+
+
+def test_a_gl_tree_cannot_be_kept_once_a_corner_has_moved():
+    old = built(platform_room().lumps(), gl="v2")
+    moved = replaced(old, VERTEXES=struct.pack("<2h", -64, -64) + dict(old)["VERTEXES"][4:])
+    assert "no longer fits" in rebuild(moved, gl="keep")[1].cause
