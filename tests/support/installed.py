@@ -40,8 +40,11 @@ def freedoom_map(name, wad="freedoom2.wad"):
 
 
 def corpus():
-    if not (folder := os.environ.get("NODEFORGE_CORPUS")):
-        pytest.skip("NODEFORGE_CORPUS does not name a folder of real maps")
+    folder = os.environ.get("NODEFORGE_CORPUS", "")
+    if folder == "skip":
+        pytest.skip("the corpus tests are left out, since NODEFORGE_CORPUS is skip")
+    if not os.path.isdir(folder):
+        missing("the folder of real maps that NODEFORGE_CORPUS should name")
     return Path(folder)
 
 
