@@ -1,5 +1,6 @@
 """Whatever a pinned release offered is still offered. Additions are free."""
 
+import contextlib
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 import nodeforge
 from tests.releases import interface
-from tests.releases.interface import RELEASES, Json, find_breaks
+from tests.releases.interface import RELEASES, ROOT, Json, find_breaks
 
 # Each of these was broken on purpose, and has its upgrade step in CHANGELOG.md.
 UPGRADES = {
@@ -21,13 +22,16 @@ UPGRADES = {
 
 
 def each_pin(section: str) -> pytest.MarkDecorator:
-    """Run a test once for each entry in this section of each release's interface.json."""
-    cases = [
-        pytest.param(release, name, pinned, id=f"{release.name}: {name}")
-        for release in RELEASES
-        for name, pinned in json.loads((release / "interface.json").read_text())[section].items()
-    ]
-    return pytest.mark.parametrize(("release", "name", "pinned"), cases)
+    """Run a test for each entry in this section of interface.json, once if releases share it."""
+    cases = {}
+    for release in RELEASES:
+        pins = json.loads((release / "interface.json").read_text())
+        for name, pinned in pins.get(section, {}).items():
+            case = pytest.param(release, name, pinned, id=f"{release.name}: {name}")
+            cases.setdefault(json.dumps([name, pinned]), case)
+
+    assert cases, f"no release pins any {section}"
+    return pytest.mark.parametrize(("release", "name", "pinned"), list(cases.values()))
 
 
 def test_a_release_is_pinned() -> None:
@@ -49,6 +53,15 @@ def test_a_class_keeps_its_documented_members(release: Path, name: str, pinned: 
     assert find_breaks(pinned, members) == []
 
 
+@each_pin("examples")
+def test_an_example_of_the_manual_still_runs(
+    release: Path, name: str, pinned: str, tmp_path: Path
+) -> None:
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    with contextlib.chdir(tmp_path):
+        exec(compile(pinned, name, "exec"), {})
+
+
 @each_pin("commands")
 def test_a_command_keeps_its_flags_and_choices(release: Path, name: str, pinned: Json) -> None:
     assert set(find_breaks(pinned, interface.describe_commands()[name])) <= UPGRADES
@@ -59,7 +72,11 @@ def test_options_takes_every_choice_that_build_took(release: Path) -> None:
     pins = json.loads((release / "interface.json").read_text())
     flags = pins["commands"]["nodeforge build"]["flags"]
     for field in pins["names"]["Options"]["parameters"]:
-        for value in flags["--" + field.replace("_", "-")]["accepts"]:
+        accepted = flags["--" + field.replace("_", "-")]["accepts"]
+        if set(accepted) == set(interface.SAMPLE_VALUES):
+            continue  # the parser takes any text here, so a command line pins the choices
+
+        for value in accepted:
             # Only the command line forgives capitals.
             nodeforge.Options(**{field: value.lower()})
 

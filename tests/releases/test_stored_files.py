@@ -155,6 +155,29 @@ def test_old_check_json_loads_into_the_public_classes(release: Path) -> None:
         assert list_types(file) <= list_types(dataclasses.asdict(loaded))
 
 
+@pytest.mark.parametrize(
+    "release",
+    [release for release in RELEASES if (release / "bench.json").exists()],
+    ids=lambda release: release.name,
+)
+def test_bench_json_keeps_its_keys_types_and_outcomes(old: Path) -> None:
+    pinned = read_json(old / "bench.json")
+
+    printed = json.loads(run_command(command_that_made(old, "bench.json"), old).stdout)
+
+    assert list_types(pinned) - list_types(printed) == set()
+    assert printed["nodeforge_bench"] == pinned["nodeforge_bench"]
+    assert list_outcomes(printed) == list_outcomes(pinned)
+
+
+def list_outcomes(document: Json) -> list[tuple[str, str]]:
+    return [
+        (file["path"], result["outcome"])
+        for file in document["files"]
+        for result in file["results"]
+    ]
+
+
 def entries_by_file(manifest: Path) -> dict[str, Json]:
     return {entry["file"]: entry for entry in read_json(manifest)["files"]}
 
