@@ -4,7 +4,6 @@ import html
 import json
 import os
 import re
-import shutil
 import subprocess
 import tracemalloc
 from dataclasses import replace
@@ -14,9 +13,7 @@ import pytest
 from nodeforge.batch.report import report_writer
 from nodeforge.errors import FileError
 from nodeforge.reports import FileCheck, FileReport, Finding, MapCheck, MapReport
-
-CHROMIUM = shutil.which("chromium")
-needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+from tests.support.installed import program
 
 ODD_NAME = "</script><img src=x onerror=alert(1)><!-- rows -->$script\udcff.wad"
 DEMOS = "it comes with demos, which a rebuild may desync."
@@ -66,12 +63,11 @@ def drive(page, steps):
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("--no-sandbox")  # Chromium does not start as root without it
 
-    command = [CHROMIUM, *flags, "--dump-dom", page.as_uri()]
+    command = [program("chromium"), *flags, "--dump-dom", page.as_uri()]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
     return json.loads(html.unescape(re.search("<body>SEEN(.*)SEEN", done.stdout)[1]))
 
 
-@needs_chromium
 def test_the_page_puts_the_worst_first_and_filters_and_sorts(tmp_path):
     troubled = [
         MapReport(name="WARNED", warnings=["linedef 3: no length."]),
@@ -143,7 +139,6 @@ def checked_files():
     return [FileCheck(path="a.wad", maps=maps), FileCheck(path="b.wad", cause="it is cut short.")]
 
 
-@needs_chromium
 def test_the_page_of_a_check_has_verdicts_findings_and_engines(tmp_path):
     steps = """
         seen.opening = table();

@@ -223,6 +223,8 @@ def find_breaks(old: Any, new: Any, where: str = "") -> list[str]:
             continue  # it may become optional
         elif key == "values" and value is None and new[key] == "+" and "/argument " in where:
             continue  # an argument that took one value may take several
+        elif key == "default" and old.get("repeats") and {value, new[key]} == {"None", "[]"}:
+            continue  # both mean that the flag was not given
         else:
             breaks += find_breaks(value, new[key], f"{where}/{key}")
 

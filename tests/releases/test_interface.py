@@ -72,11 +72,10 @@ def test_options_takes_every_choice_that_build_took(release: Path) -> None:
     pins = json.loads((release / "interface.json").read_text())
     flags = pins["commands"]["nodeforge build"]["flags"]
     for field in pins["names"]["Options"]["parameters"]:
-        accepted = flags["--" + field.replace("_", "-")]["accepts"]
-        if set(accepted) == set(interface.SAMPLE_VALUES):
-            continue  # the parser takes any text here, so a command line pins the choices
+        if field == "trim":
+            continue  # its flag takes any text, so a command line pins its choices
 
-        for value in accepted:
+        for value in flags["--" + field.replace("_", "-")]["accepts"]:
             # Only the command line forgives capitals.
             nodeforge.Options(**{field: value.lower()})
 

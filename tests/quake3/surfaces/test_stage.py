@@ -330,7 +330,6 @@ def test_a_large_mesh_is_split_fogged_and_listed_where_it_is(
 
 
 def test_a_mesh_outside_the_map_is_dropped(game, build):
-    pytest.importorskip("assimp_py")
     (game / "far.obj").write_text("v 900 0 0\nv 900 9 0\nv 900 0 9\nf 1 2 3\n")
     bsp = build(others=entity("misc_model", model="far.obj", origin="8 8 8"))
     assert counts(bsp.surfaces) == (6, 24, 12) and len(bsp.vertices) == 24
