@@ -80,12 +80,12 @@ def _installed_numba() -> str:
     package = importlib.util.find_spec("numba")
     folders = package.submodule_search_locations if package else None
     spec = importlib.machinery.PathFinder.find_spec("_version", folders or [])
-    if spec is None or spec.loader is None:
+    if spec is None or spec.origin is None:
         return "none"
 
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return str(module.get_versions()["version"])
+    # The file is read and not run, since it imports json.
+    found = re.search(r"""["']version["']: ["']([^"']+)""", Path(spec.origin).read_text("utf-8"))
+    return found[1] if found else "none"
 
 
 @functools.cache
