@@ -13,6 +13,7 @@ from nodeforge.reports import (
     Finding,
     MapCheck,
     MapReport,
+    Message,
     Quake3Report,
 )
 from nodeforge.version import VERSION
@@ -44,6 +45,7 @@ __all__ = [
     "MapCheck",
     "MapError",
     "MapReport",
+    "Message",
     "NodeforgeError",
     "Options",
     "Quake3Report",

@@ -1,8 +1,25 @@
 """The errors that a user can put right, and how any error is reported."""
 
+from typing import Any, Self
+
+from nodeforge.reports import Message
+
 
 class NodeforgeError(Exception):
-    """The base of every exception that nodeforge raises on purpose."""
+    """The base of every exception that nodeforge raises on purpose.
+
+    Its `code` names the cause, and its `figures` are the numbers and names in its text.
+    """
+
+    def __init__(self, text: str = "", code: str = "", remedy: str = "", **figures: Any) -> None:
+        super().__init__(f"{text} {remedy}" if remedy else text)
+        self.complaint = text
+        self.code = code
+        self.figures = figures
+
+    def with_remedy(self, remedy: str, **figures: Any) -> Self:
+        """Return the same error with another remedy."""
+        return type(self)(self.complaint, self.code, remedy, **self.figures, **figures)
 
 
 class UsageError(NodeforgeError, ValueError):
@@ -29,13 +46,28 @@ class LumpError(MapError):
     """A built lump that is missing or unusable, which a rebuild would cure."""
 
 
-def cause_of(error: Exception) -> str:
+def cannot_keep(option: str, reason: LumpError | str) -> LumpError:
+    """Make the error for a lump that the user asked to keep, but that is of no use."""
+    remedy = f"Build it instead of using --{option} keep."
+    return LumpError(str(reason), "cannot-keep", remedy, option=option)
+
+
+def message_of(error: Exception) -> Message:
     """Word an exception for a report, whether or not nodeforge raised it on purpose."""
     if isinstance(error, NodeforgeError):
-        return str(error)
+        return Message(severity="error", code=error.code, text=str(error), figures=error.figures)
+
     if isinstance(error, MemoryError):
-        return "there is not enough memory for it. Allow more, or run fewer --jobs."
-    return f"nodeforge broke down on it ({type(error).__name__}: {error}). Please report this."
+        text = "there is not enough memory for it. Allow more, or run fewer --jobs."
+        return Message(severity="error", code="no-memory", text=text)
+
+    kind = type(error).__name__
+    text = f"nodeforge broke down on it ({kind}: {error}). Please report this."
+    return Message(severity="error", code="broke-down", text=text, figures={"exception": kind})
+
+
+def cause_of(error: Exception) -> str:
+    return message_of(error).text
 
 
 def is_transient(error: Exception) -> bool:

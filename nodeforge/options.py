@@ -99,17 +99,6 @@ class Options:
         _require_options_agree(self)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Preferences(Options):
-    """An editor's options, which must do for any map.
-
-    A named format is only where to start. And the map has just been edited, so its old lumps
-    are no authority on how it should play.
-    """
-
-    udmf_nodes: NodesChoice = "xgln"
-
-
 def _savings(trim: str | Iterable[str]) -> tuple[str, ...]:
     """Return the savings that `trim` names, once each and in one order."""
     choices = f"Choose from {', '.join(TRIMS)}."

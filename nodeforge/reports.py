@@ -1,6 +1,5 @@
 """What `build`, `compile_quake3` and `check` tell their callers."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -13,6 +12,36 @@ Status = Literal["built", "unchanged", "skipped", "failed"]
 Verdict = Literal["ok", "flawed", "broken"]
 VERDICTS: tuple[Verdict, ...] = ("ok", "flawed", "broken")
 """From best to worst. docs/findings.md says what each means."""
+
+
+Severity = Literal["error", "change", "warning", "notice"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    """One thing that a build says. Programs should go by its code and figures, not by its text."""
+
+    severity: Severity
+    code: str
+    text: str
+    at: tuple[float, float] | None = None  # in map units
+    figures: dict[str, Any] = field(default_factory=dict)
+
+
+def add_messages(report: "MapReport | FileReport", *messages: Message) -> None:
+    """Add messages to a report, and their texts to its lists. An error makes it a failure."""
+    report.messages += messages
+    for message in messages:
+        if message.severity == "error":
+            report.status = "failed"
+            report.cause = message.text
+        elif message.severity == "notice":
+            report.notices.append(message.text)
+        else:
+            report.warnings.append(message.text)
+
+        if message.severity == "change" and isinstance(report, MapReport):
+            report.changes.append(message.text)
 
 
 def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
@@ -87,6 +116,7 @@ class MapReport:
     before: dict[str, Any] = field(default_factory=dict)  # the figures of the old lumps
     after: dict[str, Any] = field(default_factory=dict)  # and of those that the map has now
     changes: list[str] = field(default_factory=list)  # how it plays differently; warnings too
+    messages: list[Message] = field(default_factory=list)  # all the texts above, with their codes
     verdict: _VerdictField = _VerdictField(_judge_built_map)
 
 
@@ -106,6 +136,7 @@ class FileReport:
     resumed: bool = False  # an earlier run did the work
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)  # all the texts above, with their codes
 
     @property
     def ok(self) -> bool:
@@ -159,15 +190,11 @@ class Finding:
     message: str
     at: tuple[float, float] | None = None  # in map units
     breaks: bool = False  # this fault stops an engine that the map is meant for
+    count: int = 1  # after the first hundred of a kind, one finding stands for all the rest
 
 
 def count_findings(findings: Iterable[Finding]) -> int:
-    """Count findings. After the first hundred of a kind, one stands for all the rest."""
-    total = 0
-    for finding in findings:
-        rest = re.fullmatch(r"([0-9,]+) more of this kind", finding.message)
-        total += int(rest[1].replace(",", "")) if rest else 1
-    return total
+    return sum(finding.count for finding in findings)
 
 
 @dataclass(kw_only=True)
@@ -195,6 +222,7 @@ class FileCheck:
 
     path: str
     cause: str = ""  # why the file could not be read
+    messages: list[Message] = field(default_factory=list)  # that cause, with its code
     maps: list[MapCheck] = field(default_factory=list)
     verdict: _VerdictField = _VerdictField(_judge_checked_file)
 

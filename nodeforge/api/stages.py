@@ -7,11 +7,13 @@ from nodeforge.api.blockmap import Blockmap
 from nodeforge.api.level import Level
 from nodeforge.api.tree import Tree
 from nodeforge.arguments import require_type
+from nodeforge.doom.blockmap import build as blockmaps
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.model import level as inner
 from nodeforge.doom.model.limits import MAX_TABLE
 from nodeforge.doom.model.reject import unpack_seen
 from nodeforge.doom.pipeline import steps
+from nodeforge.doom.pipeline.derive import closed_tree
 from nodeforge.errors import LimitError
 from nodeforge.options import Effort
 
@@ -25,13 +27,13 @@ def build_tree(
     """
     geometry = _inner(level)
     map_format = level._origin.format if isinstance(level._origin, MapLumps) else ""
-    trees = steps.search(geometry, effort, jobs, map_format)
-    return Tree(trees.closed if closed else trees.exact, level, trees)
+    derived = steps.search(geometry, effort, jobs, map_format)
+    return Tree(closed_tree(geometry, derived) if closed else derived.exact, level, derived)
 
 
 def build_blockmap(level: Level) -> Blockmap:
     """List every line in each 128-unit block that it touches."""
-    return Blockmap(steps.build_blockmap(_inner(level)))
+    return Blockmap(blockmaps.build_blockmap(_inner(level)))
 
 
 def build_reject(level: Level, *, jobs: int | None = 1) -> bytes:

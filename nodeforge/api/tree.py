@@ -11,18 +11,17 @@ from nodeforge.core.cached import cached
 from nodeforge.doom.bsp.cells import find_cells
 from nodeforge.doom.bsp.partitions import fit_partitions
 from nodeforge.doom.bsp.steering import guide_to
-from nodeforge.doom.checks.loading import tree_refusals
-from nodeforge.doom.checks.play import arithmetic_of
 from nodeforge.doom.formats.node_formats import NODE_FORMATS
 from nodeforge.doom.formats.read_nodes import StoredTree
 from nodeforge.doom.model import tree as inner
 from nodeforge.doom.model.level import to_fixed
 from nodeforge.doom.model.locate import PRECISE, locate, subsector_sectors
 from nodeforge.doom.model.units import UNIT
-from nodeforge.doom.pipeline.original import Original
-from nodeforge.doom.pipeline.steps import search
-from nodeforge.doom.pipeline.tree_lumps import stored_lumps, tree_lumps
-from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.pipeline.derive import Derived, derive_tree, tuning_for
+from nodeforge.doom.pipeline.steps import stored_lumps, tree_lumps
+from nodeforge.doom.play.loading import tree_refusals
+from nodeforge.doom.play.places import arithmetic_of
+from nodeforge.doom.play.state import MapState
 from nodeforge.errors import LumpError, MapError, UsageError
 from nodeforge.options import NodeFormatName
 
@@ -30,7 +29,7 @@ from nodeforge.options import NodeFormatName
 class Tree:
     """A level's segs, subsectors and nodes. Get one from `build_tree` or `read_maps`."""
 
-    def __init__(self, _tree: inner.Tree, _level: Level, _origin: Trees | StoredTree) -> None:
+    def __init__(self, _tree: inner.Tree, _level: Level, _origin: Derived | StoredTree) -> None:
         require_type("a Tree's argument", _tree, inner.Tree, "left to build_tree or read_maps")
         self._tree = _tree
         self._level = _level
@@ -120,7 +119,7 @@ class Tree:
         if format == self.format:
             return stored_lumps(source, NODE_FORMATS[format])
 
-        original = Original(source, self._level._level)
+        original = MapState(source, self._level._level)
         return tree_lumps(original, self._search, NODE_FORMATS[format])
 
     def __repr__(self) -> str:
@@ -139,19 +138,20 @@ class Tree:
         return tree
 
     @cached
-    def _search(self) -> Trees:
+    def _search(self) -> Derived:
         """Return a search that gives this tree, from which every format is made."""
-        if isinstance(self._origin, Trees):
+        if isinstance(self._origin, Derived):
             return self._origin
 
         # Stored vertices are rounded, so cut the lines afresh along the stored partitions.
         self._require_sound()
         guide = guide_to(self._tree, np.arange(self.subsector_count, dtype=np.int32))
-        return search(self._level._level, "normal", 1, self._level._source.format).guided_by(guide)
+        tuning = tuning_for("normal", self._level._source.format)
+        return derive_tree(self._level._level, tuning, guide=guide)
 
     def _require_sound(self) -> None:
         """Refuse a stored tree whose subsectors have no one shape, or no sector."""
-        if isinstance(self._origin, Trees):
+        if isinstance(self._origin, Derived):
             return
 
         tree = self._tree

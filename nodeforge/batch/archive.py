@@ -241,7 +241,11 @@ class _Neighbours:
 
         outer = self._outer
         context = Context(
-            rmb=outer.rmb, beside_rmb=outer.beside_rmb, demos=self._demos, in_archive=True
+            rmb=outer.rmb,
+            beside_rmb=outer.beside_rmb,
+            demos=self._demos,
+            in_archive=True,
+            editor=outer.editor,
         )
 
         # In a pk3, the file names the map, whatever its marker says.

@@ -12,9 +12,10 @@ from nodeforge.batch.file import build_file, give_up
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.run import new_run, run_plan
 from nodeforge.batch.task import Builder, FileResult, Settings, Task, Work
-from nodeforge.core.threads import Progress, Threads, threads_on_demand
+from nodeforge.core.threads import Progress, threads_on_demand
+from nodeforge.doom.pipeline.context import Editor
 from nodeforge.errors import UsageError
-from nodeforge.options import Options
+from nodeforge.options import NodesChoice, Options
 from nodeforge.reports import BuildReport, FileReport
 
 
@@ -60,20 +61,34 @@ def build(
     return run_plan(plan, _doom_builder(Settings(options, dry_run, hashes)), run)
 
 
+def build_for_editor(
+    source: str,
+    output: str,
+    options: Options,
+    udmf_nodes: NodesChoice,
+    progress: Progress | None,
+    on_file: Callable[[FileReport], None],
+) -> BuildReport:
+    """Build a file that an editor has just saved."""
+    run = new_run(threads_on_demand(None, progress), None, None, None, None, on_file)
+    plan = plan_tasks(source, output)
+    refuse_clashes(plan, options, None)
+
+    hashes = any(task.state_folder for task in plan.tasks)
+    settings = Settings(options, hashes=hashes, editor=Editor(udmf_nodes))
+    return run_plan(plan, _doom_builder(settings), run)
+
+
 def _doom_builder(settings: Settings) -> Builder:
     work = Work(
         name="build",
-        run=functools.partial(_build, settings),
+        run=functools.partial(build_file, settings),
         give_up=functools.partial(_give_up, settings),
         warm_up=functools.partial(_warm_up, settings.options),
         timeout_remedy="Raise --timeout, or use --reject zero.",
     )
-    digest = functools.partial(_settings_digest, settings.options)
+    digest = functools.partial(_settings_digest, settings)
     return Builder("build", work, digest, dry_run=settings.dry_run)
-
-
-def _build(settings: Settings, task: Task, threads: Threads) -> FileResult:
-    return build_file(task, settings, threads)
 
 
 def _give_up(settings: Settings, task: Task, cause: str) -> FileResult:
@@ -86,12 +101,13 @@ def _warm_up(options: Options) -> None:
     build_sample(options)
 
 
-def _settings_digest(options: Options, task: Task) -> str:
+def _settings_digest(settings: Settings, task: Task) -> str:
     """Return a digest of the builder, the options and the task's other files."""
     from nodeforge.batch.state import builder_digest, short_digest  # one WAD has no resume state
 
     # An RMB file counts by its content, not by its path.
-    digest = builder_digest(str(replace(options, rmb=None)))
+    options = settings.options
+    digest = builder_digest(repr((replace(options, rmb=None), settings.editor)))
     if task.excluded:
         return digest + " excluded"
 

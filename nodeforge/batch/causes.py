@@ -1,11 +1,5 @@
-"""Grouping a run's messages by cause.
+"""Grouping a run's messages by cause, which their codes name."""
 
-Two messages have one cause if they differ only in their particulars: numbers, paths and names.
-The grouping goes by the text, so it also serves for what an earlier run stored.
-"""
-
-import functools
-import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,35 +13,13 @@ SEVERITIES = ("error", "breaks", "change", "fault", "warning", "notice")
 MAX_CAUSES = 1000
 _OTHER_CAUSES = "other causes"
 
-_TELLING_LENGTH = 500  # characters; a message's start tells its cause, and long ones are slow
-
-# Names that tell one cause from another. Any other word in capitals names a map or a lump.
-_FORMATS = "BLOCKMAP|REJECT|NODES|SEGS|SSECTORS|GL|GL_PVS|UDMF|RMB"
-
-# What is taken out of a message, in this order. `re` compiles them on first use.
-_PARTICULARS = (
-    # A path or a name may hold spaces, so these go by the words around it.
-    r"(?<=^cannot )(?:write|make|use|replace) .*(?=: )",
-    r"(?:(?<=RMB file )|(?<=no map matches )).*",
-    r"^.*?(?=[:,]? line \d+:)",
-    r"(?<=Error): .*",  # an exception's own words
-    r"\((?!\w+Error)[^()]*\)",
-    r"""(?<!\w)(?:'[^']*'|"[^"]*")""",
-    r"(?<!\S)\S*(?:[/\\]|\w\.\w)(?:\S*\w)?",  # a path, or a file's name
-    r" and [\d,]+ more\b",
-    rf"\b(?!(?:{_FORMATS})\b)[A-Z][A-Z\d_]+\b",
-    r"\b\w*\d\w*",
-    r"\b(?:is|are|has|have)\b|s\b",  # one record or several
-    r"[.;] .*",  # after the first clause come further cases, and the remedy
-)
-
 
 class Note(NamedTuple):
     """One message about a map, or about a whole file."""
 
     severity: str
     message: str
-    code: str = ""  # a finding's, which already names its cause
+    code: str = ""  # what a release before 0.3.0 stored has none, and goes by its whole text
 
 
 @dataclass
@@ -102,7 +74,7 @@ class Causes:
 
     def _cause_of(self, note: Note, place: str) -> Cause:
         """Find a note's group, or start one."""
-        key = (note.severity, note.code or cause_key(note.message))
+        key = (note.severity, note.code or note.message)
         if key not in self._by_key and len(self._by_key) >= MAX_CAUSES:
             key = (note.severity, _OTHER_CAUSES)
             note = note._replace(code=_OTHER_CAUSES)
@@ -110,15 +82,6 @@ class Causes:
         cause = self._by_key.setdefault(key, Cause(len(self._by_key), note, place))
         cause.is_varied |= note.message != cause.first.message
         return cause
-
-
-@functools.lru_cache(maxsize=1024)
-def cause_key(message: str) -> str:
-    """Return what is left of a message without its particulars. It is not meant to be read."""
-    text = message[:_TELLING_LENGTH]
-    for particular in _PARTICULARS:
-        text = re.sub(particular, "", text)
-    return " ".join(re.findall(r"\w+", text))
 
 
 def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Note]:
@@ -130,13 +93,12 @@ def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Not
         ]
         return sorted(notes, key=lambda note: SEVERITIES.index(note.severity))
 
-    notes = [Note("error", subject.cause)] if subject.cause else []
-    if isinstance(subject, FileCheck):
-        return notes
+    codes = {message.text: message.code for message in subject.messages}
+    texts = {"error": [subject.cause] if subject.cause else []}
+    if not isinstance(subject, FileCheck):
+        # Each change is among the warnings too.
+        texts["change"] = subject.changes if isinstance(subject, MapReport) else []
+        texts["warning"] = [text for text in subject.warnings if text not in texts["change"]]
+        texts["notice"] = subject.notices
 
-    # Each change is among the warnings too.
-    changes = subject.changes if isinstance(subject, MapReport) else []
-    notes += [Note("change", text) for text in changes]
-    notes += [Note("warning", text) for text in subject.warnings if text not in changes]
-    notes += [Note("notice", text) for text in subject.notices]
-    return notes
+    return [Note(kind, text, codes.get(text, "")) for kind in texts for text in texts[kind]]

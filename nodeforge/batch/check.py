@@ -10,7 +10,7 @@ from nodeforge.arguments import require_count, require_type
 from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_up
 from nodeforge.batch.kinds import claims_bsp, kind_of
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
-from nodeforge.batch.run import new_run, reporting, run_tasks, with_progress
+from nodeforge.batch.run import file_counter, new_run, reporting, running
 from nodeforge.batch.task import Task, Work
 from nodeforge.core.threads import Progress, threads_for
 from nodeforge.errors import UsageError
@@ -64,16 +64,17 @@ def check(
     kept: dict[int, list[FileCheck]] = {}
     map_names: set[str] = set()
     blamed: set[str] = set()
-    results = run_tasks(work, tasks, run)
-    with reporting(run, "check") as pass_on, contextlib.closing(results):
+    count = file_counter([1] * len(tasks), run.threads)
+    with reporting(run, "check") as pass_on, running(work, tasks, run) as results:
         for file in _without_repeats(unread, blamed):
             pass_on(file)
 
-        for index, (_, files) in with_progress(results, [1] * len(tasks), run.threads):
+        for index, files in results:
             for file in _without_repeats(files, blamed):
                 map_names.update(each.name for each in file.maps)
                 pass_on(file)
             kept[index] = [file for file in files if not on_file or not file.ok]
+            count(index)
 
     _warn_of_absent_maps(maps, map_names)
 

@@ -11,9 +11,9 @@ from nodeforge.batch.task import Task
 from nodeforge.containers.disk import companion, read_companion, read_file
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
-from nodeforge.doom.checks.map import check_map
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import read_wad
+from nodeforge.doom.inspection import check_map
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import maps_in, named_by

@@ -28,6 +28,7 @@ from nodeforge.containers.disk import (
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.rmb import read_rmb
+from nodeforge.doom.formats.wad import is_wad
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import build_wad
 from nodeforge.errors import FileError, cause_of, is_transient
@@ -35,7 +36,7 @@ from nodeforge.options import Options
 from nodeforge.reports import FileReport
 
 
-def build_file(task: Task, settings: Settings, threads: Threads) -> FileResult:
+def build_file(settings: Settings, task: Task, threads: Threads) -> FileResult:
     """Build one file. A failure comes back as a report, and is never raised."""
     start = time.perf_counter()
     try:
@@ -144,9 +145,14 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
             "Name another output, such as -o map.wad."
         )
 
+    member_reports: list[FileReport] = []
     try:
         context = _context_of(task, settings.options)
-        chunks, member_reports = _rebuild(data, settings, context, threads, report)
+        context.editor = settings.editor
+        if is_wad(data):
+            chunks = build_wad(data, settings.options, threads, report, context)
+        else:
+            chunks, member_reports = _rebuild(data, settings, context, threads, report)
     except FileError as error:
         # A damaged file would fail again, so it is finished once it has been copied.
         result = give_up(task, settings, str(error), retry=False)

@@ -114,7 +114,8 @@ def _map_row(result: MapReport | MapCheck, entry: Entry) -> list[Any]:
 
     # A map that failed is counted as that, and not as broken too.
     verdict = "" if entry.outcome == "failed" else result.verdict
-    row = [result.name, entry.outcome, _notes(entry), verdict, result.map_format]
+    notes = _notes(entry, are_findings=isinstance(result, MapCheck))
+    row = [result.name, entry.outcome, notes, verdict, result.map_format]
     names = _FIGURES + _QUAKE3_FIGURES if result.map_format == "quake3" else _FIGURES
     return [*row, _in_order(before, names), _in_order(after, names)]
 
@@ -130,13 +131,13 @@ def _in_order(figures: dict[str, Any], names: tuple[str, ...]) -> list[Any]:
     return [figures.get(name) for name in names] if figures else []
 
 
-def _notes(entry: Entry) -> list[tuple[int, str]]:
+def _notes(entry: Entry, are_findings: bool = False) -> list[tuple[int, str]]:
     """Return each message with its cause's number, but only the first few findings of a code."""
     seen: Counter[int] = Counter()
     notes = []
     for note, cause in zip(entry.notes, entry.causes, strict=True):
         seen[cause] += 1
-        if not note.code or seen[cause] <= _SHOWN_OF_A_KIND:
+        if not are_findings or seen[cause] <= _SHOWN_OF_A_KIND:
             notes.append((cause, note.message))
         elif seen[cause] == _SHOWN_OF_A_KIND + 1:
             notes.append((cause, f"more of this kind ({note.code}) are in check --json"))

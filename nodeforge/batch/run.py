@@ -1,19 +1,19 @@
 """The runner of every command that works on many files.
 
-`run_tasks` chooses where the files are worked on: here, in workers, or on a cluster. `run_plan`
+`running` chooses where the files are worked on: here, in workers, or on a cluster. `run_plan`
 adds what a run that writes needs: its locks, its folders and its resume state.
 """
 
 import contextlib
 import numbers
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nodeforge.arguments import require_functions, require_names, require_type
 from nodeforge.batch.clashes import locking
 from nodeforge.batch.plan import AnyPath, Plan
-from nodeforge.batch.task import Builder, Done, Result, Task, Work, WorkerSettings
+from nodeforge.batch.task import Builder, Result, Task, Work, WorkerSettings
 from nodeforge.containers.disk import stamp
 from nodeforge.core.jit import is_announcing
 from nodeforge.core.threads import Threads
@@ -23,7 +23,6 @@ from nodeforge.reports import BuildReport, FileCheck, FileReport
 if TYPE_CHECKING:
     from nodeforge.batch.state import State
 
-Value = TypeVar("Value")
 Listener = Callable[[FileReport], None]
 
 # Up to this many named files are worked on in this process. That saves the time to start workers,
@@ -87,112 +86,101 @@ def needs_workers(tasks: Sequence[Task], settings: WorkerSettings) -> bool:
     return len(tasks) > _MAX_FILES_WITHOUT_WORKERS or any(task.mirrored for task in tasks)
 
 
-def run_tasks(
+@contextlib.contextmanager
+def running(
     work: Work[Result], tasks: Sequence[Task], run: Run
-) -> Generator[tuple[int, Done[Result]], None, None]:
-    """Do the work on each file, and yield its index and result. Closing this ends the workers."""
+) -> Iterator[Iterator[tuple[int, Result]]]:
+    """Do the work on each file. Yield an iterator of their indices and results."""
     sizes = [task.size for task in tasks]
 
-    if not needs_workers(tasks, run.workers):
+    with contextlib.ExitStack() as cleanup:
+        if not needs_workers(tasks, run.workers):
+            # A few named files are reported in the order in which they were named.
+            threads = run.threads.widened() if len(tasks) > 1 else run.threads
+            results = threads.share("", work.run, tasks, sizes, in_order=True)
+            yield cleanup.enter_context(contextlib.closing(results))
+            return
 
-        def here(task: Task, share: Threads) -> Done[Result]:
-            return stamp(task.source), work.run(task, share)
+        # One WAD should not wait for the imports of this module.
+        from nodeforge.batch.workers import FileWorkers, run_on_cluster
 
-        # A few named files are reported in the order in which they were named.
-        threads = run.threads.widened() if len(tasks) > 1 else run.threads
-        yield from _in_order(threads.share("", here, tasks, sizes))
-        return
+        threads = run.threads.widened()
+        workers = FileWorkers()
 
-    # One WAD should not wait for the imports of this module.
-    from nodeforge.batch.workers import FileWorkers, run_on_cluster
+        def in_a_worker(task: Task, share: Threads) -> Result:
+            return workers.run(work, task, share.jobs, run.workers)
 
-    threads = run.threads.widened()
-    if run.workers.cluster:
-        yield from run_on_cluster(work, tasks, threads.jobs, run.workers)
-        return
-
-    workers = FileWorkers()
-
-    def in_a_worker(task: Task, share: Threads) -> Done[Result]:
-        return stamp(task.source), workers.run(work, task, share.jobs, run.workers)
-
-    with contextlib.closing(workers):
-        yield from threads.share("", in_a_worker, tasks, sizes)
+        if run.workers.cluster:
+            results = run_on_cluster(work, tasks, threads.jobs, run.workers)
+        else:
+            results = threads.share("", in_a_worker, tasks, sizes)
+        cleanup.callback(workers.close)
+        yield cleanup.enter_context(contextlib.closing(results))
 
 
-def with_progress(
-    results: Iterable[tuple[int, Value]], weights: Sequence[int], threads: Threads
-) -> Iterator[tuple[int, Value]]:
-    """Pass on files' indices and results, and count their weights as the stage "files"."""
+def file_counter(weights: Sequence[int], threads: Threads) -> Callable[[int], None]:
+    """Return a function that counts a file, given by its index, toward the stage "files"."""
     total = sum(weights)
     done = 0
-    for index, result in results:
-        yield index, result
 
+    def count(index: int) -> None:
+        nonlocal done
         done += weights[index]
         if threads.progress and len(weights) > 1:
             threads.progress("files", done, total)
 
-
-def _in_order(results: Iterable[tuple[int, Value]]) -> Iterator[tuple[int, Value]]:
-    """Hold each result back until all those with a lower index have come."""
-    early = {}
-    due = 0
-    for index, result in results:
-        early[index] = result
-        while due in early:
-            yield due, early.pop(due)
-            due += 1
+    return count
 
 
 def run_plan(plan: Plan, builder: Builder, run: Run) -> BuildReport:
-    """Lock the plan's folders, build its files and write the report.
+    """Lock the plan's folders, build its unfinished files and write the report.
 
     With `on_file`, the result keeps only the file reports that hold a failure.
     """
-    result = BuildReport()
-    locks = contextlib.nullcontext() if builder.dry_run else locking(plan)
-
-    with locks, reporting(run, builder.command) as pass_on:
+    kept = []
+    with contextlib.ExitStack() as cleanup:
+        if not builder.dry_run:
+            cleanup.enter_context(locking(plan))
+        pass_on = cleanup.enter_context(reporting(run, builder.command))
+        states = _prepare(plan, builder, cleanup)
 
         def collect(file: FileReport) -> None:
             pass_on(file)
             if not run.on_file or not file.ok:
-                result.files.append(file)
-
-        _build_unfinished(plan, builder, run, collect)
-
-    result.files.sort(key=lambda file: file.path)
-    return result
-
-
-def _build_unfinished(plan: Plan, builder: Builder, run: Run, on_file: Listener) -> None:
-    """Build the plan's unfinished files, and give every file's reports to `on_file`."""
-    with contextlib.ExitStack() as cleanup:
-        states = {}
-        for folder in sorted(plan.state_folders()):
-            from nodeforge.batch.state import State  # one named file has no resume state
-
-            states[folder] = cleanup.enter_context(State(folder, builder))
-
-        if not builder.dry_run:
-            plan.remove_temporaries()
-            _make_folders(plan)
-            cleanup.callback(plan.remove_temporaries)  # a killed worker leaves them too
+                kept.append(file)
 
         for report in plan.left_out:
-            on_file(report)
-        tasks = _skip_finished(plan, states, on_file)
+            collect(report)
+        tasks = _skip_finished(plan, states, collect)
 
-        results = cleanup.enter_context(contextlib.closing(run_tasks(builder.work, tasks, run)))
-        weights = [task.size + 1 for task in tasks]  # so that empty files count too
+        # These are from before any file is read, so that a later save is seen to be one.
+        input_stamps = [stamp(task.source) for task in tasks]
+        count = file_counter([task.size + 1 for task in tasks], run.threads)  # empty files too
 
-        for index, (input_stamp, result) in with_progress(results, weights, run.threads):
+        for index, result in cleanup.enter_context(running(builder.work, tasks, run)):
             task = tasks[index]
             if result.finished and task.state_folder:
-                states[task.state_folder].record(task, result, input_stamp)
+                states[task.state_folder].record(task, result, input_stamps[index])
             for report in result.reports:
-                on_file(report)
+                collect(report)
+            count(index)
+
+    return BuildReport(files=sorted(kept, key=lambda file: file.path))
+
+
+def _prepare(plan: Plan, builder: Builder, cleanup: contextlib.ExitStack) -> dict[str, "State"]:
+    """Make the plan's folders ready, and return their resume states. `cleanup` closes those."""
+    states = {}
+    for folder in sorted(plan.state_folders()):
+        from nodeforge.batch.state import State  # one named file has no resume state
+
+        states[folder] = cleanup.enter_context(State(folder, builder))
+
+    if not builder.dry_run:
+        plan.remove_temporaries()
+        _make_folders(plan)
+        cleanup.callback(plan.remove_temporaries)  # a killed worker leaves them too
+    return states
 
 
 def _skip_finished(plan: Plan, states: dict[str, "State"], on_file: Listener) -> list[Task]:

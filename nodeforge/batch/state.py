@@ -26,7 +26,7 @@ from nodeforge.batch.plan import STATE_NAME
 from nodeforge.batch.task import Builder, FileResult, Task
 from nodeforge.containers.disk import Stamp, file_digest, replacing, stamp
 from nodeforge.errors import FileError
-from nodeforge.reports import FileReport, MapReport
+from nodeforge.reports import FileReport, MapReport, Message
 from nodeforge.version import VERSION
 
 STATE_VERSION = 1
@@ -192,6 +192,10 @@ def _load_report(stored: dict[str, Any], old_source: str, task: Task) -> FileRep
     report = FileReport(**stored)
     report.maps = [MapReport(**each) for each in stored["maps"]]
     report.resumed = True
+
+    parts: list[FileReport | MapReport] = [report, *report.maps]
+    for part, row in zip(parts, [stored, *stored["maps"]], strict=True):
+        part.messages = [Message(**each) for each in row.get("messages", [])]
 
     path_in_archive = report.path[len(old_source) :]
     report.path = task.source + path_in_archive

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from nodeforge.containers.disk import Stamp
 from nodeforge.core.threads import Threads
 from nodeforge.options import Options
 from nodeforge.reports import FileCheck, FileReport
+
+if TYPE_CHECKING:
+    from nodeforge.doom.pipeline.context import Editor
 
 
 class Task(NamedTuple):
@@ -32,6 +34,7 @@ class Settings(NamedTuple):
     options: Options
     dry_run: bool = False
     hashes: bool = False  # put the SHA-256 of input and output in the reports
+    editor: "Editor | None" = None
 
 
 class WorkerSettings(NamedTuple):
@@ -53,9 +56,6 @@ class FileResult(NamedTuple):
 
 Result = TypeVar("Result", FileResult, list[FileCheck])
 """What building or checking one file gave."""
-
-Done = tuple[Stamp, Result]
-"""The stamp of a task's source from before it was read, and the task's result."""
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 
-from nodeforge.batch.task import Done, FileResult, Result, Task, Work, WorkerSettings
-from nodeforge.containers.disk import stamp
+from nodeforge.batch.task import FileResult, Result, Task, Work, WorkerSettings
 from nodeforge.core.jit import COMPILING, on_compile
 from nodeforge.core.processes import Worker, WorkerLost, Workers
 from nodeforge.core.threads import Threads, share_out
@@ -97,7 +96,7 @@ _CLUSTER_WORKERS = FileWorkers()
 
 def run_on_cluster(
     work: Work[Result], tasks: Sequence[Task], jobs: int, settings: WorkerSettings
-) -> Iterator[tuple[int, Done[Result]]]:
+) -> Generator[tuple[int, Result], None, None]:
     """Send the tasks to Dask, and yield each one's index and result as it ends."""
     # A cluster has more cores than the jobs, so its files need not take turns.
     turns = share_out(jobs, [task.size for task in tasks])
@@ -117,7 +116,7 @@ def run_on_cluster(
 
 def _run_in_dask(
     index: int, work: Work[Result], task: Task, jobs: int, settings: WorkerSettings, folder: str
-) -> tuple[int, Done[Result]]:
+) -> tuple[int, Result]:
     """Do a task from inside a Dask process, in a worker as on a single machine."""
     # Dask's processes start in folders of their own, so they need absolute paths.
     source = os.path.join(folder, task.source)
@@ -125,7 +124,6 @@ def _run_in_dask(
     side_files = tuple(os.path.join(folder, path) for path in task.side_files)
     absolute = task._replace(source=source, target=target, side_files=side_files)
 
-    input_stamp = stamp(source)
     result = _CLUSTER_WORKERS.run(work, absolute, jobs, settings)
 
     # The reports give the paths as the user wrote them.
@@ -133,7 +131,7 @@ def _run_in_dask(
         report.path = report.path.removeprefix(source.removesuffix(task.source))
         if isinstance(report, FileReport) and report.output:
             report.output = task.target
-    return index, (input_stamp, result)
+    return index, result
 
 
 def _connect(address: str | None) -> Any:

@@ -106,14 +106,15 @@ def run(parsed: argparse.Namespace) -> int:
     options = Options(**{name: getattr(parsed, name) for name in option_names})
 
     printer = BuildPrinter(parsed.quiet, is_brief(parsed.inputs), dry_run=parsed.dry_run)
-    report = printer.follow(
-        build,
-        parsed.inputs,
-        parsed.output,
-        options=options,
-        in_place=parsed.in_place,
-        dry_run=parsed.dry_run,
-        on_file=printer.print_file,
-        **batch_settings(parsed),
-    )
+    with printer.following() as progress:
+        report = build(
+            parsed.inputs,
+            parsed.output,
+            options=options,
+            in_place=parsed.in_place,
+            dry_run=parsed.dry_run,
+            on_file=printer.print_file,
+            progress=progress,
+            **batch_settings(parsed),
+        )
     return 0 if report.ok else FAILED

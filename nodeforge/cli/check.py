@@ -67,15 +67,16 @@ def run(parsed: argparse.Namespace) -> int:
     if parsed.json:
         printer = Printer(parsed.quiet)  # which has no lines of its own
 
-    report = printer.follow(
-        check,
-        parsed.inputs,
-        maps=parsed.maps,
-        rays=parsed.rays,
-        viewpoints=parsed.viewpoints,
-        on_file=None if parsed.json else printer.print_file,
-        **batch_settings(parsed),
-    )
+    with printer.following() as progress:
+        report = check(
+            parsed.inputs,
+            maps=parsed.maps,
+            rays=parsed.rays,
+            viewpoints=parsed.viewpoints,
+            on_file=None if parsed.json else printer.print_file,
+            progress=progress,
+            **batch_settings(parsed),
+        )
     if parsed.json:
         _print_json(report)
 

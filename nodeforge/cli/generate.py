@@ -92,7 +92,8 @@ def run(parsed: argparse.Namespace) -> int:
         return _regenerate(parsed, printer)
 
     settings = {name: getattr(parsed, name) for name in _RECIPE_FLAGS}
-    manifest = printer.follow(generate, parsed.output, jobs=parsed.jobs, **settings)
+    with printer.following() as progress:
+        manifest = generate(parsed.output, jobs=parsed.jobs, progress=progress, **settings)
 
     for entry in manifest["files"]:
         printer.tell(f"{entry['file']}: {entry['lines']:,} lines, {entry['sectors']:,} sectors")

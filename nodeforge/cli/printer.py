@@ -1,16 +1,15 @@
 """The printer of every command that works on many files, and the lines that `build` gives it."""
 
+import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from nodeforge.batch.totals import Totals
 from nodeforge.cli.console import progress_bar, say, show
 from nodeforge.core.wording import counted
 from nodeforge.reports import FileCheck, FileReport, MapCheck, MapReport
-
-Report = TypeVar("Report")
 
 # With more inputs than this, only failures and totals are printed.
 _MAX_INPUTS_IN_DETAIL = 4
@@ -31,13 +30,12 @@ class Printer:
     brief: bool = False
     totals: Totals = field(default_factory=Totals)
 
-    def follow(self, command: Callable[..., Report], *arguments: Any, **settings: Any) -> Report:
-        """Call one of the library's commands, with a progress bar, and then print the totals."""
+    @contextlib.contextmanager
+    def following(self) -> Iterator[Callable[[str, int, int], None] | None]:
+        """Show a progress bar while one of the library's commands runs, and then the totals."""
         with progress_bar(self.quiet) as progress:
-            report = command(*arguments, progress=progress, **settings)
-
+            yield progress
         self.print_totals()
-        return report
 
     def print_file(self, file: FileReport | FileCheck) -> None:
         self.totals.add(file)

@@ -50,17 +50,18 @@ def run(parsed: argparse.Namespace) -> int:
     from nodeforge.batch.quake3 import build_quake3
 
     printer = _MapPrinter(parsed.quiet, is_brief(parsed.inputs))
-    report = printer.follow(
-        build_quake3,
-        parsed.inputs,
-        parsed.output,
-        game=parsed.game,
-        vis=parsed.vis,
-        allow_leak=parsed.allow_leak,
-        mesh=parsed.mesh,
-        on_file=printer.print_file,
-        **batch_settings(parsed),
-    )
+    with printer.following() as progress:
+        report = build_quake3(
+            parsed.inputs,
+            parsed.output,
+            game=parsed.game,
+            vis=parsed.vis,
+            allow_leak=parsed.allow_leak,
+            mesh=parsed.mesh,
+            on_file=printer.print_file,
+            progress=progress,
+            **batch_settings(parsed),
+        )
     return 0 if report.ok else FAILED
 
 

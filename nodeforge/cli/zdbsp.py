@@ -8,7 +8,7 @@ from typing import NoReturn
 from nodeforge.cli.console import FAILED, run_process
 from nodeforge.cli.printer import BuildPrinter
 from nodeforge.errors import UsageError
-from nodeforge.options import GlChoice, NodesChoice, Preferences, RejectChoice
+from nodeforge.options import GlChoice, NodesChoice, Options, RejectChoice
 from nodeforge.version import VERSION
 
 # Each long option's letter. A trailing = or : means that it takes a value.
@@ -97,8 +97,8 @@ def parse(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return given, inputs
 
 
-def translate(given: dict[str, str]) -> Preferences:
-    """Return the build options that give the lumps and formats which ZDBSP would write."""
+def translate(given: dict[str, str]) -> tuple[Options, NodesChoice]:
+    """Return the options for the lumps that ZDBSP would write, and its format for UDMF maps."""
     gl_version: GlChoice = "v5" if "gl-v5" in given else "v2"
     formats_by_packing: dict[str, tuple[NodesChoice, GlChoice]] = {
         "": ("regular", gl_version),
@@ -120,15 +120,15 @@ def translate(given: dict[str, str]) -> Preferences:
         gl = "none"
 
     reject_request = _last_of(given, _REJECTS) or "no-reject"
-    return Preferences(
+    options = Options(
         nodes=nodes,
         gl=gl,
-        udmf_nodes=udmf_nodes,
         blockmap="empty" if "empty-blockmap" in given else "auto",
         reject=_REJECTS[reject_request],
         polyobjects="none" if "no-polyobjs" in given else "auto",
         maps=given.get("map"),
     )
+    return options, udmf_nodes
 
 
 def _last_of(given: dict[str, str], rivals: Collection[str]) -> str:
@@ -151,13 +151,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if len(inputs) != 1:
         raise UsageError("name one WAD. See nodeforge-zdbsp --help.")
 
-    from nodeforge.batch.build import build
+    from nodeforge.batch.build import build_for_editor
 
     output = given.get("output") or given.get("file") or "tmp.wad"
     printer = BuildPrinter(quiet=False)
-    report = printer.follow(
-        build, inputs, output, options=translate(given), on_file=printer.print_file
-    )
+    with printer.following() as progress:
+        report = build_for_editor(
+            inputs[0], output, *translate(given), progress, printer.print_file
+        )
     return 0 if report.ok else FAILED
 
 

@@ -1,6 +1,7 @@
 """Making the findings that `check` reports. Each game lists its own kinds in `checks/kinds.py`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def findings(
 
     left_out = len(rows) - MAX_OF_A_KIND
     if left_out > 0:
-        found.append(finding(kind, f"{left_out:,} more of this kind"))
+        found.append(replace(finding(kind, f"{left_out:,} more of this kind"), count=left_out))
     return found
 
 

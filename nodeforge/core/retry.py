@@ -3,7 +3,7 @@
 Kernels allocate nothing. One that fills its tables says so, and is run again on larger ones.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from nodeforge.errors import LimitError
@@ -12,6 +12,14 @@ FULL = -1
 """What a kernel returns in place of a count when a table is too small."""
 
 Tables = TypeVar("Tables")
+
+
+def capacities(first: int, limit: int) -> Iterator[int]:
+    """Yield the sizes of table to try, up to a limit."""
+    # Doubling keeps all the failed attempts together cheaper than the last one.
+    while first <= limit:
+        yield first
+        first = 2 * max(first, 1)
 
 
 def fill_growing(
@@ -27,13 +35,10 @@ def fill_growing(
     `make` allocates tables of a given capacity, and `fill` runs the kernel on them. When the
     capacity passes `limit`, LimitError is raised with the message `too_large`.
     """
-    while capacity <= limit:
-        tables = make(capacity)
+    for size in capacities(capacity, limit):
+        tables = make(size)
         count = fill(tables)
         if count != FULL:
             return tables, count
-
-        # Doubling keeps all the failed attempts together cheaper than the last one.
-        capacity = 2 * max(capacity, 1)
 
     raise LimitError(too_large)

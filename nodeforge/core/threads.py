@@ -1,6 +1,6 @@
 """The threads that a piece of work may use, and who to tell how it is going."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -93,11 +93,12 @@ class Threads:
         sizes: Sequence[int],
         batch: int = 1,
         most_at_once: int | None = None,
-    ) -> Iterator[tuple[int, Result]]:
+        in_order: bool = False,
+    ) -> Generator[tuple[int, Result], None, None]:
         """Call the function on each item, with the threads that `share_out` gives it.
 
-        Yield each item's index and result as it ends. An item that has a turn alone reports its
-        own progress, and the others are counted as the stage.
+        Yield each item's index and result as it ends, or `in_order` once all before it have. An
+        item that has a turn alone reports its own progress, and the others count as the stage.
         """
         turns = share_out(self.jobs, sizes, most_at_once)
 
@@ -105,14 +106,25 @@ class Threads:
             index, jobs = share
             return index, function(items[index], Threads(jobs))
 
+        early: dict[int, Result] = {}
+        due = 0
         for turn in turns:
             shares = list(turn.threads.items())
             if len(shares) == 1:
                 index, _ = shares[0]
-                yield index, function(items[index], self)
+                ended = iter([(index, function(items[index], self))])
             else:
                 results = _on_threads(turn.at_once, call, shares, batch, "generator_unordered")
-                yield from self._counting(stage, results, len(shares))
+                ended = self._counting(stage, results, len(shares))
+
+            if not in_order:
+                yield from ended
+                continue
+            for index, result in ended:
+                early[index] = result
+                while due in early:
+                    yield due, early.pop(due)
+                    due += 1
 
     def _counting(self, stage: str, results: Iterator[Result], total: int) -> Iterator[Result]:
         for done, result in enumerate(results, 1):

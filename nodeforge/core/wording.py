@@ -6,27 +6,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # the command line counts things before it has any need of numpy
     from numpy.typing import NDArray
 
-_SHOWN = 8
+SHOWN = 8
+"""So many records are named in a message, and the rest are counted."""
 
 
 def listed(noun: str, which: "NDArray[Any]") -> str:
     """Name records that are given by flag or by index: "linedefs 3, 7"."""
     indices = which.ravel().nonzero()[0] if which.dtype == bool else which
-    return f"{_plural(noun, len(indices))} {folded(indices)}"
+    return f"{plural(noun, len(indices))} {folded(indices)}"
 
 
-def folded(items: "Sequence[str] | NDArray[Any]") -> str:
-    """List the first few items, and count the rest."""
-    text = ", ".join(map(str, items[:_SHOWN]))
-    if len(items) > _SHOWN:
-        text += f" and {len(items) - _SHOWN} more"
-    return text
+def folded(items: "Sequence[Any] | NDArray[Any]", count: int = 0) -> str:
+    """List the first few items, and count the rest. Give `count` if some are left out already."""
+    text = ", ".join(map(str, items[:SHOWN]))
+    rest = (count or len(items)) - SHOWN
+    return f"{text} and {rest} more" if rest > 0 else text
 
 
 def counted(count: int, noun: str) -> str:
     """Write "1 seg" or "1,200 segs"."""
-    return f"{count:,} {_plural(noun, count)}"
+    return f"{count:,} {plural(noun, count)}"
 
 
-def _plural(noun: str, count: int) -> str:
+def plural(noun: str, count: int) -> str:
     return noun if count == 1 else noun + "s"

@@ -9,15 +9,14 @@ import numpy as np
 from nodeforge.batch.archive import Walk
 from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.core.arrays import Buffer, Flags
-from nodeforge.core.threads import Threads
-from nodeforge.doom.checks.loading import read_loadable_tree
-from nodeforge.doom.checks.map import check_map
+from nodeforge.doom.blockmap.build import build_blockmap
 from nodeforge.doom.formats.blockmap import read_blockmap
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.looks import read_looks
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import NODE_FORMATS, main_format, second_format
 from nodeforge.doom.formats.read_nodes import read_tree
+from nodeforge.doom.inspection import check_map
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import reject_size
@@ -26,8 +25,10 @@ from nodeforge.doom.model.tree import Boxes, Tree
 from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.pipeline import steps
 from nodeforge.doom.pipeline.context import Context
-from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.pipeline.derive import derive_tree
+from nodeforge.doom.pipeline.encode_trees import rounded_for
 from nodeforge.doom.pipeline.wad import maps_in, named_by
+from nodeforge.doom.play.loading import read_loadable_tree
 from nodeforge.draw import layers
 from nodeforge.draw.heat import draw_heat
 from nodeforge.draw.labels import MOST_LINES, Labeller
@@ -123,7 +124,7 @@ def _drawn_tree(source: MapLumps, level: Level) -> tuple[Tree, Boxes]:
             if not _shares_subsectors(stored.tree):
                 return stored.tree, stored.boxes
 
-    return Trees(level, Threads()).stored_as(NODE_FORMATS["regular"])
+    return rounded_for(level, derive_tree(level), NODE_FORMATS["regular"])
 
 
 def _find_map(path: Path, name: str | None) -> MapLumps:
@@ -159,7 +160,7 @@ def _blockmap_of(source: MapLumps, level: Level) -> Blockmap:
     try:
         return read_blockmap(source.data("BLOCKMAP"), level.line_count).blockmap
     except LumpError:
-        return steps.build_blockmap(level)
+        return build_blockmap(level)
 
 
 def _tree_of(source: MapLumps, scene: Scene) -> Tree:

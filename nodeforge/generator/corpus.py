@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from nodeforge.arguments import one_or_several, require_count, require_type
-from nodeforge.batch.run import with_progress
+from nodeforge.batch.run import file_counter
 from nodeforge.containers.disk import write_file
 from nodeforge.core.processes import WorkerLost, Workers
 from nodeforge.core.threads import Progress, Threads, threads_for
@@ -170,8 +170,10 @@ def _make_all(
     sizes = [recipe.lines for recipe in recipes]
     with contextlib.closing(Workers()) as workers:
         results = threads.share("", make, recipes, sizes, most_at_once=most_processes(sizes))
-        for index, (data, entry) in with_progress(results, [1] * len(recipes), threads):
+        count = file_counter([1] * len(recipes), threads)
+        for index, (data, entry) in results:
             yield recipes[index], data, entry
+            count(index)
 
 
 def most_processes(sizes: Sequence[int]) -> int:

@@ -194,6 +194,9 @@ def test_the_manual_lists_every_figure():
 
 def test_the_literal_types_are_the_choices():
     hints = typing.get_type_hints(Options)
+    for name in ("blockmap_style", "reject_padding"):
+        hints[name], none = typing.get_args(hints[name])
+        assert none is type(None)
     assert {name: typing.get_args(hints[name]) for name in options.CHOICES} == options.CHOICES
     assert set(typing.get_args(options.NodeFormatName)) == set(NODE_FORMATS)
 

@@ -328,10 +328,10 @@ def test_named_files_are_built_at_once_within_the_jobs(monkeypatch):
     both_started = threading.Barrier(2, timeout=20)
     jobs = []
 
-    def meet(task, settings, threads):
+    def meet(settings, task, threads):
         both_started.wait()
         jobs.append(threads.jobs)
-        return build_file(task, settings, threads)
+        return build_file(settings, task, threads)
 
     write({"a.wad": WAD, "b.wad": WAD})
     monkeypatch.setattr("nodeforge.batch.build.build_file", meet)

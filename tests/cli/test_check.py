@@ -16,7 +16,7 @@ from nodeforge.batch.check_file import sample_map
 from nodeforge.cli.main import main
 from nodeforge.cli.verdicts import VerdictPrinter
 from nodeforge.core.findings import Kind, findings
-from nodeforge.doom.checks.map import check_map
+from nodeforge.doom.inspection import check_map
 from tests.support.wads import command, pack, replaced
 from tests.support.zips import zipped
 

@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from nodeforge.doom.checks.loading import stops_loading
+from nodeforge.doom.play.loading import stops_loading
 from tests.support.engines import freedoom_demos, ghost, play, tics_played, walk
 from tests.support.random_maps import mesh
 from tests.support.sketch import Sketch, platform_room

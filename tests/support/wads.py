@@ -7,13 +7,13 @@ import sys
 
 from nodeforge import FileReport, Options
 from nodeforge.core.threads import Threads
-from nodeforge.doom.checks.map import check_map
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import find_maps
 from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.formats.read_nodes import read_tree
 from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.formats.wad import read_wad
+from nodeforge.doom.inspection import check_map
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import build_wad
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Indices, take
 from nodeforge.core.jit import kernel
-from nodeforge.core.retry import FULL, fill_growing
+from nodeforge.core.retry import FULL, capacities
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.carriers import Carriers, find_carriers
 from nodeforge.doom.bsp.choose import Work
@@ -30,7 +30,7 @@ from nodeforge.doom.model.effects import NO_BACK, NO_FRONT
 from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.tree import Tree, empty_nodes
 from nodeforge.doom.model.units import Fixed
-from nodeforge.errors import MapError
+from nodeforge.errors import LimitError, MapError
 
 _MAX_GROWTH = 32
 _MAX_EXTRA = 4_000_000
@@ -199,43 +199,32 @@ def _grow(inputs: _Inputs, tuning: Tuning) -> GrownTree:
         budget //= _TRIAL_SLOWNESS
         rows_per_piece *= 2  # a trial is grown on a copy of the pieces
 
-    def make(capacity: int) -> GrownTree:
-        starts = np.empty(capacity + 1, np.int32)
-        return GrownTree(empty_nodes(capacity), starts, empty_pieces(capacity))
+    # The kernel wants room to cut every piece once more, and so twice the rows that it fills.
+    first_capacity = rows_per_piece * (piece_count + guard_count) + _SPARE_ROWS
+    limit = 2 * (_MAX_GROWTH * piece_count + _MAX_EXTRA)
+    root = (inputs.pieces, inputs.guards)
 
-    def fill(out: GrownTree) -> int:
-        capacity = len(out.pieces.line)
+    for capacity in capacities(first_capacity, limit):
+        starts = np.empty(capacity + 1, np.int32)
+        out = GrownTree(empty_nodes(capacity), starts, empty_pieces(capacity))
         work = _make_work(inputs, tuning, capacity)
         stack = Stack(*np.empty((len(Stack._fields), capacity + 2), np.int32))
-        root = (inputs.pieces, inputs.guards)
 
         counts = Counts(height=1, nodes=0, leaves=0)
         while counts.height > 0:
             counts = Counts(*grow(work, root, stack, out, trials, counts, budget))
-        return FULL if counts.height == FULL else counts.leaves
 
-    capacity = rows_per_piece * (piece_count + guard_count) + _SPARE_ROWS
-    # The kernel wants room to cut every piece once more, and so twice the rows that it fills.
-    limit = 2 * (_MAX_GROWTH * piece_count + _MAX_EXTRA)
-    out, leaf_count = fill_growing(
-        make, fill, capacity=capacity, limit=limit, too_large=_too_many_segs(capacity, limit)
-    )
-
-    nodes = take(out.nodes, slice(leaf_count - 1))
-    starts = out.starts[: leaf_count + 1].copy()
-    pieces = take(out.pieces, slice(starts[-1]))
-    return GrownTree(nodes, starts, pieces)
-
-
-def _too_many_segs(first_capacity: int, limit: int) -> str:
-    """Word the refusal of a map that fills even the largest tables."""
-    attempts = (limit // first_capacity).bit_length()
-    last_capacity = (first_capacity << attempts) // 2
+        if counts.height != FULL:
+            nodes = take(out.nodes, slice(counts.leaves - 1))
+            starts = out.starts[: counts.leaves + 1].copy()
+            return GrownTree(nodes, starts, take(out.pieces, slice(starts[-1])))
 
     # A table counts as full when as little as half of it is.
-    return (
-        f"the lines cut each other into more than {last_capacity // 2} segs. "
-        "Look for lines that cross without a vertex."
+    raise LimitError(
+        f"the lines cut each other into more than {capacity // 2} segs. "
+        "Look for lines that cross without a vertex.",
+        "too-many-segs",
+        segs=capacity // 2,
     )
 
 

@@ -20,7 +20,7 @@ One that has no seg of its face's sector is stranded. It comes of partitioning a
 late, when the walls of the room have been cut away, so the search is run again with deadlines.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ from nodeforge.core.components import components
 from nodeforge.core.jit import kernel
 from nodeforge.doom.bsp.close import close_tree
 from nodeforge.doom.bsp.deadlines import EAST_WEST, NORTH_SOUTH, UNSLICED, Deadlines, no_deadlines
+from nodeforge.doom.bsp.steering import NO_DEADLINES
 from nodeforge.doom.bsp.surgery import with_first_segs
 from nodeforge.doom.model.level import Level, Lines, sector_of
 from nodeforge.doom.model.locate import subsector_sectors
@@ -57,48 +58,66 @@ class _Settled(NamedTuple):
     late_lines: Flags  # by linedef: an earlier partition along it may help
 
 
-def settle_self_referencing(
-    level: Level, search: Callable[[Deadlines], Tree], known: Deadlines | None = None
-) -> tuple[Tree, Deadlines]:
-    """Return a tree that gives each face its sector, and the deadlines that it was grown with.
+class Settling:
+    """The searches for a tree that gives each face its sector.
 
-    `search` grows a tree. If the deadlines are `known` from an earlier call, no others are tried.
+    It yields the deadlines to search with, and is shown each search's tree. If the deadlines are
+    `known` from an earlier search, no others are tried.
     """
-    lines = level.lines
-    deadlines = known or no_deadlines()
-    tree = search(deadlines)
 
-    if not level.survey.self_referencing or not _may_be_unsettled(lines, tree.segs, tree.starts):
-        return tree, deadlines
+    def __init__(self, level: Level, known: Deadlines | None = None) -> None:
+        self._level = level
+        self._known = known
+        self._searches: list[tuple[_Settled, Deadlines]] = []
 
-    is_self_referencing = (lines.front == lines.back) & (lines.front != NONE)
-    latest = _settled(level, tree, is_self_referencing)
-    if known or latest.stranded_area == 0:
-        return latest.tree, deadlines
+    def __iter__(self) -> Iterator[Deadlines]:
+        self._deadlines = self._known or NO_DEADLINES
+        yield self._deadlines
 
-    joined_vertices = components(
-        len(level.vertices.x), lines.v1[is_self_referencing], lines.v2[is_self_referencing]
-    )
-    outlines = joined_vertices[lines.v1]
+        latest, _ = self._searches[-1]
+        if self._known or latest.stranded_area == 0:
+            return
 
-    best = latest
-    best_deadlines = deadlines
-    deadlines = no_deadlines(level.line_count)
-    for size, slicing in _DEADLINES:
-        # Hurrying one line of an outline changes what is left beside the next, so hurry them all.
-        hurried = np.isin(outlines, outlines[latest.late_lines]) & is_self_referencing
-        deadlines = Deadlines(
-            size=np.where(hurried, size, deadlines.size),
-            slicing=np.where(hurried, slicing, deadlines.slicing),
+        lines = self._level.lines
+        is_self_referencing = _self_referencing(lines)
+        joined_vertices = components(
+            len(self._level.vertices.x),
+            lines.v1[is_self_referencing],
+            lines.v2[is_self_referencing],
         )
+        outlines = joined_vertices[lines.v1]
 
-        latest = _settled(level, search(deadlines), is_self_referencing)
-        if latest.stranded_area < best.stranded_area:
-            best = latest
-            best_deadlines = deadlines
-        if latest.stranded_area == 0:
-            break
-    return best.tree, best_deadlines
+        self._deadlines = no_deadlines(self._level.line_count)
+        for size, slicing in _DEADLINES:
+            # Hurrying one line of an outline changes what is left beside the next, so hurry all.
+            hurried = np.isin(outlines, outlines[latest.late_lines]) & is_self_referencing
+            self._deadlines = Deadlines(
+                size=np.where(hurried, size, self._deadlines.size),
+                slicing=np.where(hurried, slicing, self._deadlines.slicing),
+            )
+            yield self._deadlines
+
+            latest, _ = self._searches[-1]
+            if latest.stranded_area == 0:
+                return
+
+    def judge(self, tree: Tree) -> None:
+        """Take the tree that was grown with the latest deadlines."""
+        level = self._level
+        settled = _Settled(tree, 0, np.zeros(0, np.bool_))
+        if level.survey.self_referencing and _may_be_unsettled(level.lines, tree.segs, tree.starts):
+            settled = _settled(level, tree, _self_referencing(level.lines))
+        self._searches.append((settled, self._deadlines))
+
+    def best(self) -> tuple[Tree, Deadlines]:
+        """Return the tree that strands the least, and the deadlines that it was grown with."""
+        settled, deadlines = min(self._searches, key=lambda search: search[0].stranded_area)
+        return settled.tree, deadlines
+
+
+def _self_referencing(lines: Lines) -> Flags:
+    flags: Flags = (lines.front == lines.back) & (lines.front != NONE)
+    return flags
 
 
 @kernel

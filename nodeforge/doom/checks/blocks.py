@@ -4,7 +4,7 @@ Each line is followed through the rows of blocks that it spans. A block that the
 at one point need not list it, and a block may list more lines than it needs to.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from nodeforge.core.jit import kernel, step
 from nodeforge.core.wording import listed
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import x_range
-from nodeforge.doom.checks.inert import Inert
 from nodeforge.doom.checks.positions import position
 from nodeforge.doom.model.blockmap import BLOCK, BLOCK_BITS, Blockmap
 from nodeforge.doom.model.effects import NO_BLOCKS
@@ -110,9 +109,13 @@ def _harmless_lines(level: Level) -> Flags:
     return harmless
 
 
-def check_blockmap(inert: Inert, blockmap: Blockmap) -> tuple[list[Finding], int]:
+class _Inert(Protocol):
+    @property
+    def untouchable_lines(self) -> Flags: ...
+
+
+def check_blockmap(level: Level, blockmap: Blockmap, inert: _Inert) -> tuple[list[Finding], int]:
     """Find the linedefs that blocks miss. Return the findings, and how many such entries matter."""
-    level = inert.level
     gaps = _gaps_in(level, blockmap)
     west, south = blockmap.origin
 

@@ -14,13 +14,12 @@ from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import LineGrid, cell_at, grid_of
-from nodeforge.doom.checks.positions import position
+from nodeforge.doom.checks.positions import position, summed_up
 from nodeforge.doom.model.geometry import Ray, along, cross, side
 from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.units import place
-from nodeforge.reports import Finding
+from nodeforge.reports import Finding, Message
 
-_SHOWN = 3  # clashes that a build's warning names; `check` names the others
 _MAX_CLASHES = 10_000  # the search stops here, which bounds its memory
 _MAX_NEIGHBOURS = 2048  # bounds the time: in a cell more crowded than this, not every pair is tried
 _LEAST_OVERLAP = 1e-9  # as a share of the line; less is rounding, where lines meet end to end
@@ -70,17 +69,13 @@ def clash_findings(clashes: Clashes) -> list[Finding]:
     ]
 
 
-def clash_warnings(level: Level) -> list[str]:
+def clash_warnings(level: Level) -> list[Message]:
     """Return one warning that sums up the map's clashes for a build, or none."""
     clashes = find_clashes(level, grid_of(level))
     if not len(clashes.one):
         return []
 
-    shown = [each.message for each in clash_findings(clashes)[:_SHOWN]]
-    more = len(clashes.one) - len(shown)
-    if more:
-        shown.append(f"`nodeforge check` finds {more} more")
-    return ["; ".join(shown) + "."]
+    return [summed_up("clashing-lines", clash_findings(clashes))]
 
 
 @step

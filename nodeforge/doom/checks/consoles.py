@@ -24,17 +24,18 @@ def past_console(source: MapLumps, level: Level, walls: StoredTree) -> list[str]
     return large_lumps(source) + many_edges(leaves) + large_leaves(source, leaves)
 
 
-def large_lumps(source: MapLumps) -> list[str]:
-    """Name each lump that is too large for the PSX."""
-    if source.format != "psx":
-        return []
+def oversized_lumps(source: MapLumps) -> dict[str, int]:
+    """Return the size of each lump that is too large for the PSX."""
+    sizes = {name: len(source.data(name)) for name in _PSX_LIMITED_LUMPS if source.format == "psx"}
+    return {name: size for name, size in sizes.items() if size > PSX_LUMP_BYTES}
 
-    passed = []
-    for name in _PSX_LIMITED_LUMPS:
-        size = len(source.data(name))
-        if size > PSX_LUMP_BYTES:
-            passed.append(f"{name} has {size:,} bytes, and the PSX loads {PSX_LUMP_BYTES:,}")
-    return passed
+
+def large_lumps(source: MapLumps) -> list[str]:
+    """Describe each lump that is too large for the PSX."""
+    return [
+        f"{name} has {size:,} bytes, and the PSX loads {PSX_LUMP_BYTES:,}"
+        for name, size in oversized_lumps(source).items()
+    ]
 
 
 def many_edges(leaves: Tree) -> list[str]:

@@ -8,24 +8,19 @@ No origin helps: moved inward, it leaves the opposite walls outside the grid.
 from collections.abc import Mapping
 
 from nodeforge.doom.model.limits import MAX_EXTENT, SAFE_EXTENT
+from nodeforge.doom.model.messages import message
+from nodeforge.reports import Message
 
 _WORDS = {"width": ("wide", "east"), "height": ("tall", "north")}
 
 
-def extent_warnings(counts: Mapping[str, int]) -> list[str]:
+def extent_warnings(counts: Mapping[str, int]) -> list[Message]:
     """Describe where collisions fail, from counts that include those of `extent_counts`."""
-    texts = []
-    for name, (adjective, edge) in _WORDS.items():
+    warnings = []
+    for name, (way, edge) in _WORDS.items():
         extent = counts[name]
-        if extent <= SAFE_EXTENT:
-            continue
-
-        if extent > MAX_EXTENT:
-            harm = f"things pass through all walls more than {MAX_EXTENT:,} units {edge} of it"
-        else:
-            harm = f"a running player can pass through the {edge}ernmost walls"
-        texts.append(
-            f"the map is {extent:,} units {adjective} from BLOCKMAP's origin, so in vanilla and "
-            f"some ports {harm}. Keep it within {SAFE_EXTENT:,} units."
-        )
-    return texts
+        if extent > SAFE_EXTENT:
+            code = "too-wide" if extent > MAX_EXTENT else "nearly-too-wide"
+            limits = {"most": MAX_EXTENT, "safe": SAFE_EXTENT}
+            warnings.append(message(code, None, extent=extent, way=way, edge=edge, **limits))
+    return warnings

@@ -8,9 +8,13 @@ import numpy as np
 from nodeforge.core.arrays import NONE
 from nodeforge.core.findings import Description, Position
 from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Segs, Tree
 from nodeforge.doom.model.units import UNIT, place
+from nodeforge.reports import Finding, Message, count_findings
+
+_SHOWN_IN_A_BUILD = 3
 
 
 def position(x: float, y: float) -> Position:
@@ -53,3 +57,14 @@ def _whereabouts(segs: Segs, seg: int) -> str:
     start = f"at {place(segs.x1[seg], segs.y1[seg])}"
     side = segs.side[seg]
     return start if side == NONE else f"on linedef {line_of(side)} {start}"
+
+
+def summed_up(code: str, found: list[Finding]) -> Message:
+    """Return a build's one warning for all of a map's findings of some kinds."""
+    shown = found[:_SHOWN_IN_A_BUILD]
+    count = count_findings(found)
+
+    examples: list[str | Message] = [each.message for each in shown]
+    if count > len(shown):
+        examples.append(message("more-findings", count=count - len(shown)))
+    return message(code, shown[0].at, examples=examples, count=count)

@@ -6,10 +6,8 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.findings import Description, finding, findings
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import LineGrid
-from nodeforge.doom.checks.hand_made import is_hand_made
 from nodeforge.doom.checks.positions import position
 from nodeforge.doom.checks.sight_lines import search_with_rays
-from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.reject import as_bytes
 from nodeforge.doom.model.units import UNIT
@@ -17,7 +15,7 @@ from nodeforge.reports import Finding
 
 
 def check_reject(
-    source: MapLumps, level: Level, grid: LineGrid, data: Buffer, rays: int
+    level: Level, grid: LineGrid, data: Buffer, rays: int, is_hand_made: bool
 ) -> list[Finding]:
     """Find the pairs of sectors that a REJECT hides although a ray joins them."""
     table = as_bytes(data)
@@ -34,7 +32,7 @@ def check_reject(
         line = f"through ({x / UNIT:.4f}, {y / UNIT:.4f}) heading ({dx:.8f}, {dy:.8f})"
         return f"REJECT hides {pair}, but the line {line} joins them", position(x, y)
 
-    if is_hand_made(source, level):
+    if is_hand_made:
         note = finding(kinds.REJECT_HAND_MADE, "REJECT looks hand-made")
         return [note, *findings(kinds.REJECT_HIDES_BY_HAND, rows, describe)]
     return findings(kinds.REJECT_HIDES, rows, describe)

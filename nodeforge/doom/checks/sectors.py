@@ -11,15 +11,14 @@ from nodeforge.core.lookup import Lookup, empty_lookup, intern, point_key
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.clashes import Clashes
 from nodeforge.doom.checks.grid import LineGrid, Trace, first_hit
-from nodeforge.doom.checks.positions import position
+from nodeforge.doom.checks.positions import position, summed_up
 from nodeforge.doom.model.effects import NO_SEGS
 from nodeforge.doom.model.geometry import length
 from nodeforge.doom.model.level import Level, Lines, ray_of, sector_of
 from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.units import place
-from nodeforge.reports import Finding
+from nodeforge.reports import Finding, Message
 
-_SHOWN = 3  # in the warning of a build
 _LONGEST_CHAIN = 32  # of corners at a vertex; a map with more is left to `open_ends`
 _START, _END = range(2)  # of a linedef
 _OFF_MIDDLE = 0.4871  # a share of a line; from its very middle, rays would run into vertices
@@ -94,7 +93,7 @@ def unclosed_findings(level: Level, ends: Indices) -> list[Finding]:
     return findings(kinds.UNCLOSED_SECTOR, ends != NONE, describe)
 
 
-def unclosed_warnings(level: Level) -> list[str]:
+def unclosed_warnings(level: Level) -> list[Message]:
     """Return one warning that sums up the map's unclosed sectors for a build, or none."""
     first = np.full(len(level.vertices.x), NONE, np.int32)
     following, sector, balance = np.empty((3, 4 * level.line_count), np.int32)
@@ -105,11 +104,7 @@ def unclosed_warnings(level: Level) -> list[str]:
     if (ends == NONE).all():
         return []
 
-    shown = [each.message for each in unclosed_findings(level, ends)[:_SHOWN]]
-    more = np.count_nonzero(ends != NONE) - len(shown)
-    if more:
-        shown.append(f"`nodeforge check` finds {more} more")
-    return ["; ".join(shown) + "."]
+    return [summed_up("unclosed-sector", unclosed_findings(level, ends))]
 
 
 @step

@@ -13,14 +13,15 @@ import numpy as np
 from nodeforge.core.arrays import Flags, wide
 from nodeforge.core.findings import Description, findings
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.wording import listed
+from nodeforge.core.messages import some
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import LineGrid, grid_of
 from nodeforge.doom.checks.positions import position
 from nodeforge.doom.model.geometry import side, square_distance
 from nodeforge.doom.model.level import Level, Lines, ray_of
+from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.units import UNIT
-from nodeforge.reports import Finding
+from nodeforge.reports import Finding, Message
 
 NEAR = 16
 """A vertex nearer a line than this many 65536ths of a unit makes a speck.
@@ -51,7 +52,7 @@ def speck_findings(level: Level) -> list[Finding]:
     return findings(kinds.SPECK, find_specks(level), describe)
 
 
-def speck_warnings(level: Level) -> list[str]:
+def speck_warnings(level: Level) -> list[Message]:
     """Return one warning that names the linedefs of the map's specks, or none."""
     if not _may_have_specks(level):
         return []
@@ -60,10 +61,7 @@ def speck_warnings(level: Level) -> list[str]:
     if not flags.any():
         return []
 
-    return [
-        f"{listed('linedef', flags)}: {_COMPLAINT}, so points around may get the wrong sector. "
-        "Merge the vertices, or move them apart."
-    ]
+    return [message("speck", which=some("linedef", flags), parts=UNIT // NEAR)]
 
 
 def _may_have_specks(level: Level) -> bool:

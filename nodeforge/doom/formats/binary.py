@@ -11,7 +11,9 @@ from nodeforge.doom.formats.records import Layout, Records, has_field, points_of
 from nodeforge.doom.formats.references import resolve_lines
 from nodeforge.doom.model.effects import DOOM64_BLIND_SECTOR
 from nodeforge.doom.model.level import Actions, Level, Points, Sectors, Things
+from nodeforge.doom.model.messages import message
 from nodeforge.errors import MapError
+from nodeforge.reports import Message
 
 _SHORT_LINEDEF = MAP_FORMATS["doom"].linedef.itemsize
 _LONG_LINEDEF = MAP_FORMATS["hexen"].linedef.itemsize
@@ -62,7 +64,7 @@ def read_binary_level(source: MapLumps) -> Level | None:
         actions=actions,
         things=_read_things(things),
         hexen_specials=source.format == "hexen",
-        warnings=warnings,
+        messages=warnings,
         effects=read_effects(linedefs, sidedefs, actions),
     )
 
@@ -95,7 +97,7 @@ def _require_own_linedefs(source: MapLumps, size: int) -> None:
     )
 
 
-def _partial_records(source: MapLumps, layout: MapFormat) -> list[str]:
+def _partial_records(source: MapLumps, layout: MapFormat) -> list[Message]:
     """Return a warning for each lump that ends in part of a record."""
     record_of = {
         "VERTEXES": layout.vertex,
@@ -109,7 +111,7 @@ def _partial_records(source: MapLumps, layout: MapFormat) -> list[str]:
     for name, record in record_of.items():
         extra = len(source.data(name)) % record.itemsize
         if extra:
-            warnings.append(f"{name} ends with {extra} bytes that are not a whole record.")
+            warnings.append(message("partial-record", lump=name, bytes=extra))
     return warnings
 
 

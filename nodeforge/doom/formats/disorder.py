@@ -15,6 +15,11 @@ class Disorder(NamedTuple):
     misnamed: str
     gl: str
 
+    @property
+    def stops_an_engine(self) -> bool:
+        """Tell whether some engine cannot find the map's lumps as they stand."""
+        return self.misplaced or bool(self.misnamed or self.gl)
+
 
 def disorder_of(source: MapLumps) -> Disorder:
     """Describe how a map's lumps differ from what engines expect."""

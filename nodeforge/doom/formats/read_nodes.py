@@ -56,6 +56,10 @@ class StoredTree(NamedTuple):
     seg_records: Records  # in the tree's order
     vertex_count: int
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return self.tree.counts(self.vertex_count)
+
 
 class _Tables(NamedTuple):
     """A tree's records as they are stored, with none of their indices checked yet."""

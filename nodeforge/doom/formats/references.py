@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from nodeforge.core.arrays import NONE, Bytes, Wide
 from nodeforge.core.jit import kernel, step
-from nodeforge.core.wording import listed
+from nodeforge.core.messages import some
 from nodeforge.doom.model.level import Lines, Points, require_vertices
+from nodeforge.doom.model.messages import message
 from nodeforge.errors import MapError
+from nodeforge.reports import Message
 
 Pair = tuple[NDArray[Any], NDArray[Any]]
 
@@ -22,11 +24,11 @@ _NO_FRONT = 1 << 4
 _NO_LENGTH = 1 << 5
 
 _COMPLAINTS = {
-    _BAD_SECTOR: ("sidedef", "the sector does not exist, and is read as sector 0."),
-    _BAD_FRONT: ("linedef", "the front sidedef does not exist, and gets no seg."),
-    _BAD_BACK: ("linedef", "the back sidedef does not exist, and gets no seg."),
-    _NO_FRONT: ("linedef", "no front side. Flip or delete it."),
-    _NO_LENGTH: ("linedef", "no length, so no seg. Delete it."),
+    _BAD_SECTOR: ("sidedef", "missing-sector"),
+    _BAD_FRONT: ("linedef", "missing-front"),
+    _BAD_BACK: ("linedef", "missing-back"),
+    _NO_FRONT: ("linedef", "no-front"),
+    _NO_LENGTH: ("linedef", "no-length"),
 }
 
 
@@ -49,7 +51,7 @@ def resolve_lines(
     side_sectors: NDArray[Any],
     sector_count: int,
     no_sidedef: int = NONE,
-) -> tuple[Lines, list[str]]:
+) -> tuple[Lines, list[Message]]:
     """Return the lines with their sectors, and a warning for each kind of broken reference.
 
     `ends` holds each linedef's two vertices, and `sides` its front and back sidedef.
@@ -67,8 +69,8 @@ def resolve_lines(
         require_vertices(len(vertices.x), *ends)
 
     warnings = [
-        f"{listed(record, (faults[record] & fault) != 0)}: {complaint}"
-        for fault, (record, complaint) in _COMPLAINTS.items()
+        message(code, which=some(record, (faults[record] & fault) != 0))
+        for fault, (record, code) in _COMPLAINTS.items()
         if found & fault
     ]
     return lines, warnings

@@ -14,6 +14,7 @@ from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.units import FRACTION_BITS, UNIT
 from nodeforge.errors import MapError
+from nodeforge.reports import Message
 
 DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof", "edge-classic"))
 HEXEN_SPECIALS = frozenset(("hexen", "zdoom", "dsda", "eternity", "vavoom", "helion"))
@@ -104,8 +105,7 @@ class Level:
     actions: Actions
     things: Things
     hexen_specials: bool = False
-    warnings: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)  # from reading it
     effects: Effects | None = None
     namespace: str = ""  # of a UDMF map
     ee_compat: bool = False  # it tells Eternity to load it, whatever that namespace is
@@ -198,7 +198,7 @@ class Level:
 
     def with_optional_effects(self, where: Flags | bool = True) -> "Level":
         """Return the level with its optional effects in force, on all lines or on some."""
-        if not self.effects:
+        if not self.effects or where is False:
             return self
         certain = self.effects.certain | (self.effects.optional * where)
         return replace(self, effects=Effects(certain, self.effects.optional))

@@ -15,9 +15,11 @@ from nodeforge.core.arrays import Flags, Wide, take
 from nodeforge.doom.model.level import Level, Points
 from nodeforge.doom.model.locate import VANILLA, locate
 from nodeforge.doom.model.loops import Loops
+from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.sides import is_back, line_of, side_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import FRACTION_BITS, UNIT
+from nodeforge.reports import Message
 
 
 class _ThingTypes(NamedTuple):
@@ -52,7 +54,7 @@ class SharedSubsector(NamedTuple):
     other: Polyobject
 
 
-def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], list[str]]:
+def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], list[Message]]:
     """Return the polyobjects, and warnings. `numbering` is the value of `--polyobjects`.
 
     A start spot counts only with an anchor of its own numbering, so 3001 alone is still an imp.
@@ -74,7 +76,7 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
         spots = np.flatnonzero(np.isin(things.type, types.start_spots) & (things.angle == number))
         lines = _lines_of(level, loops, anchor)
         if not len(spots) or not len(lines):
-            warnings.append(f"polyobject {number} has no start spot or no closed outline.")
+            warnings.append(message("polyobject-incomplete", number=number))
             continue
 
         shift_x = int(things.x[spots[0]] - things.x[anchor])

@@ -106,3 +106,26 @@ def _has_unlike_mirror(table: Bytes, judged: Flags, usual_byte: int) -> bool:
                 if differs and judged[target]:
                     return True
     return False
+
+
+@kernel
+def count_revealed(old: Bytes, new: Bytes, counted: Flags) -> tuple[int, int]:
+    """Count the pairs of `counted` sectors that only `new` shows, and all that it shows."""
+    size = len(counted)
+    revealed = 0
+    visible = 0
+    for looker in range(size):
+        if not counted[looker]:
+            continue
+
+        row_start = looker * size
+        for byte in range(row_start >> 3, (row_start + size + 7) >> 3):
+            if new[byte] == _ALL_HIDDEN:
+                continue
+
+            first = 8 * byte - row_start
+            for target in range(max(first, 0), min(first + 8, size)):
+                is_seen = counted[target] and not hides(new, size, looker, target)
+                visible += is_seen
+                revealed += is_seen & hides(old, size, looker, target)
+    return revealed, visible

@@ -89,6 +89,14 @@ class Tree:
         """The number of subsectors, which is one more than the number of nodes."""
         return len(self.starts) - 1
 
+    def counts(self, vertex_count: int) -> dict[str, int]:
+        # What engines have limits on, under those limits' names.
+        return {
+            "segs": self.seg_count,
+            "subsectors": self.subsector_count,
+            "vertices": vertex_count,
+        }
+
     def seg_ends(self) -> Floats:
         """Return x1, y1, x2 and y2 of each seg, in map units."""
         segs = self.segs

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
@@ -10,8 +11,19 @@ from nodeforge.doom.formats.rmb import RmbFile
 from nodeforge.doom.formats.wad import read_wad
 from nodeforge.doom.model.rmb import Rule
 from nodeforge.errors import FileError, MapError
+from nodeforge.options import NodesChoice
 
 UNNAMED_GWA = "the .gwa beside it"
+
+
+class Editor(NamedTuple):
+    """Marks a build for an editor, whose one set of options must do for any map.
+
+    A named format is only where to start. And the map has just been edited, so its old lumps are
+    no authority on how it should play.
+    """
+
+    udmf_nodes: NodesChoice = "xgln"
 
 
 @dataclass
@@ -25,6 +37,7 @@ class Context:
     beside_rmb: Callable[[str], Buffer | None] | None = None
     demos: bool = False  # the WAD, or the archive round it, holds some
     in_archive: bool = False
+    editor: Editor | None = None  # if one has asked for the build
     map_name: str = ""  # overrides the marker of a WAD's only map
     threads: Threads = field(default_factory=Threads)  # its share of the jobs, set by the walk
     new_gwa: list[Buffer] = field(default_factory=list)  # set by the build

@@ -1,90 +1,90 @@
 """A map's figures before and after its build, for the report."""
 
-import contextlib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from nodeforge.core.arrays import Buffer
-from nodeforge.doom.checks.engines import engines_that_load, facts_of
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import NodeFormat, main_format
+from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import extent_counts, level_counts, past_vanilla, reject_size
 from nodeforge.doom.model.reject import count_visible
 from nodeforge.doom.model.tree import Tree
-from nodeforge.doom.pipeline.original import Original
-from nodeforge.errors import LumpError
+from nodeforge.doom.pipeline.encode_tables import OFFSET
+from nodeforge.doom.pipeline.goals import Made
+from nodeforge.doom.play.engines import engines_that_load, facts_of
+from nodeforge.doom.play.state import MapState
 
 Figures = dict[str, Any]
-"""The keys are listed in docs/archives.md. A figure of a lump that is not there is None."""
+"""The keys are listed in the manual. A figure of a lump that is not there is None."""
 
 
-class Measured(NamedTuple):
-    """What has been read from a map's built lumps, or was known when they were made."""
-
-    layout: NodeFormat | None  # of the main tree
-    tree: Tree | None
-    vertex_count: int | None
-    blockmap_offset: int | None  # None if BLOCKMAP is empty or cannot be read
-    blockmap_origin: tuple[int, int] | None
-    leading_zeros: bool
-    sidedef_count: int
+class _Nodes(NamedTuple):
+    layout: NodeFormat | None = None
+    tree: Tree | None = None
+    counts: Mapping[str, int] = {}
 
 
-def measure_original(original: Original) -> Measured:
-    """Read whatever can be read of the lumps that the map came with."""
-    sidedef_count = original.level.sidedef_count
-    offset = origin = None
-    zeros = True
-    with contextlib.suppress(LumpError):
-        offset = original.stored_blockmap.last_offset
-        origin = original.stored_blockmap.blockmap.origin
-        zeros = original.stored_blockmap.blockmap.leading_zeros
-
-    try:
-        stored = original.stored_tree
-    except LumpError:
-        return Measured(None, None, None, offset, origin, zeros, sidedef_count)
-    return Measured(
-        stored.format, stored.tree, stored.vertex_count, offset, origin, zeros, sidedef_count
-    )
+class _Blocks(NamedTuple):
+    blockmap: Blockmap | None = None
+    counts: Mapping[str, int] = {}
 
 
-def figures_of(source: MapLumps, level: Level, measured: Measured) -> Figures:
-    """Return the figures of one state of a map."""
-    tree = measured.tree
-    blockmap = source.data("BLOCKMAP")
-    reject = source.data("REJECT")
-    sizes = {
-        "segs": tree.seg_count if tree else None,
-        "subsectors": tree.subsector_count if tree else None,
-        "vertices": measured.vertex_count,
-    }
+def figures_before(old: MapState) -> Figures:
+    """Return the figures of the lumps that the map came with."""
+    sidedefs = old.level.sidedef_count
+    return _figures(old.source, old.level, _old_nodes(old), _old_blocks(old), sidedefs)
 
-    counts = level_counts(level) | sizes | {"blockmap offset": measured.blockmap_offset}
-    counts["sidedefs"] = measured.sidedef_count
-    counts |= extent_counts(level, measured.blockmap_origin)
-    known = {name: count for name, count in counts.items() if count is not None}
-    facts = facts_of(source, level, measured.layout, known, measured.leading_zeros)
-    facts = facts._replace(
-        damaged_nodes=measured.layout is None and main_format(source) is not None,
-        damaged_blockmap=measured.blockmap_offset is None,
-    )
 
-    return {
-        "nodes": measured.layout.name if measured.layout else "",
-        **sizes,
-        "mean_depth": mean_depth(tree) if tree else None,
-        "blockmap_bytes": len(blockmap),
-        "blockmap_offset": measured.blockmap_offset,
-        "reject_bytes": len(reject),
-        "visible_pairs": _visible_pairs(reject, level.sector_count),
-        "limits_passed": [] if source.format == "udmf" else past_vanilla(known),
-        "engines": engines_that_load(facts),
-    }
+def figures_after(
+    old: MapState, result: MapLumps, nodes: Made, blockmap: Made, sidedefs: int
+) -> Figures:
+    """Return the figures of the new lumps, and of the old ones where those stay."""
+    tree = _Nodes(nodes.layout, nodes.tree, nodes.counts) if nodes.lumps else _old_nodes(old)
+    blocks = _Blocks(blockmap.blockmap, blockmap.counts) if blockmap.lumps else _old_blocks(old)
+    return _figures(result, old.level, tree, blocks, sidedefs)
 
 
 def mean_depth(tree: Tree) -> float:
     return round(tree.total_depth / tree.subsector_count, 3)
+
+
+def _old_nodes(old: MapState) -> _Nodes:
+    stored = old.tree
+    return _Nodes(stored.format, stored.tree, stored.counts) if stored else _Nodes()
+
+
+def _old_blocks(old: MapState) -> _Blocks:
+    stored = old.blockmap
+    return _Blocks(stored.blockmap, {OFFSET: stored.last_offset}) if stored else _Blocks()
+
+
+def _figures(
+    source: MapLumps, level: Level, nodes: _Nodes, blocks: _Blocks, sidedefs: int
+) -> Figures:
+    blockmap = blocks.blockmap
+    counts = {**level_counts(level), "sidedefs": sidedefs, **nodes.counts, **blocks.counts}
+    counts |= extent_counts(level, blockmap.origin if blockmap else None)
+
+    facts = facts_of(source, level, nodes.layout, counts, not blockmap or blockmap.leading_zeros)
+    facts = facts._replace(
+        damaged_nodes=nodes.layout is None and main_format(source) is not None,
+        damaged_blockmap=blockmap is None,
+    )
+
+    reject = source.data("REJECT")
+    return {
+        "nodes": nodes.layout.name if nodes.layout else "",
+        **{name: counts.get(name) for name in ("segs", "subsectors", "vertices")},
+        "mean_depth": mean_depth(nodes.tree) if nodes.tree else None,
+        "blockmap_bytes": len(source.data("BLOCKMAP")),
+        "blockmap_offset": counts.get(OFFSET),
+        "reject_bytes": len(reject),
+        "visible_pairs": _visible_pairs(reject, level.sector_count),
+        "limits_passed": [] if source.format == "udmf" else past_vanilla(counts),
+        "engines": engines_that_load(facts),
+    }
 
 
 def _visible_pairs(reject: Buffer, sector_count: int) -> int | None:

@@ -5,18 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags
+from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.rmb import validate
+from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import reject_size
+from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.reject import unpack_seen
 from nodeforge.doom.model.rmb import Rule
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.pipeline.context import Context
-from nodeforge.doom.pipeline.notes import NO_NOTES, Notes, notice
-from nodeforge.doom.pipeline.original import Original
-from nodeforge.doom.pipeline.trees import Trees
+from nodeforge.doom.pipeline.derive import Derived, derive_sight
+from nodeforge.doom.pipeline.goals import Notes
+from nodeforge.doom.play.state import MapState
 from nodeforge.doom.reject.flow import directed_sight
 from nodeforge.doom.reject.rmb import PATH_OPTIONS, apply_rules, gates_for, holds, named
-from nodeforge.doom.reject.safety import Sight, opaque_lines, sector_sight
+from nodeforge.doom.reject.safety import Sight, opaque_lines
 from nodeforge.errors import LimitError
 
 MAX_SECTORS = 16384
@@ -24,82 +27,80 @@ MAX_SECTORS = 16384
 
 
 def shaped_sight(
-    original: Original, trees: Trees, kept_tree: Tree | None, context: Context
+    old: MapState, derived: Derived, played: Tree, context: Context, threads: Threads
 ) -> tuple[Flags, Notes]:
     """Return which sector (the row) may see which (the column) under the map's options."""
-    level = original.level
+    level = old.level
     if level.sector_count > MAX_SECTORS:
-        raise LimitError(f"RMB options serve up to {MAX_SECTORS:,} sectors. Build without them.")
+        text = f"RMB options serve up to {MAX_SECTORS:,} sectors. Build without them."
+        raise LimitError(text, "rmb-too-large", sectors=level.sector_count)
 
-    rules = context.rules_for(original.source.name)
+    rules = context.rules_for(old.source.name)
     for rule in rules:
         validate(rule, level)
 
-    notes = NO_NOTES
-    for rule in named(rules, "REPORT"):
-        notes += notice(f"{rule.where}: REPORT is ignored.")
+    notes = tuple(message("rmb-ignored", where=rule.where) for rule in named(rules, "REPORT"))
 
-    reused, reuse_notes = _table_to_reuse(original, rules, context)
+    reused, reuse_notes = _table_to_reuse(old, rules, context)
     notes += reuse_notes
     if reused is not None:
         return apply_rules(reused, level, rules, False), notes
 
-    seen, sight_notes = _computed(trees, kept_tree or trees.exact, rules)
+    seen, sight_notes = _computed(level, derived, played, rules, threads)
     return apply_rules(seen, level, rules, True), notes + sight_notes
 
 
 def _table_to_reuse(
-    original: Original, rules: Sequence[Rule], context: Context
+    old: MapState, rules: Sequence[Rule], context: Context
 ) -> tuple[Flags | None, Notes]:
     """Return the table that NOPROCESS names, or None if sight has to be computed afresh."""
     no_process = named(rules, "NOPROCESS")
     if not no_process:
-        return None, NO_NOTES
+        return None, ()
 
     rule = no_process[-1]
-    sector_count = original.level.sector_count
+    sector_count = old.level.sector_count
     size = reject_size(sector_count)
-    data = original.source.data("REJECT")[:size]
+    data = old.source.data("REJECT")[:size]
     if rule.words:
-        data = context.borrow_reject(rule, original.source.name)
+        data = context.borrow_reject(rule, old.source.name)
 
     # Deleting the file that NOPROCESS names is how RMB's users ask for a new table.
     if len(data) != size:
         owner = rule.words[0] if rule.words else "the map"
-        why = f"found no REJECT for {sector_count:,} sectors in {owner}"
-        return None, notice(f"{rule.where}: NOPROCESS {why}, so sight is computed afresh.")
+        return None, (message("rmb-afresh", where=rule.where, sectors=sector_count, owner=owner),)
 
     seen = unpack_seen(data, sector_count)
     is_stale = not all(holds(seen, each) for each in named(rules, "ASSERT"))
-    return (None if is_stale else seen), NO_NOTES
+    return (None if is_stale else seen), ()
 
 
-def _computed(trees: Trees, played: Tree, rules: Sequence[Rule]) -> tuple[Flags, Notes]:
+def _computed(
+    level: Level, derived: Derived, played: Tree, rules: Sequence[Rule], threads: Threads
+) -> tuple[Flags, Notes]:
     """Compute sight under the options that change the paths which it may take."""
-    level = trees.level
     opaque = opaque_lines(level)
     for rule in named(rules, "LINE"):
         opaque[rule.numbers[0]] = True
 
-    sight = sector_sight(level, trees.closed, opaque & level.has_length, played, trees.threads)
+    sight = derive_sight(level, derived, played, threads, opaque & level.has_length)
     seen = sight.table.flags_of(sight.table.rows)
     if named(rules, *PATH_OPTIONS):
-        seen &= _past_the_gates(trees, sight, rules)
+        seen &= _past_the_gates(level, sight, rules, threads)
 
     seen[level.sectors.blind] = False
-    return seen, notice(*sight.notices)
+    return seen, tuple(sight.notices)
 
 
-def _past_the_gates(trees: Trees, sight: Sight, rules: Sequence[Rule]) -> Flags:
+def _past_the_gates(level: Level, sight: Sight, rules: Sequence[Rule], threads: Threads) -> Flags:
     """Flag the pairs of sectors that one-way lines, doors and the like do not part."""
-    level = trees.level
     mesh = sight.cells.mesh
 
     # An edge is an exit of its region if another region lies beyond it.
     own = sight.regions[mesh.cell]
     exits = np.where(own != own[mesh.beyond], own, NONE)
     gates = gates_for(level, rules, sight.cells.tree.segs.side, exits)
-    with_gates = directed_sight(mesh, sight.regions, gates, level.sector_count, trees.threads)
+    with_gates = directed_sight(mesh, sight.regions, gates, level.sector_count, threads)
 
     # Pairs that flow would miss even with every gate open were added for safety, and stay.
     all_open = gates._replace(
@@ -107,7 +108,7 @@ def _past_the_gates(trees: Trees, sight: Sight, rules: Sequence[Rule]) -> Flags:
         stops=np.zeros_like(gates.stops),
         door=np.zeros_like(gates.door),
     )
-    without_gates = directed_sight(mesh, sight.regions, all_open, level.sector_count, trees.threads)
+    without_gates = directed_sight(mesh, sight.regions, all_open, level.sector_count, threads)
 
     allowed: Flags = with_gates | ~without_gates
     return allowed[np.ix_(sight.groups, sight.groups)]

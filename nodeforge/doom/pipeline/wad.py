@@ -1,8 +1,11 @@
 """Building the maps of one WAD."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
@@ -10,11 +13,13 @@ from nodeforge.doom.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, is_wad, read_wad, write_wad
 from nodeforge.doom.model.lump import Lump, new_lump
+from nodeforge.doom.model.messages import message
 from nodeforge.doom.pipeline.context import UNNAMED_GWA, Context
-from nodeforge.doom.pipeline.map import Outcome, build_map
+from nodeforge.doom.pipeline.finish import Outcome
+from nodeforge.doom.pipeline.map import build_map
 from nodeforge.errors import FileError
 from nodeforge.options import Options, matches, selects
-from nodeforge.reports import FileReport, MapReport
+from nodeforge.reports import FileReport, MapReport, Message, add_messages
 
 _TEXT_PER_BINARY_BYTE = 16
 """About how many bytes of TEXTMAP mean as much work as one byte of LINEDEFS."""
@@ -46,30 +51,64 @@ def build_wad(
     context = context or Context()
     context.demos |= any(map(_is_demo, wad.lumps))
 
-    lumps, outcomes = _build_lumps(wad.lumps, options, threads, context)
+    # Doom 64 keeps each map in a WAD of its own, inside a lump.
+    nested = [inner for _, inner in _nested_wads(wad.lumps)]
+    directories = [_Directory.of(each.lumps, options, context) for each in (wad, *nested)]
+    maps = [source for directory in directories for source in directory.maps]
 
-    for index, inner in _nested_wads(lumps):
-        inner_lumps, inner_outcomes = _build_lumps(inner.lumps, options, threads, context)
-        outcomes += inner_outcomes
-        if _any_changed(inner_outcomes):
-            packed = b"".join(write_wad(inner._replace(lumps=inner_lumps)))
-            lumps[index] = Lump(lumps[index].name, lumps[index].raw_name, packed)
+    sizes = [_size(source) for source in maps]
+    weight = _weight_of_a_line(maps, options)
+    if weight * sum(sizes) >= _WORK_FOR_THREADS:
+        threads = threads.widened()
 
-    map_reports = [outcome.report for outcome in outcomes]
-    report.maps += map_reports
-    _note_absent_maps(map_reports, options, report)
+    build_one = functools.partial(build_map, options, context)
+    batch = _maps_per_batch(maps, weight, threads.jobs)
+    by_index = dict(threads.share("maps", build_one, maps, sizes, batch))
+    outcomes = [by_index[index] for index in range(len(maps))]
+
+    lumps = _new_directory(directories, nested, outcomes)
+    report.maps += [outcome.report for outcome in outcomes]
+    add_messages(report, *_absent_maps(report.maps, options))
 
     is_changed = _any_changed(outcomes)
     if any(outcome.gwa for outcome in outcomes):
         context.new_gwa = _merged_gwa(_read_gwa(context.gwa, context.gwa_name), outcomes)
     elif context.gwa is not None and is_changed and options.nodes != "keep":
-        report.warnings.append("the .gwa beside it may now be stale. Rebuild it with --gwa.")
+        add_messages(report, message("gwa-stale"))
 
     if context.demos and is_changed and not options.repair:
-        report.warnings.append(
-            "it comes with demos, which a rebuild may desync. --repair spares them."
-        )
+        add_messages(report, message("demos"))
     return write_wad(wad._replace(lumps=lumps)) if is_changed else None
+
+
+class _Directory(NamedTuple):
+    """The lumps of a WAD, and those of its maps that are to be built."""
+
+    lumps: list[Lump]
+    maps: list[MapLumps]
+
+    @classmethod
+    def of(cls, lumps: list[Lump], options: Options, context: Context) -> "_Directory":
+        lumps = with_gl_attached(lumps)
+        maps = named_by(context, find_maps(lumps))
+        return cls(lumps, [source for source in maps if selects(options.maps, source.name)])
+
+
+def _new_directory(
+    directories: Sequence[_Directory], nested: Sequence[Wad], outcomes: Sequence[Outcome]
+) -> list[Lump]:
+    """Return the outer WAD's lumps, with the built maps in it and in the WADs inside it."""
+    remaining = iter(outcomes)
+    outer, *inner = [(each, list(islice(remaining, len(each.maps)))) for each in directories]
+    lumps = _spliced(*outer)
+
+    places = [index for index, _ in _nested_wads(lumps)]
+    for index, wad, (directory, own_outcomes) in zip(places, nested, inner, strict=True):
+        inner_lumps = _spliced(directory, own_outcomes)
+        if _any_changed(own_outcomes):
+            packed = b"".join(write_wad(wad._replace(lumps=inner_lumps)))
+            lumps[index] = Lump(lumps[index].name, lumps[index].raw_name, packed)
+    return lumps
 
 
 def maps_in(data: Buffer, gwa: Buffer | None = None, gwa_name: str = UNNAMED_GWA) -> list[MapLumps]:
@@ -133,35 +172,6 @@ def _any_changed(outcomes: Sequence[Outcome]) -> bool:
     return any(outcome.report.status == "built" for outcome in outcomes)
 
 
-def _build_lumps(
-    lumps: list[Lump], options: Options, threads: Threads, context: Context
-) -> tuple[list[Lump], list[Outcome]]:
-    """Build the chosen maps of one directory. Return its new lumps, and the maps' outcomes."""
-    lumps = with_gl_attached(lumps)
-    maps = named_by(context, find_maps(lumps))
-    chosen = [source for source in maps if selects(options.maps, source.name)]
-
-    outcomes = _build_maps(chosen, options, threads, context)
-    return _spliced(lumps, chosen, outcomes), outcomes
-
-
-def _build_maps(
-    maps: Sequence[MapLumps], options: Options, threads: Threads, context: Context
-) -> list[Outcome]:
-    """Spread the maps over the threads, and return their outcomes in the maps' order."""
-    sizes = [_size(source) for source in maps]
-    weight = _weight_of_a_line(maps, options)
-    if weight * sum(sizes) >= _WORK_FOR_THREADS:
-        threads = threads.widened()
-
-    def build_one(source: MapLumps, share: Threads) -> Outcome:
-        return build_map(source, options, share, context)
-
-    batch = _maps_per_batch(maps, weight, threads.jobs)
-    outcomes = dict(threads.share("maps", build_one, maps, sizes, batch))
-    return [outcomes[index] for index in range(len(maps))]
-
-
 def _weight_of_a_line(maps: Sequence[MapLumps], options: Options) -> int:
     """Tell how much work each line is, for sharing it out. No byte depends on the answer."""
     may_need_sight = options.reject not in ("zero", "empty", "keep") or options.pvs
@@ -179,10 +189,9 @@ def _maps_per_batch(maps: Sequence[MapLumps], weight: int, jobs: int) -> int:
     return max(min(quick_enough, even_enough), 1)
 
 
-def _spliced(
-    lumps: list[Lump], maps: Sequence[MapLumps], outcomes: Sequence[Outcome]
-) -> list[Lump]:
+def _spliced(directory: _Directory, outcomes: Sequence[Outcome]) -> list[Lump]:
     """Put each built map in the place of its old lumps."""
+    lumps, maps = directory
     present = {lump.name: lump for lump in lumps}
     floor_lumps = {}
     result = []
@@ -224,13 +233,11 @@ def _size(source: MapLumps) -> int:
     return len(source.data("LINEDEFS")) + len(source.data("TEXTMAP")) // _TEXT_PER_BINARY_BYTE
 
 
-def _note_absent_maps(maps: Sequence[MapReport], options: Options, report: FileReport) -> None:
-    if options.maps is None:
-        if not maps:
-            report.notices.append("no maps, so there is nothing to build.")
-        return
+def _absent_maps(maps: Sequence[MapReport], options: Options) -> Iterator[Message]:
+    if options.maps is None and not maps:
+        yield message("no-maps")
 
-    for pattern in options.maps.split(","):
+    for pattern in (options.maps or "").split(","):
         is_matched = any(matches(pattern, each.name) for each in maps)
         if pattern.strip() and not is_matched:
-            report.warnings.append(f"no map matches {pattern.strip()}.")
+            yield message("no-such-map", pattern=pattern.strip())

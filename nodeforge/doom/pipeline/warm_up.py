@@ -30,4 +30,4 @@ def build_sample(options: Options) -> None:
     # The second time, there are old lumps to read.
     options = replace(options, floors=False)
     for _ in range(2):
-        source = build_map(source, options, Threads(), Context()).result
+        source = build_map(options, Context(), source, Threads()).result

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from nodeforge.core.arrays import Bytes, Flags, Wide
-from nodeforge.core.bits import WORD_BITS, BitTable, place_of, words_for
+from nodeforge.core.arrays import Bytes, Wide
+from nodeforge.core.bits import WORD_BITS, BitTable, place_of
 from nodeforge.core.jit import kernel, step
-from nodeforge.doom.model.reject import hides
 
 
 def into_reject(table: BitTable) -> Bytes:
@@ -56,32 +55,3 @@ def _pack_inverted(words: Wide, size: int, stride: int) -> None:
 
     if filled:
         words[written] = pending
-
-
-@kernel
-def count_hidden(words: Wide, reject: Bytes, counted: Flags) -> tuple[int, int]:
-    """Hold a REJECT lump against the `words` of a computed table, for the `counted` sectors.
-
-    Return how many of the visible pairs the lump hides, and how many visible pairs there are.
-    """
-    size = len(counted)
-    stride = words_for(size)
-    hidden = 0
-    visible = 0
-
-    for looker in range(size):
-        if not counted[looker]:
-            continue
-
-        for word in range(stride):
-            bits = words[looker * stride + word]
-            if not bits:
-                continue
-
-            first = WORD_BITS * word
-            for target in range(first, min(first + WORD_BITS, size)):
-                seen = (bits >> place_of(target)) & counted[target]
-                visible += seen
-                hidden += seen & hides(reject, size, looker, target)
-
-    return hidden, visible

@@ -21,11 +21,12 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Flags, Indices, take
 from nodeforge.core.bits import BitTable
 from nodeforge.core.components import components
+from nodeforge.core.messages import some
 from nodeforge.core.threads import Threads
-from nodeforge.core.wording import listed
 from nodeforge.doom.model.effects import NO_FRONT, NO_SEGS, OPAQUE
 from nodeforge.doom.model.level import Level, Points
 from nodeforge.doom.model.locate import VANILLA, locate, subsector_sectors
+from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.polyobjects import polyobject_lines
 from nodeforge.doom.model.portals import portal_sectors
 from nodeforge.doom.model.tree import Tree
@@ -34,6 +35,7 @@ from nodeforge.doom.reject.cells import SightCells, cells_of, cells_with_void, w
 from nodeforge.doom.reject.mesh import cells_at, has_gaps, mesh_of
 from nodeforge.doom.reject.regions import group_sectors
 from nodeforge.doom.reject.visibility import find_visibility, see_through
+from nodeforge.reports import Message
 
 _NUDGE_X = 1.3e-4
 _NUDGE_Y = 0.7e-4
@@ -51,8 +53,7 @@ class Sight(NamedTuple):
     cells: SightCells
     regions: Indices  # by cell: its group, or NONE in sealed void
     groups: Indices  # by sector: the lowest sector of its group
-    sure: Flags  # by sector: between two such sectors, no rule has added any sight
-    notices: list[str]
+    notices: list[Message]
 
 
 class _ThingPlaces(NamedTuple):
@@ -122,15 +123,12 @@ def sector_sight(
 
     _copy_rows_within_groups(table, groups, threads)
 
-    # Tell the mapper which sectors the rules touched. Only the other rows are fit for judging
-    # whether the REJECT that the map came with hides too much. One portal may have added to any
-    # row, so then none is fit.
+    # Tell the mapper which sectors the rules touched.
     grouped = np.bincount(groups)[groups] > 1
     sees_all = in_doubt[groups]
-    sure = ~(grouped | sees_all | in_void | at_portal.any())
     notices = _notices(grouped, sees_all, at_portal, in_void)
 
-    return Sight(table, cells, regions, groups, sure, notices)
+    return Sight(table, cells, regions, groups, notices)
 
 
 def subsector_sight(level: Level, closed: Tree, threads: Threads) -> BitTable:
@@ -261,18 +259,20 @@ def _copy_rows_within_groups(table: BitTable, groups: Indices, threads: Threads)
     table.rows[others] = table.rows[groups[others]]
 
 
-def _notices(grouped: Flags, sees_all: Flags, at_portal: Flags, in_void: Flags) -> list[str]:
+def _notices(grouped: Flags, sees_all: Flags, at_portal: Flags, in_void: Flags) -> list[Message]:
     """Word a notice for each rule that touched some sector."""
     # A single sector in the void gains nothing by seeing itself.
     several_in_void = in_void & (in_void.sum() > 1)
 
-    reasons = (
-        (grouped, "self-referencing, unclosed or crossed, and so see as one"),
-        (sees_all, "on overlapping lines or otherwise in doubt, and so see everything"),
-        (at_portal, "at portals, so all that see one see each other"),
-        (several_in_void, "given to things in the void, and so see each other"),
-    )
-    return [f"REJECT: {listed('sector', which)}: {why}." for which, why in reasons if which.any()]
+    touched = {
+        "sight-grouped": grouped,
+        "sight-in-doubt": sees_all,
+        "sight-portals": at_portal,
+        "sight-in-void": several_in_void,
+    }
+    return [
+        message(code, which=some("sector", which)) for code, which in touched.items() if which.any()
+    ]
 
 
 def _merge_groups(groups: Indices, one: Indices, other: Indices) -> Indices:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodeforge.doom.pipeline import steps
+from nodeforge.doom.blockmap.build import build_blockmap
 from tests.support.random_maps import scribble, seeds
 from tests.support.sketch import Sketch
 from tests.support.wads import built, faults, rebuild
@@ -24,7 +24,7 @@ def blocks_touched(start, end, origin):
 
 @given(st.builds(scribble, seeds, st.integers(1, 12), st.just(8), st.sampled_from([64, 45])))
 def test_each_line_is_in_exactly_the_blocks_that_it_touches(sketch):
-    blockmap, points = steps.build_blockmap(sketch.level()), list(sketch.vertices)
+    blockmap, points = build_blockmap(sketch.level()), list(sketch.vertices)
     listed = {
         (line, (column, row))
         for column in range(blockmap.columns)

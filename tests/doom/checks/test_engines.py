@@ -2,8 +2,8 @@
 
 import pytest
 
-from nodeforge.doom.checks.engines import ENGINES, MapFacts, engines_that_load
 from nodeforge.doom.formats.node_formats import CONSOLE, NODE_FORMATS
+from nodeforge.doom.play.engines import ENGINES, MapFacts, engines_that_load
 from tests.support.sketch import platform_room
 from tests.support.wads import built, checked, codes, rebuild
 

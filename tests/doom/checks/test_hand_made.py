@@ -5,9 +5,9 @@ import struct
 import numpy as np
 import pytest
 
-from nodeforge.doom.checks.hand_made import is_hand_made
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.model.reject import as_bytes, is_asymmetric, pack_seen, unpack_seen
+from nodeforge.doom.play.hand_made import is_hand_made
 from tests.support.random_maps import mesh, scribble
 from tests.support.sketch import Sketch
 from tests.support.wads import built, checked, rebuild, replaced, source_of

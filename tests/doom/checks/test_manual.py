@@ -6,8 +6,8 @@ import pytest
 
 from nodeforge.core.findings import Kind
 from nodeforge.doom.checks import kinds as doom_kinds
-from nodeforge.doom.checks.engines import ENGINES, NO_LIMITS
 from nodeforge.doom.model.limits import VANILLA
+from nodeforge.doom.play.engines import ENGINES, NO_LIMITS
 from nodeforge.quake3.checks import kinds as quake3_kinds
 
 PAGE = Path(__file__).parents[3] / "docs/findings.md"

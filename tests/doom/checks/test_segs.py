@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodeforge.doom.pipeline.original import Original
+from nodeforge.doom.play.state import MapState
 from tests.support.sketch import Sketch
 from tests.support.wads import built, codes, replaced, source_of, stored
 
@@ -17,7 +17,7 @@ def without_segs(sketch, special=NO_SEGS):
 
 
 def fits(lumps):
-    return Original(source_of(lumps), stored(lumps)[0]).unedited
+    return MapState(source_of(lumps), stored(lumps)[0]).unedited
 
 
 def room_with_a_tripwire():

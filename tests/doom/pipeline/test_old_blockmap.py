@@ -5,9 +5,9 @@ import struct
 import pytest
 
 from nodeforge.core.threads import Threads
-from nodeforge.doom.pipeline.context import Context
+from nodeforge.doom.pipeline.context import Context, Editor
 from nodeforge.doom.pipeline.map import build_map
-from nodeforge.options import Preferences
+from nodeforge.options import Options
 from tests.support.sketch import Sketch, platform_room
 from tests.support.wads import built, checked, rebuild, replaced, source_of
 
@@ -123,7 +123,7 @@ def test_what_the_user_names_is_built_with_a_change(full, named):
 
 
 def test_an_editors_preferences_just_build(full):
-    report = build_map(source_of(full), Preferences(), Threads(1), Context()).report
+    report = build_map(Options(), Context(editor=Editor()), source_of(full), Threads(1)).report
     assert (report.blockmap, report.changes) == ("regular", [])
 
 

@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from nodeforge.doom.checks.map import check_map
+from nodeforge.doom.inspection import check_map
 from nodeforge.doom.pipeline.wad import maps_in
 from tests.support.installed import FREEDOOM, corpus_lumps, corpus_names, freedoom_lumps
 from tests.support.wads import pack, rebuild_all

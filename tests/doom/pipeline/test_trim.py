@@ -322,7 +322,8 @@ def test_vanilla_gets_the_harmless_savings_that_it_needs(monkeypatch):
     monkeypatch.setitem(VANILLA, "blockmap offset", offset_with(trim="lines"))
 
     lumps, report = rebuild(carpeted_hall(), target="vanilla")
-    assert report.notices[-1] == "--trim lines,segs was added, to fit vanilla."
+    added = [each.figures["saving"] for each in report.messages if each.code == "trim-added"]
+    assert added == ["segs", "lines"]
     assert lumps == built(carpeted_hall(), trim="lines,segs")
     assert built(lumps, target="vanilla") == lumps
 

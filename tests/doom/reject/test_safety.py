@@ -310,21 +310,3 @@ def test_no_point_is_chosen_in_a_cell_without_area():
 
 def test_a_pair_whose_chosen_points_are_hidden_is_found_past_a_corner():
     assert hidden(level_of(horseshoe())) == {(0, 3), (0, 4), (1, 4)}
-
-
-# Which rows may be held against a hand-made table
-
-
-@pytest.mark.parametrize(
-    ("level", "expected"),
-    [
-        (lambda: level_of(three_rooms()), [1, 1, 1]),
-        (lambda: level_of(three_rooms().box(50, 50, 90, 90, 3, 3)), [0, 1, 1, 0]),
-        (lambda: level_of(three_rooms().thing(-50, 300)), [0, 1, 1]),
-        (lambda: level_of(overlapped_rooms()), [1, 1, 1, 0]),
-        (linked_horseshoe, [0] * 6),
-    ],
-    ids=["sound", "grouped", "void", "overlapped", "portal"],
-)
-def test_a_row_that_a_rule_added_to_is_not_the_geometrys_alone(level, expected):
-    assert sight_of(level()).sure.tolist() == expected

@@ -21,6 +21,7 @@ from nodeforge.doom.model.level import (
     Things,
     to_fixed,
 )
+from nodeforge.doom.model.messages import message
 from nodeforge.errors import MapError
 
 _KEYS = {
@@ -81,12 +82,11 @@ def read_udmf_level(source: MapLumps) -> Level | None:
     ends = columns.required("linedef", "v1"), columns.required("linedef", "v2")
     sides = columns.strict("linedef", "sidefront"), columns.strict("linedef", "sideback")
     side_sectors = columns.strict("sidedef", "sector")
-    lines, warnings = resolve_lines(vertices, ends, sides, side_sectors, textmap.count("sector"))
+    lines, messages = resolve_lines(vertices, ends, sides, side_sectors, textmap.count("sector"))
 
     namespace = str(columns.strict("", "namespace")[0]).lower()
-    notices = []
     if namespace not in HEXEN_SPECIALS and namespace not in DOOM_SPECIALS:
-        notices.append(f'the namespace "{namespace}" is unknown, and is read as zdoom.')
+        messages.append(message("unknown-namespace", namespace=namespace))
 
     return Level(
         vertices=vertices,
@@ -98,8 +98,7 @@ def read_udmf_level(source: MapLumps) -> Level | None:
         hexen_specials=namespace not in DOOM_SPECIALS,
         namespace=namespace,
         ee_compat=bool(columns.found["", "ee_compat"].value[0]),
-        warnings=warnings,
-        notices=notices,
+        messages=messages,
     )
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from nodeforge.core.findings import finding
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.engines import ENGINES, EVERYTHING, MapFacts, engines_that_load
 from nodeforge.doom.formats.node_formats import CONSOLE, NODE_FORMATS
 from nodeforge.doom.model.level import Level
+from nodeforge.doom.play.engines import ENGINES, EVERYTHING, MapFacts, engines_that_load
 from nodeforge.reports import Finding
 
 # The namespaces that GZDoom defined. Another port that takes one reads only a part of it.

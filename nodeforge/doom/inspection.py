@@ -10,18 +10,9 @@ from nodeforge.doom.checks.angles import check_angles
 from nodeforge.doom.checks.blocks import check_blockmap
 from nodeforge.doom.checks.clashes import clash_findings, find_clashes
 from nodeforge.doom.checks.consoles import large_leaves, large_lumps, many_edges
-from nodeforge.doom.checks.engines import (
-    MapFacts,
-    engines_that_load,
-    facts_of,
-    ports_replace_blockmap,
-)
 from nodeforge.doom.checks.extent import extent_warnings
 from nodeforge.doom.checks.grid import grid_of
-from nodeforge.doom.checks.inert import Inert
-from nodeforge.doom.checks.loading import DAMAGED_NODES, UNLOADABLE, tree_refusals
 from nodeforge.doom.checks.outlines import check_outlines
-from nodeforge.doom.checks.play import arithmetic_of, check_polyobjects
 from nodeforge.doom.checks.probes import check_probes, probes_of
 from nodeforge.doom.checks.reject import check_reject
 from nodeforge.doom.checks.samples import ray_count, viewpoint_count
@@ -31,12 +22,6 @@ from nodeforge.doom.checks.specks import speck_findings
 from nodeforge.doom.checks.structure import check_nodes, check_subsectors
 from nodeforge.doom.checks.switches import check_switches
 from nodeforge.doom.checks.udmf import check_keys
-from nodeforge.doom.checks.verdict import (
-    as_flaw,
-    check_starts,
-    meant_for,
-    settle_breaks,
-)
 from nodeforge.doom.checks.views import check_views
 from nodeforge.doom.formats.blockmap import blockmap_format_of, read_blockmap
 from nodeforge.doom.formats.disorder import disorder_of
@@ -57,6 +42,22 @@ from nodeforge.doom.model.limits import (
     reject_size,
 )
 from nodeforge.doom.model.reject import count_visible
+from nodeforge.doom.play.engines import (
+    MapFacts,
+    engines_that_load,
+    facts_of,
+    ports_replace_blockmap,
+)
+from nodeforge.doom.play.hand_made import is_hand_made
+from nodeforge.doom.play.inert import Inert
+from nodeforge.doom.play.loading import DAMAGED_NODES, UNLOADABLE, tree_refusals
+from nodeforge.doom.play.places import arithmetic_of, check_polyobjects
+from nodeforge.doom.play.verdict import (
+    as_flaw,
+    check_starts,
+    meant_for,
+    settle_breaks,
+)
 from nodeforge.errors import LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
@@ -133,7 +134,9 @@ class _Inspection:
             result.findings.append(finding(kinds.NO_NODES, "the map has no nodes"))
 
         result.findings += self._check_blockmap()
-        result.findings += [finding(kinds.TOO_WIDE, text) for text in extent_warnings(self.counts)]
+        result.findings += [
+            finding(kinds.TOO_WIDE, each.text) for each in extent_warnings(self.counts)
+        ]
         result.findings += self._check_reject(rays)
 
         if self.is_binary:
@@ -158,8 +161,9 @@ class _Inspection:
         yield from clash_findings(self.clashes)
         yield from speck_findings(level)
         yield from check_starts(level)
-        for warning in level.warnings:
-            yield finding(kinds.BAD_RECORD, warning)
+        for each in level.messages:
+            if each.severity == "warning":
+                yield finding(kinds.BAD_RECORD, each.text)
 
         marked = level.lines_with(NO_SEGS | NO_BLOCKS | OPAQUE)
         if marked.any():
@@ -294,7 +298,7 @@ class _Inspection:
             yield as_flaw(damage) if is_unused else damage
             return
 
-        found, missing = check_blockmap(Inert(self.source, self.level), stored.blockmap)
+        found, missing = check_blockmap(self.level, stored.blockmap, Inert(self.source, self.level))
         yield from map(as_flaw, found) if is_unused else found
         if not stored.blockmap.leading_zeros:
             message = (
@@ -317,7 +321,8 @@ class _Inspection:
         if size >= wanted:
             table = data[:wanted]
             self.result.figures["visible_pairs"] = count_visible(table, self.level.sector_count)
-            yield from check_reject(self.source, self.level, self.grid, table, rays)
+            by_hand = is_hand_made(self.source, self.level)
+            yield from check_reject(self.level, self.grid, table, rays, by_hand)
 
         is_optional = size == 0 and not self.is_binary
         if 0 < size < wanted:

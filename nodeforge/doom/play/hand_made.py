@@ -9,7 +9,6 @@ import numpy as np
 from nodeforge.core.arrays import NONE, Bytes, Flags, Indices, take
 from nodeforge.core.components import components
 from nodeforge.doom.checks.clashes import find_clashes
-from nodeforge.doom.checks.fit import is_built_for
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.sectors import open_ends, unsound_sectors
 from nodeforge.doom.checks.sight_lines import MAX_PAIRS, search_with_rays
@@ -25,6 +24,7 @@ from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import reject_size
 from nodeforge.doom.model.reject import as_bytes, hidden_pairs, is_asymmetric, is_uniform
 from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.play.fit import is_built_for
 from nodeforge.errors import LumpError
 
 _RAYS = 256  # more would judge a table near the limit more steadily, and slow every rebuild
@@ -58,7 +58,7 @@ def is_hand_made(source: MapLumps, level: Level) -> bool:
 
     # The table may have been computed with `--effects`, whatever this run's options are.
     level = level.with_optional_effects()
-    if not has_hand_made_signs(source, level, table) and not _hides_much_in_view(level, table):
+    if not has_hand_made_signs(source, level, table) and not hides_much_in_view(level, table):
         return False
     return not _is_renumbered(source, level, table) and not _was_edited(source, level)
 
@@ -83,7 +83,7 @@ def has_hand_made_signs(source: MapLumps, level: Level, table: Bytes) -> bool:
     if not parted.any():
         return False
 
-    sound = _sound_sectors(level.with_optional_effects())
+    sound = sound_sectors(level.with_optional_effects())
     return bool((parted & sound[one] & sound[other]).any())
 
 
@@ -107,7 +107,7 @@ def _neighbours(source: MapLumps, level: Level) -> tuple[Indices, Indices]:
     return one[both_see], other[both_see]
 
 
-def _sound_sectors(level: Level) -> Flags:
+def sound_sectors(level: Level) -> Flags:
     """Flag the sectors that have area and a clear outline, on which builders agree."""
     grid = grid_of(level)
     unsound = unsound_sectors(level, grid, find_clashes(level, grid), open_ends(level))
@@ -115,7 +115,7 @@ def _sound_sectors(level: Level) -> Flags:
     return sound
 
 
-def _hides_much_in_view(level: Level, table: Bytes) -> bool:
+def hides_much_in_view(level: Level, table: Bytes) -> bool:
     """Tell whether the table hides a large share of the pairs that a fixed set of rays joins."""
     if not level.has_length.any():
         return False
@@ -129,7 +129,7 @@ def _hides_much_in_view(level: Level, table: Bytes) -> bool:
     if count <= most:
         return False
 
-    sound = _sound_sectors(level) & ~level.sectors.shut
+    sound = sound_sectors(level) & ~level.sectors.shut
     lookers = search.hidden.first[:count]
     targets = search.hidden.second[:count]
     return bool((sound[lookers] & sound[targets]).sum() > most)

@@ -13,13 +13,13 @@ from nodeforge.core.findings import Description, Kind, finding, findings
 from nodeforge.core.jit import kernel
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.positions import about_subsector, seg_position
-from nodeforge.doom.checks.verdict import as_flaw
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import MAGIC_SIZE, MAGICS, NodeFormat
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.play.verdict import as_flaw
 from nodeforge.errors import LumpError
 from nodeforge.reports import Finding
 

@@ -18,10 +18,11 @@ from nodeforge.doom.formats.node_formats import CONSOLE, NodeFormat
 from nodeforge.doom.model import locate
 from nodeforge.doom.model.geometry import cross, length
 from nodeforge.doom.model.level import Level, Points, Sectors
+from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.polyobjects import find_polyobjects, shared_subsectors
 from nodeforge.doom.model.tree import Nodes, Segs, Tree, ends_of, partition_of
 from nodeforge.doom.model.units import UNIT, place
-from nodeforge.reports import Finding
+from nodeforge.reports import Finding, Message
 
 _OFFSET = 4 * UNIT  # of a probe from its line
 _SPACING = 64 * UNIT  # of the probes along a line, each of whose segs may be in another sector
@@ -90,13 +91,36 @@ def play_differently(sectors: Sectors, one: Indices, other: Indices) -> Flags:
     return differ
 
 
-def describe_difference(level: Level, probes: PlayProbes, probe: int, old: int, new: int) -> str:
+class Answers:
+    """Where one stored tree puts the probes."""
+
+    def __init__(
+        self, level: Level, probes: PlayProbes, tree: Tree, map_format: str, layout: NodeFormat
+    ) -> None:
+        self.level = level
+        self.probes = probes
+        self.tree = tree
+        self.map_format = map_format
+        self.arithmetic = arithmetic_of(map_format, layout)
+        self.subsectors = locate.locate(tree, probes.points, self.arithmetic)
+        self.sectors = locate.subsector_sectors(level, tree)[self.subsectors]
+
+    def of(self, tree: Tree, layout: NodeFormat) -> "Answers":
+        """Put the same probes to another tree."""
+        return Answers(self.level, self.probes, tree, self.map_format, layout)
+
+    def differ_from(self, other: "Answers") -> Flags:
+        """Flag the probes that play differently. One that either puts in no sector does not."""
+        differ = play_differently(self.level.sectors, self.sectors, other.sectors)
+        flags: Flags = differ & (self.sectors != NONE) & (other.sectors != NONE)
+        return flags
+
+
+def describe_move(before: Answers, after: Answers, probe: int) -> Message:
     """Say where a probe is, and how its new sector differs from its old one."""
-    where = place(probes.points.x[probe], probes.points.y[probe])
-    if probes.line[probe] == NONE:
-        subject = f"thing {probe} at {where}"
-    else:
-        subject = f"the point {where} beside linedef {probes.line[probe]}"
+    level = before.level
+    old = before.sectors[probe]
+    new = after.sectors[probe]
 
     sectors = level.sectors
     columns: dict[str, NDArray[Any]] = {
@@ -109,7 +133,14 @@ def describe_difference(level: Level, probes: PlayProbes, probe: int, old: int, 
         for name, column in columns.items()
         if column[old] != column[new]
     ]
-    return f"{subject} goes from sector {old} to sector {new} ({', '.join(details)})"
+
+    x = before.probes.points.x[probe]
+    y = before.probes.points.y[probe]
+    figures = {"place": place(x, y), "old": old, "new": new, "details": details}
+    line = before.probes.line[probe]
+    if line == NONE:
+        return message("thing-moved", position(x, y), thing=probe, **figures)
+    return message("floor-moved", position(x, y), linedef=line, **figures)
 
 
 def check_polyobjects(level: Level, tree: Tree) -> list[Finding]:
@@ -121,8 +152,8 @@ def check_polyobjects(level: Level, tree: Tree) -> list[Finding]:
         x = other.corners.x.mean()
         y = other.corners.y.mean()
         pair = f"polyobjects {one.number} and {other.number}"
-        message = f"{pair} are in one subsector, at {place(x, y)}"
-        found.append(finding(kinds.POLYOBJECT_SHARED, message, position(x, y)))
+        text = f"{pair} are in one subsector, at {place(x, y)}"
+        found.append(finding(kinds.POLYOBJECT_SHARED, text, position(x, y)))
     return found
 
 

@@ -1,0 +1,1 @@
+"""How a map plays with its built lumps. `build` and `check` share all that is here."""

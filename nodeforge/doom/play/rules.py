@@ -1,0 +1,197 @@
+"""What it means for a new lump to be no worse than the old one.
+
+A rule takes the map before and after, and yields what is lost. It holds the new lump to the old
+one only where that worked. `build` tries to mend each loss, and keeps the old lump if it cannot.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from nodeforge.doom.checks.blocks import check_blockmap, is_stale
+from nodeforge.doom.formats.leafs import read_leafs
+from nodeforge.doom.formats.node_formats import main_format
+from nodeforge.doom.model.limits import VANILLA, extent_counts, past_vanilla
+from nodeforge.doom.model.messages import message
+from nodeforge.doom.model.polyobjects import find_polyobjects, shared_subsectors
+from nodeforge.doom.model.portals import portal_sectors
+from nodeforge.doom.model.reject import count_revealed, count_visible
+from nodeforge.doom.play.hand_made import has_hand_made_signs, hides_much_in_view, sound_sectors
+from nodeforge.doom.play.places import Answers, describe_move, partitions_hold_segs, play_probes
+from nodeforge.doom.play.state import MapState
+from nodeforge.errors import LumpError
+from nodeforge.reports import Message
+
+LumpKind = Literal["nodes", "blockmap", "reject"]
+
+_PLACES_NAMED = 3
+
+_MUCH = 0.08
+"""A table that hides more than this share of the visible pairs has an effect on play.
+
+We count grazing lines, which other builders hide: computed tables hid up to 5.4%.
+"""
+
+
+class Rule(NamedTuple):
+    lump: LumpKind
+    losses: Callable[[MapState, MapState], Iterable[Message]]
+
+
+def losses_of(lump: LumpKind, old: MapState, new: MapState) -> list[Message]:
+    """Return all that one new lump loses, the gravest first."""
+    losses = [loss for rule in RULES if rule.lump == lump for loss in rule.losses(old, new)]
+
+    # Most maps lose nothing, so only now is it worth asking whether the old lump worked.
+    return losses if losses and _WORKED[lump](old) else []
+
+
+# Nodes
+
+
+def _lost_engines(old: MapState, new: MapState) -> Iterator[Message]:
+    if old.tree and new.tree:
+        layout = new.tree.format
+        lost = [name for name in old.tree.format.engines if name not in layout.engines]
+        if lost:
+            yield message("engine-lost", format=layout.label, engine=lost[0])
+
+
+def _passed_limits(old: MapState, new: MapState) -> Iterator[Message]:
+    if not old.tree or not new.tree:
+        return
+    if "vanilla" not in old.tree.format.engines or "vanilla" not in new.tree.format.engines:
+        return
+
+    for limit, count in new.tree.counts.items():
+        before = old.tree.counts[limit]
+        if before <= VANILLA[limit] < count:
+            yield message("limit-passed", limit=limit, old=before, new=count, most=VANILLA[limit])
+
+
+def _joined_polyobjects(old: MapState, new: MapState) -> Iterator[Message]:
+    if not old.tree or not new.tree:
+        return
+
+    polyobjects, _ = find_polyobjects(old.level, old.polyobject_numbering)
+    shared = shared_subsectors(new.tree.tree, polyobjects)
+    if shared and not shared_subsectors(old.tree.tree, polyobjects):
+        yield message("polyobjects-joined", one=shared[0].one.number, other=shared[0].other.number)
+
+
+def _moved_floors(old: MapState, new: MapState) -> Iterator[Message]:
+    if not old.tree or not new.tree:
+        return
+
+    probes = play_probes(old.level)
+    before = Answers(old.level, probes, old.tree.tree, old.source.format, old.tree.format)
+    after = before.of(new.tree.tree, new.tree.format)
+    moved = np.flatnonzero(before.differ_from(after))
+
+    for probe in moved[:_PLACES_NAMED].tolist():
+        yield describe_move(before, after, probe)
+    if len(moved) > _PLACES_NAMED:
+        yield message("more-places", count=len(moved) - _PLACES_NAMED)
+
+
+def _tree_worked(old: MapState) -> bool:
+    """Tell whether the old tree is a working one, and of these very lines."""
+    assert old.tree
+    if old.source.is_console:
+        try:
+            read_leafs(old.source, old.level, old.tree)
+        except LumpError:
+            return False
+    return old.unedited and partitions_hold_segs(old.tree.tree)
+
+
+# BLOCKMAP
+
+
+def _lost_merits(old: MapState, new: MapState) -> Iterator[Message]:
+    if old.blockmap is None and old.source.data("BLOCKMAP"):
+        return  # no engine could use the old lump
+
+    has = _merits(new)
+    yield from (message(code) for code, had in _merits(old).items() if had and not has[code])
+
+
+def _merits(state: MapState) -> dict[str, bool]:
+    """Tell which merits a BLOCKMAP has, from the one that most engines need to those of vanilla.
+
+    An XBM1 lump has none: Woof, which alone reads it, also takes a regular lump or an empty one.
+    """
+    stored = state.blockmap
+    merits = {"blockmap-xbm1": not stored or stored.format != "xbm1"}
+
+    # Every engine that reads UDMF builds its own, and reads offsets as unsigned.
+    if state.source.format == "udmf":
+        return merits
+
+    merits |= dict.fromkeys(("blockmap-lost", "blockmap-offsets", "blockmap-reach"), False)
+    if stored and stored.format == "regular":
+        extents = extent_counts(state.level, stored.blockmap.origin)
+        merits["blockmap-lost"] = True
+        merits["blockmap-offsets"] = stored.last_offset <= VANILLA["blockmap offset"]
+        merits["blockmap-reach"] = not past_vanilla(extents)
+    return merits
+
+
+def _blockmap_worked(old: MapState) -> bool:
+    """Tell whether the old lump was made for the lines as they are."""
+    # An empty lump is deliberate only in a map that has been built.
+    if old.blockmap is None:
+        return old.unedited
+
+    if old.unedited or main_format(old.source) is None:
+        return not is_stale(old.level, old.blockmap.blockmap)
+
+    # The nodes suggest an edit, so nothing that the lump misses is taken for a builder's saving.
+    _, missing = check_blockmap(old.level, old.blockmap.blockmap, old.inert)
+    return not missing
+
+
+# REJECT
+
+
+def _revealed_pairs(old: MapState, new: MapState) -> Iterator[Message]:
+    """Say how many pairs the new table reveals, unless walls hide nearly all of them anyway."""
+    level = old.level
+    if old.reject is None:
+        return
+
+    if new.reject is None:
+        pairs = level.sector_count**2
+        hidden = pairs - count_visible(old.reject.data, level.sector_count)
+        has_signs = has_hand_made_signs(old.source, level, old.reject)
+        if has_signs or hides_much_in_view(level, old.reject):
+            yield message("all-revealed", hidden=hidden, visible=pairs)
+        return
+
+    every_sector = np.ones(level.sector_count, np.bool_)
+    hidden, visible = count_revealed(old.reject, new.reject, every_sector)
+    if not hidden:
+        return
+
+    # Builders differ on sectors in doubt, and one portal may add sight to any sector.
+    judged = sound_sectors(level) & ~portal_sectors(level).any()
+    surely_hidden, surely_visible = count_revealed(old.reject, new.reject, judged)
+    if surely_hidden > _MUCH * surely_visible or has_hand_made_signs(old.source, level, old.reject):
+        yield message("pairs-revealed", hidden=hidden, visible=visible)
+
+
+RULES = [
+    Rule("nodes", _lost_engines),
+    Rule("nodes", _passed_limits),
+    Rule("nodes", _joined_polyobjects),
+    Rule("nodes", _moved_floors),
+    Rule("blockmap", _lost_merits),
+    Rule("reject", _revealed_pairs),
+]
+
+_WORKED: dict[LumpKind, Callable[[MapState], bool]] = {
+    "nodes": _tree_worked,
+    "blockmap": _blockmap_worked,
+    "reject": lambda old: True,
+}
