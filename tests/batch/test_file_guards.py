@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from nodeforge import Options, UsageError, build, build_bytes
+from nodeforge import FileError, Options, UsageError, build, build_bytes
+from nodeforge.batch import file as batch_file
+from nodeforge.containers import disk, locks
 from tests.support.sketch import pillar_grid, platform_room
 from tests.support.wads import built, pack, replaced, unpack
 from tests.support.zips import unzipped, zipped
@@ -108,3 +110,63 @@ def test_a_member_that_is_damaged_in_another_way_holds_back_no_other():
         Path("p.zip").write_bytes(zipped({"a.wad": pack(FIRST), "b.wad": GOOD[:-cut]}))
         build("p.zip", "o.zip", options=Options(nodes=nodes))
         assert unpack(unzipped(Path("o.zip").read_bytes())["a.wad"]) == built(FIRST, nodes=nodes)
+
+
+@pytest.mark.parametrize("earlier_member", [GOOD, GOOD[:-5]], ids=["the same", "damaged"])
+def test_a_whole_member_that_fails_holds_back_no_other_if_it_was_never_built(
+    monkeypatch, earlier_member
+):
+    build_wad = batch_file.build_wad
+
+    def fail_on_b(data, *arguments):
+        if data == GOOD:
+            raise FileError("it cannot be built.")
+        return build_wad(data, *arguments)
+
+    Path("p.zip").write_bytes(zipped({"a.wad": pack(FIRST), "b.wad": GOOD}))
+    Path("o.zip").write_bytes(zipped({"a.wad": pack(FIRST), "b.wad": earlier_member}))
+    monkeypatch.setattr(batch_file, "build_wad", fail_on_b)
+
+    assert not build("p.zip", "o.zip", jobs=1).ok
+    assert unpack(unzipped(Path("o.zip").read_bytes())["a.wad"]) == built(FIRST)
+
+
+def test_a_save_just_after_the_last_comparison_survives(monkeypatch):
+    is_as_read = disk._is_as_read
+
+    def compare_then_save(path, data):
+        answer = is_as_read(path, data)
+        path.write_bytes(b"saved")
+        return answer
+
+    monkeypatch.setattr(disk, "_is_as_read", compare_then_save)
+    assert not build("m.wad", in_place=True).ok
+    assert Path("m.wad").read_bytes() == b"saved"
+
+
+def test_locks_are_taken_in_one_order_so_that_two_runs_cannot_wait_for_each_other(monkeypatch):
+    taken = []
+
+    def note_and_hold(lock, patience):
+        taken.append(lock)
+        return locks.holding(lock, patience)
+
+    monkeypatch.setattr(disk, "holding", note_and_hold)
+    disk.write_files({Path("a"): [b"1"], Path("b"): [b"1"]})
+    disk.write_files({Path("b"): [b"2"], Path("a"): [b"2"]})
+    assert len(taken) == 4 and taken[:2] == taken[2:]
+
+
+@posix_only
+def test_a_lock_holds_though_its_last_holder_removed_the_file_just_after_we_opened_it(monkeypatch):
+    lock = Path("lock")
+    try_to_lock = locks._try_to_lock
+
+    def remove_first(descriptor):
+        monkeypatch.setattr(locks, "_try_to_lock", try_to_lock)
+        lock.unlink()
+        return try_to_lock(descriptor)
+
+    monkeypatch.setattr(locks, "_try_to_lock", remove_first)
+    with locks.holding(lock), pytest.raises(locks.LockedError), locks.holding(lock):
+        pass

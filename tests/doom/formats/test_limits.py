@@ -74,7 +74,16 @@ def test_gl_v2_is_refused_if_its_first_seg_would_spell_a_magic():
     assert_refused(sketch.lumps(), "by chance", gl="v2")
 
 
+def test_udmf_is_not_measured_against_vanillas_limits():
+    _, report = rebuild(lattice(92).lumps("udmf"))
+    assert report.segs > 32768 and report.limits_passed == []
+
+
 # Consoles
+
+
+def test_a_console_map_can_be_left_without_nodes():
+    assert dict(built(platform_room().lumps("psx"), nodes="none"))["LEAFS"] == b""
 
 
 def test_a_console_refuses_more_vertices_than_it_can_number():

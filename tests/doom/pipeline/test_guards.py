@@ -235,3 +235,71 @@ def test_a_gl_tree_cannot_be_kept_once_a_corner_has_moved():
     old = built(platform_room().lumps(), gl="v2")
     moved = replaced(old, VERTEXES=struct.pack("<2h", -64, -64) + dict(old)["VERTEXES"][4:])
     assert "no longer fits" in rebuild(moved, gl="keep")[1].cause
+
+
+def with_unused_vertices(sketch, count):
+    """Number `count` vertices before the map's own. That nears a limit, and changes no tree."""
+    sketch.vertices = [(0, 0)] * count + list(sketch.vertices)
+    for line in sketch.lines:
+        line.v1 += count
+        line.v2 += count
+    return sketch
+
+
+def vertex_count(lumps, **options):
+    return rebuild(lumps, **options, **QUICK)[1].after["vertices"]
+
+
+def test_a_longer_search_meets_a_limit_that_the_old_nodes_met():
+    spare = 32768 - vertex_count(mesh(3, 6).lumps(), effort="best")
+    lumps = with_unused_vertices(mesh(3, 6), spare).lumps()
+    assert vertex_count(lumps, nodes="regular") > 32768
+
+    old = built(lumps, effort="best", **QUICK)
+    _, report = rebuild(old, nodes="regular", **QUICK)
+    assert "vanilla" in report.after["engines"] and not report.changes
+
+
+def test_a_mended_tree_that_overflows_its_format_does_not_fail_the_map():
+    lumps = littered_mesh(4).lumps()
+    plain = vertex_count(lumps)
+    assert vertex_count(built(lumps, effort="best", nodes="xnod"), nodes="regular") > plain
+
+    lumps = with_unused_vertices(littered_mesh(4), 65535 - plain).lumps()
+    _, report = rebuild(built(lumps, effort="best", nodes="xnod"), nodes="regular")
+    assert (report.status, report.nodes) == ("built", "regular")
+
+
+def staggered_pillars(count):
+    """Partitions end on each other between the pillars, which puts corners in straight edges."""
+    sketch = Sketch().box(0, 0, 64 * count + 32, 64 * count + 32)
+    for column in range(count):
+        for row in range(count):
+            x = 16 + 64 * column + 7 * row % 23
+            y = 16 + 64 * row + 5 * column % 19
+            sketch.pillar(x, y, x + 16, y + 16)
+    return sketch
+
+
+def assert_lean(lumps):
+    new, report = rebuild(lumps, **QUICK)
+    assert report.status == "built", report.cause
+    assert "every corner" in report.notices[0] and not faults(new)
+
+
+def test_a_psx_map_with_too_large_a_lump_gets_a_leaner_tree():
+    """Rows of bricks: each long line is cut at the corners of the rows on both its sides."""
+    east, north = 32 * 40, 64 * 46
+    sketch = Sketch().line((east, 0), (0, 0)).line((0, north), (east, north))
+    for y in range(0, north, 64):
+        sketch.line((0, y), (0, y + 64)).line((east, y + 64), (east, y))
+        if y:
+            sketch.line((0, y), (east, y), 0, 0)
+        for x in range(16 + y % 128 // 2, east, 64):
+            sketch.line((x, y + 8), (x, y + 56), 0, 0)
+
+    assert_lean(sketch.lumps("psx"))
+
+
+def test_a_console_map_with_too_many_edges_gets_a_leaner_tree():
+    assert_lean(staggered_pillars(42).lumps("doom64"))

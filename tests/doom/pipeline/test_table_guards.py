@@ -145,6 +145,13 @@ def test_replacing_a_table_that_hid_much_is_a_change_even_without_signs_of_a_han
     assert "hid 4 of the 25" in rebuild(old, reject="full")[1].changes[0]
 
 
+def test_replacing_a_one_way_table_is_no_change_if_walls_hide_the_same():
+    rooms = Sketch().box(0, 0, 64, 64).box(128, 0, 192, 64, 1)
+    old = replaced(built(rooms.lumps()), REJECT=bytes([0b0010]))
+    new, report = rebuild(old, reject="full")
+    assert (dict(new)["REJECT"], report.changes) == (bytes([0b0110]), [])
+
+
 def test_a_short_table_is_not_read_past_its_end_for_what_it_hid():
     old = platform_room().box(10, 10, 20, 20, 99, 0).lumps(REJECT=b"\xfe")
     _, report = rebuild(old, reject="full")
@@ -193,5 +200,7 @@ def test_a_repair_rebuilds_a_damaged_blockmap_even_if_only_ports_load_the_map():
 
 @pytest.mark.parametrize(("namespace", "added"), [("zdoom", []), ("woof", ["BLOCKMAP"])])
 def test_a_repair_adds_to_udmf_only_the_lumps_that_its_engine_needs(namespace, added):
-    new = built(platform_room().lumps("udmf", TEXTMAP=platform_room().text(namespace)), repair=True)
+    bare = platform_room().lumps("udmf", TEXTMAP=platform_room().text(namespace))
+    new, report = rebuild(bare, repair=True)
     assert {name for name, _ in new} == {"MAP01", "TEXTMAP", "ZNODES", *added, "ENDMAP"}
+    assert report.reject == ""
