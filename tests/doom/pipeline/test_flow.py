@@ -28,22 +28,22 @@ def test_the_search_is_a_few_calls_below_the_command(tmp_path, monkeypatch):
 
 
 def test_a_made_up_comparison_takes_one_row_and_one_function(monkeypatch):
-    def other_root(old, new):
-        before, after = (state.tree.tree.partitions()[-1].tolist() for state in (old, new))
-        if before != after:
-            yield message("other-root", x=after[0])
+    def more_segs(old, new):
+        extra = new.tree.counts["segs"] - old.tree.counts["segs"]
+        if extra > 0:
+            yield message("more-segs", extra=extra)
 
-    old = built(mesh(1, 6).lumps(), effort="best")
+    old = built(mesh(1, 10).lumps(), effort="best")
     assert built(old) != old
 
-    monkeypatch.setitem(SENTENCES, "other-root", ("change", "the root moves to x = {x:g}"))
-    monkeypatch.setattr(rules, "RULES", [*rules.RULES, rules.Rule("nodes", other_root)])
+    monkeypatch.setitem(SENTENCES, "more-segs", ("change", "there are {extra} more segs"))
+    monkeypatch.setattr(rules, "RULES", [*rules.RULES, rules.Rule("nodes", more_segs)])
 
     new, report = rebuild(old)
     (kept,) = report.messages
     assert new == old
-    assert (kept.code, kept.figures["loss"]["code"]) == ("nodes-kept", "other-root")
+    assert (kept.code, kept.figures["loss"]["code"]) == ("nodes-kept", "more-segs")
 
     new, report = rebuild(old, nodes="xnod")
     assert [each.code for each in report.messages] == ["nodes-changed"]
-    assert "the root moves to x =" in report.changes[0]
+    assert "more segs" in report.changes[0]
