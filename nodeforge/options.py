@@ -67,7 +67,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
 
 # Naming any value of these differs from naming none, so their default is None.
 _MAY_BE_NONE = ("blockmap_style", "reject_padding")
-_SWITCHES = ("gwa", "pvs", "repair", "effects", "floors")
+_SWITCHES = ("gwa", "pvs", "repair", "ignore_demos", "effects", "floors")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +91,7 @@ class Options:
     polyobjects: PolyobjectNumbers = "auto"
     reject_padding: RejectPadding | None = None
     trim: str | Iterable[Trim] = ()  # such as "lines,zero"; it is held as a tuple
+    ignore_demos: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "trim", _savings(self.trim))  # the class is frozen

@@ -39,6 +39,7 @@ _CHOICE_HELP = {
 _SWITCH_HELP = {
     "gwa": "Put the GL lumps in a .gwa file beside the output.",
     "repair": "Rebuild only the lumps that are missing or broken.",
+    "ignore_demos": "Rebuild the maps that demos play too. The demos may go out of sync.",
     "effects": "Honour the build-time effects of line tags 997 to 999.",
     "pvs": "Add GL_PVS, which says which GL subsectors can see each other.",
     "floors": "Add N64 Hexen's FLOORnn triangles. This is experimental.",
@@ -78,7 +79,7 @@ def _add_map_arguments(parser: argparse.ArgumentParser) -> None:
         )
 
     for name, text in _SWITCH_HELP.items():
-        parser.add_argument("--" + name, action="store_true", help=text)
+        parser.add_argument("--" + name.replace("_", "-"), action="store_true", help=text)
 
     parser.add_argument(
         "--trim",
