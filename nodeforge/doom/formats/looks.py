@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeforge.core.arrays import Flags, Indices, Wide
 from nodeforge.doom.formats.map_records import MAP_FORMATS
@@ -35,7 +36,7 @@ def read_looks(source: MapLumps) -> Looks:
     sectors = records(source.data("SECTORS"), _SECTOR)
     heights = sectors["heights"].astype(np.int32)
 
-    flat_names = np.char.upper(sectors["flats"])
+    flat_names = np.char.upper(_without_junk(sectors["flats"]))
     _, flat_numbers = np.unique(flat_names, return_inverse=True)
     flat_numbers = flat_numbers.reshape(flat_names.shape)
     is_sky = np.isin(flat_names, _SKIES)
@@ -59,6 +60,13 @@ def with_heights(looks: Looks, heights: Indices) -> Looks:
     moved = (heights - looks.heights).astype(np.int64) << _HEIGHT_SHIFT
     planes = np.where(looks.planes == _SKY_PLANE, _SKY_PLANE, looks.planes + moved)
     return looks._replace(heights=heights, planes=planes)
+
+
+def _without_junk(names: NDArray[np.bytes_]) -> NDArray[np.bytes_]:
+    """End each name at its first NUL, as engines do. Many editors left old bytes after it."""
+    letters = names.copy().view(np.uint8).reshape(*names.shape, names.itemsize)
+    letters[np.logical_or.accumulate(letters == 0, axis=-1)] = 0
+    return letters.view(names.dtype).reshape(names.shape)
 
 
 def _has_middle_texture(source: MapLumps) -> Flags:
