@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from nodeforge.reports import Message
+from nodeforge.reports import Message, as_data
 
 
 class NodeforgeError(Exception):
@@ -11,11 +11,17 @@ class NodeforgeError(Exception):
     Its `code` names the cause, and its `figures` are the numbers and names in its text.
     """
 
+    code = "other"
+
     def __init__(self, text: str = "", code: str = "", remedy: str = "", **figures: Any) -> None:
         super().__init__(f"{text} {remedy}" if remedy else text)
         self.complaint = text
-        self.code = code
-        self.figures = figures
+        self.code = code or self.code
+        self.figures: dict[str, Any] = as_data(figures)
+
+    def within(self, place: object) -> Self:
+        """Return the same error, with the file or the map that it is about before its text."""
+        return type(self)(f"{place}: {self}", self.code, **self.figures)
 
     def with_remedy(self, remedy: str, **figures: Any) -> Self:
         """Return the same error with another remedy."""
@@ -24,6 +30,8 @@ class NodeforgeError(Exception):
 
 class UsageError(NodeforgeError, ValueError):
     """Options or paths that make no sense together."""
+
+    code = "usage"
 
 
 class FileError(NodeforgeError):
@@ -49,7 +57,8 @@ class LumpError(MapError):
 def cannot_keep(option: str, reason: LumpError | str) -> LumpError:
     """Make the error for a lump that the user asked to keep, but that is of no use."""
     remedy = f"Build it instead of using --{option} keep."
-    return LumpError(str(reason), "cannot-keep", remedy, option=option)
+    why = message_of(reason) if isinstance(reason, LumpError) else None
+    return LumpError(str(reason), "cannot-keep", remedy, option=option, reason=why)
 
 
 def message_of(error: Exception) -> Message:
@@ -64,10 +73,6 @@ def message_of(error: Exception) -> Message:
     kind = type(error).__name__
     text = f"nodeforge broke down on it ({kind}: {error}). Please report this."
     return Message(severity="error", code="broke-down", text=text, figures={"exception": kind})
-
-
-def cause_of(error: Exception) -> str:
-    return message_of(error).text
 
 
 def is_transient(error: Exception) -> bool:

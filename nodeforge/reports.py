@@ -1,7 +1,7 @@
 """What `build`, `compile_quake3` and `check` tell their callers."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 SCHEMA_VERSION = 1
@@ -26,6 +26,17 @@ class Message:
     text: str
     at: tuple[float, float] | None = None  # in map units
     figures: dict[str, Any] = field(default_factory=dict)
+
+
+def as_data(value: Any) -> Any:
+    """Return a figure as JSON holds it, so that a stored message equals a new one."""
+    if isinstance(value, Message):
+        return as_data(asdict(value))
+    if isinstance(value, dict):
+        return {name: as_data(each) for name, each in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [as_data(each) for each in value]
+    return value.item() if hasattr(value, "item") else value  # a numpy number
 
 
 def add_messages(report: "MapReport | FileReport", *messages: Message) -> None:
@@ -171,6 +182,7 @@ class Quake3Report:
     visible_share: float = 1.0  # the mean share of all clusters that one cluster sees
     warnings: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    messages: list[Message] = field(default_factory=list)  # the warnings and the cause, with codes
 
     @property
     def ok(self) -> bool:

@@ -67,9 +67,9 @@ class Map:
         try:
             level = read_level(self._source)
             if level is None:
-                raise MapError("it has no linedefs. Draw a sector in your editor.")
+                raise MapError("it has no linedefs. Draw a sector in your editor.", "no-linedefs")
         except MapError as error:
-            raise type(error)(f"{self._path}: {self.name}: {error}") from None
+            raise error.within(f"{self._path}: {self.name}") from None
         return Level(level, self._source)
 
     @cached
@@ -114,10 +114,10 @@ def read_maps(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -
             data = read_file(Path(source))
             walk.file(name, data, Context(gwa=read_companion(Path(source), ".gwa")))
     except FileError as error:
-        raise FileError(f"{name}: {error}") from None
+        raise error.within(name) from None
 
     for member, cause in walk.failures[:1]:
-        raise FileError(f"{member}: {cause}")
+        raise FileError(f"{member}: {cause.text}", cause.code, **cause.figures)
     return maps
 
 

@@ -45,7 +45,11 @@ def build_sight(level: Level, *, jobs: int | None = 1) -> NDArray[np.bool_]:
     """Compute full sight as a square table, in which `[looker, target]` is True if in view."""
     count = _inner(level).sector_count
     if count * count > MAX_TABLE:
-        raise LimitError(f"a table for {count:,} sectors would pass 1 GiB. Use build_reject.")
+        raise LimitError(
+            f"a table for {count:,} sectors would pass 1 GiB. Use build_reject.",
+            "sight-too-large",
+            sectors=count,
+        )
     return unpack_seen(build_reject(level, jobs=jobs), count)
 
 

@@ -151,6 +151,14 @@ def has_fractions(level: Level) -> bool:
 
 def _require_binary_holds(level: Level, specials: NDArray[np.int32], kind: str) -> None:
     if has_fractions(level):
-        raise MapError(f"a {kind} map holds only whole coordinates. Round them, or use udmf.")
+        raise MapError(
+            f"a {kind} map holds only whole coordinates. Round them, or use udmf.",
+            "fractions",
+            format=kind,
+        )
     if specials.any() and level.hexen_specials != (kind == "hexen"):
-        raise MapError(f"a {kind} map numbers its specials in another way. Leave the format out.")
+        raise MapError(
+            f"a {kind} map numbers its specials in another way. Leave the format out.",
+            "other-specials",
+            format=kind,
+        )

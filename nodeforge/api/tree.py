@@ -161,4 +161,7 @@ class Tree:
         reaches_all = len(children) == len(is_aimless) == tree.subsector_count - 1
         is_tree = reaches_all and (visits <= 1).all() and not is_aimless.any()
         if not is_tree or tree_refusals(self._level._source, self._level._level, self._origin):
-            raise LumpError("the stored tree is damaged, as `check` shows. Use build_tree instead.")
+            raise LumpError(
+                "the stored tree is damaged, as `check` shows. Use build_tree instead.",
+                "damaged-tree",
+            )

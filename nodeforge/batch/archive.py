@@ -31,7 +31,8 @@ from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.formats.wad import Wad, write_wad
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
-from nodeforge.errors import FileError
+from nodeforge.errors import FileError, message_of
+from nodeforge.reports import Message
 
 if TYPE_CHECKING:
     from nodeforge.containers.archives import Allowance, Archive
@@ -88,7 +89,7 @@ class Walk:
     use_rmb: bool = False  # read the .rej beside each WAD in an archive
     visit_bsp: Callable[[str, Buffer], None] | None = None  # for each compiled Quake 3 map
     threads: Threads = field(default_factory=Threads)
-    failures: list[tuple[str, str]] = field(default_factory=list)  # path and cause
+    failures: list[tuple[str, Message]] = field(default_factory=list)  # path and cause
 
     def __post_init__(self) -> None:
         self._places: dict[str, int] = {}  # the members' paths, numbered as they are met
@@ -146,14 +147,16 @@ class Walk:
             return ZipArchive(data, self._allowance)
         if kind == "7z":
             return SevenZipArchive(data, self._allowance)
-        raise FileError(f"{kind} archives cannot be opened. Repack it as a zip.")
+        raise FileError(
+            f"{kind} archives cannot be opened. Repack it as a zip.", "unknown-archive", kind=kind
+        )
 
     @contextlib.contextmanager
     def _noting_failure(self, slot: _Slot) -> Iterator[None]:
         try:
             yield
         except FileError as error:
-            self.failures.append((slot.path, str(error)))
+            self.failures.append((slot.path, message_of(error)))
 
     def _queue_members(self, path: str, archive: "Archive", outer: Context, depth: int) -> None:
         """Queue the WADs of an archive, and of the archives inside it."""
@@ -200,7 +203,11 @@ class Walk:
             return
 
         if depth == MAX_NESTING:
-            raise FileError(f"archives are nested over {MAX_NESTING} deep. Unpack the outer ones.")
+            raise FileError(
+                f"archives are nested over {MAX_NESTING} deep. Unpack the outer ones.",
+                "nested-too-deep",
+                most=MAX_NESTING,
+            )
         inner = self._open(kind, data)
         self._queue_members(slot.path, inner, context, depth + 1)
         self._inner_archives.append((slot, inner))

@@ -16,7 +16,7 @@ from nodeforge.core.threads import Progress, threads_on_demand
 from nodeforge.doom.pipeline.context import Editor
 from nodeforge.errors import UsageError
 from nodeforge.options import NodesChoice, Options
-from nodeforge.reports import BuildReport, FileReport
+from nodeforge.reports import BuildReport, FileReport, Message
 
 
 def build(
@@ -91,7 +91,7 @@ def _doom_builder(settings: Settings) -> Builder:
     return Builder("build", work, digest, dry_run=settings.dry_run)
 
 
-def _give_up(settings: Settings, task: Task, cause: str) -> FileResult:
+def _give_up(settings: Settings, task: Task, cause: Message) -> FileResult:
     return give_up(task, settings, cause, retry=True)
 
 

@@ -59,7 +59,11 @@ def check(
     tasks = [task for task in plan.tasks if not task.excluded]
 
     # What the plan left out has a cause only if it could not be read.
-    unread = [FileCheck(path=each.path, cause=each.cause) for each in plan.left_out if each.cause]
+    unread = [
+        FileCheck(path=each.path, cause=each.cause, messages=each.messages)
+        for each in plan.left_out
+        if each.cause
+    ]
 
     kept: dict[int, list[FileCheck]] = {}
     map_names: set[str] = set()

@@ -17,9 +17,9 @@ from nodeforge.doom.inspection import check_map
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import maps_in, named_by
-from nodeforge.errors import FileError, cause_of
+from nodeforge.errors import FileError, message_of
 from nodeforge.options import selects
-from nodeforge.reports import FileCheck
+from nodeforge.reports import FileCheck, Message
 
 
 class CheckSettings(NamedTuple):
@@ -66,29 +66,34 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
             try:
                 context.gwa = read_companion(source, ".gwa")
             except FileError as error:
-                gwa_failures.append((_gwa_path(task.source), str(error)))
+                gwa_failures.append((_gwa_path(task.source), message_of(error)))
 
             walk.file(task.source, data, context)
     except Exception as error:
-        walk.failures.append((task.source, cause_of(error)))
+        walk.failures.append((task.source, message_of(error)))
 
     # An archive's WADs are visited in any order.
-    failures = walk.failures + sorted(gwa_failures)
-    return walk.in_order(files) + [FileCheck(path=path, cause=cause) for path, cause in failures]
+    gwa_failures.sort(key=lambda failure: (failure[0], failure[1].text))
+    failures = walk.failures + gwa_failures
+    return walk.in_order(files) + [_unread(path, cause) for path, cause in failures]
 
 
-def give_up(task: Task, cause: str) -> list[FileCheck]:
+def give_up(task: Task, cause: Message) -> list[FileCheck]:
     """Report a file whose worker crashed or passed a limit."""
-    return [FileCheck(path=task.source, cause=cause)]
+    return [_unread(task.source, cause)]
 
 
-def _damage_of(wad: Buffer) -> str:
-    """Return why a WAD's directory cannot be read, or "" if it can."""
+def _unread(path: str, cause: Message) -> FileCheck:
+    return FileCheck(path=path, cause=cause.text, messages=[cause])
+
+
+def _damage_of(wad: Buffer) -> Message | None:
+    """Return why a WAD's directory cannot be read, or None if it can."""
     try:
         read_wad(wad)
     except FileError as error:
-        return str(error)
-    return ""
+        return message_of(error)
+    return None
 
 
 def _gwa_path(wad_path: str) -> str:

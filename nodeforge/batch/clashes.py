@@ -107,11 +107,17 @@ def _holding(folder: Path) -> Iterator[None]:
             held.enter_context(holding(folder / LOCK_NAME))
         except LockedError:
             raise FileError(
-                f"another run is writing to {folder}. Wait for it to end, or choose another output."
+                f"another run is writing to {folder}. "
+                "Wait for it to end, or choose another output.",
+                "output-locked",
+                path=str(folder),
             ) from None
         except OSError as error:
             raise FileError(
-                f"cannot write to {folder}: {error.strerror}. Check the folder."
+                f"cannot write to {folder}: {error.strerror}. Check the folder.",
+                "cannot-write",
+                path=str(folder),
+                reason=error.strerror,
             ) from None
         yield
 

@@ -11,13 +11,15 @@ from pathlib import Path
 
 from nodeforge.batch.archive import Walk
 from nodeforge.batch.companions import gwa_target
+from nodeforge.batch.messages import message
 from nodeforge.batch.task import Task
 from nodeforge.containers.disk import digest_of, read_named
 from nodeforge.core.arrays import Buffer
+from nodeforge.core.messages import extended
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import maps_in, named_by
 from nodeforge.errors import FileError
-from nodeforge.reports import FileReport, MapReport
+from nodeforge.reports import FileReport, MapReport, add_messages
 
 _WHOLE = ""  # in place of a map's name, for a member as a whole
 _DAMAGED = "damaged"  # in place of a digest
@@ -26,9 +28,14 @@ _Parts = dict[tuple[str, str], list[str]]
 """The digests of a file's members and maps, by path and map name. Names may repeat."""
 
 
-def kept_output(task: Task) -> str:
-    """Return what a failure's message adds if the earlier output stays."""
-    return f" The earlier {os.path.basename(task.target)} is kept as it was."
+def note_kept_output(report: FileReport | MapReport, task: Task) -> None:
+    """Add to the cause of a failure that the earlier output stays."""
+    name = os.path.basename(task.target)
+    for index, said in enumerate(report.messages):
+        if said.severity == "error":
+            cause = extended(said, f" The earlier {name} is kept as it was.", kept=name)
+            report.messages[index] = cause
+            report.cause = cause.text
 
 
 class EarlierOutput:
@@ -67,18 +74,18 @@ class EarlierOutput:
             report.output_sha256 = ""
             report.maps = [self._unwritten(each) for each in report.maps]
             if report.status == "failed":
-                report.cause += kept_output(self._task)
+                note_kept_output(report, self._task)
             else:
                 report.status = "unchanged"
         return list(reports)
 
     def _unwritten(self, result: MapReport) -> MapReport:
         if result.status == "failed":
-            result.cause += kept_output(self._task)
+            note_kept_output(result, self._task)
             return result
 
         skipped = MapReport(name=result.name, map_format=result.map_format, status="skipped")
-        skipped.notices.append("it is not written, since another part of the file failed.")
+        add_messages(skipped, message("not-written"))
         return skipped
 
     def _parts(self, contents: Mapping[Path, Buffer | None]) -> _Parts:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from nodeforge.batch.archive import Chunks, Walk
 from nodeforge.batch.companions import beside_rmb, gwa_source, gwa_target, rmb_path, uses_rmb
-from nodeforge.batch.earlier import EarlierOutput, kept_output
+from nodeforge.batch.earlier import EarlierOutput, note_kept_output
 from nodeforge.batch.kinds import is_textmap, kind_of_file
+from nodeforge.batch.messages import failed_file, message
 from nodeforge.batch.plan import settle_outputs
 from nodeforge.batch.task import FileResult, Settings, Task
 from nodeforge.containers.disk import (
@@ -31,9 +32,9 @@ from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.formats.wad import is_wad
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import build_wad
-from nodeforge.errors import FileError, cause_of, is_transient
+from nodeforge.errors import FileError, is_transient, message_of
 from nodeforge.options import Options
-from nodeforge.reports import FileReport
+from nodeforge.reports import FileReport, Message, add_messages
 
 
 def build_file(settings: Settings, task: Task, threads: Threads) -> FileResult:
@@ -42,10 +43,9 @@ def build_file(settings: Settings, task: Task, threads: Threads) -> FileResult:
     try:
         result = _build(task, settings, threads)
     except WriteError as error:
-        report = FileReport(path=task.source, status="failed", cause=str(error))
-        result = FileResult([report], finished=False)
+        result = FileResult([failed_file(task.source, message_of(error))], finished=False)
     except Exception as error:
-        result = give_up(task, settings, cause_of(error), retry=is_transient(error))
+        result = give_up(task, settings, message_of(error), retry=is_transient(error))
 
     result.reports[0].seconds = round(time.perf_counter() - start, 4)
     return result
@@ -62,33 +62,36 @@ def build_in_memory(
         context = _with_rmb(Context(), Path(options.rmb) if options.rmb else None)
         chunks, members = _rebuild(data, settings, context, threads, report)
     except Exception as error:
-        cause = cause_of(error)
-        return data, FileReport(path=name, status="failed", cause=cause, retry=is_transient(error))
+        return data, failed_file(name, message_of(error), retry=is_transient(error))
 
     _note_result(report, data, chunks, settings)
     for member in members:
         report.maps += member.maps
-        report.warnings += [f"{member.path}: {text}" for text in member.warnings]
-        report.notices += [f"{member.path}: {text}" for text in member.notices]
-    report.cause = " ".join(f"{member.path}: {member.cause}" for member in members if member.cause)
-    if report.cause:
-        report.status = "failed"
+        add_messages(report, *[_of_member(member.path, each) for each in member.messages])
+
+    # Several members may have failed.
+    report.cause = " ".join(each.text for each in report.messages if each.severity == "error")
 
     report.seconds = round(time.perf_counter() - start, 4)
     return (b"".join(chunks) if chunks else data), report
 
 
-def give_up(task: Task, settings: Settings, cause: str, *, retry: bool) -> FileResult:
+def _of_member(path: str, said: Message) -> Message:
+    """Word a member's message for the report of its archive."""
+    return replace(said, text=f"{path}: {said.text}", figures=said.figures | {"member": path})
+
+
+def give_up(task: Task, settings: Settings, cause: Message, *, retry: bool) -> FileResult:
     """Report a file as failed. If it is missing from a mirror, copy it there as it is."""
-    report = FileReport(path=task.source, status="failed", cause=cause, retry=retry)
+    report = failed_file(task.source, cause, retry=retry)
     if task.mirrored:
         try:
             _fill_gap(task, settings, report)
         except FileError as error:
-            if str(error) != cause:  # an unreadable file fails twice in the same words
-                report.warnings.append(f"it could not be copied: {error}")
+            if str(error) != cause.text:  # an unreadable file fails twice in the same words
+                add_messages(report, message("not-copied", reason=message_of(error)))
     elif os.path.isfile(task.target) and not is_same_file(task.source, task.target):
-        report.cause += kept_output(task)
+        note_kept_output(report, task)
 
     return FileResult([report], finished=False)
 
@@ -100,7 +103,7 @@ def _fill_gap(task: Task, settings: Settings, report: FileReport) -> None:
         settle_outputs(task)  # its worker may have been killed between the two
 
     if os.path.isfile(target) and file_digest(target) != file_digest(Path(task.source)):
-        report.cause += kept_output(task)
+        note_kept_output(report, task)
         return
 
     _copy(task, settings, report)
@@ -127,13 +130,13 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
     report = FileReport(path=task.source, status="unchanged")
 
     if task.excluded:
-        report.notices.append("it is excluded, so it was not examined.")
+        add_messages(report, message("excluded"))
         _copy(task, settings, report)
         return FileResult([report], finished=True)
 
     if task.mirrored and not _may_hold_maps(source):
         if is_textmap(read_start(source), source.name):
-            report.notices.append("a loose TEXTMAP is built only if it is named as an input.")
+            add_messages(report, message("loose-textmap"))
         _copy(task, settings, report)
         return FileResult([report], finished=True)
 
@@ -142,7 +145,8 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
     if is_in_place and is_textmap(data, source.name):
         raise FileError(
             "a loose TEXTMAP is built into a WAD, which would replace the text. "
-            "Name another output, such as -o map.wad."
+            "Name another output, such as -o map.wad.",
+            "textmap-in-place",
         )
 
     member_reports: list[FileReport] = []
@@ -155,7 +159,7 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
             chunks, member_reports = _rebuild(data, settings, context, threads, report)
     except FileError as error:
         # A damaged file would fail again, so it is finished once it has been copied.
-        result = give_up(task, settings, str(error), retry=False)
+        result = give_up(task, settings, message_of(error), retry=False)
         copied = bool(result.reports[0].output) and not result.reports[0].warnings
         return result._replace(finished=copied)
 
@@ -165,7 +169,7 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
     elif task.with_gwa and context.gwa is not None:
         files[gwa_target(task)] = [context.gwa]
     elif task.with_gwa and os.path.isfile(gwa_target(task)):
-        report.warnings.append("the .gwa beside the output is not from this build. Delete it.")
+        add_messages(report, message("gwa-foreign"))
 
     # Whatever is replaced on the strength of what it held must still hold that at the rename.
     as_read: dict[Path, Buffer | None] = {}
@@ -212,7 +216,7 @@ def _rebuild(
 
         member_report = FileReport(path=path)
         if options.gwa:
-            member_report.notices.append("in an archive, GL lumps go in the WAD itself.")
+            add_messages(member_report, message("gwa-in-archive"))
             options = _without_gwa(options)
 
         chunks = build_wad(wad, options, wad_context.threads, member_report, wad_context)
@@ -225,7 +229,7 @@ def _rebuild(
     member_reports = walk.in_order(member_reports)
 
     for path, cause in walk.failures:
-        member_reports.append(FileReport(path=path, status="failed", cause=cause))
+        member_reports.append(failed_file(path, cause))
     return chunks, member_reports
 
 
@@ -250,7 +254,11 @@ def _with_rmb(context: Context, path: Path | None) -> Context:
     if path is None:
         return context
     if not os.path.isfile(path):
-        raise FileError(f"there is no RMB file {os.fspath(path)}. Check the path.")
+        raise FileError(
+            f"there is no RMB file {os.fspath(path)}. Check the path.",
+            "no-rmb-file",
+            path=os.fspath(path),
+        )
 
     def read_beside(name: str) -> Buffer | None:
         other = beside_rmb(path, name)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from nodeforge.arguments import one_or_several
+from nodeforge.batch.messages import failed_file, message
 from nodeforge.batch.task import Task
 from nodeforge.containers.disk import (
     SWAP_SUFFIX,
@@ -19,7 +20,7 @@ from nodeforge.containers.disk import (
 )
 from nodeforge.containers.locks import LOCK_NAME
 from nodeforge.errors import UsageError
-from nodeforge.reports import FileReport
+from nodeforge.reports import FileReport, Message, add_messages
 
 AnyPath = str | os.PathLike[str]
 Inputs = AnyPath | Iterable[AnyPath]
@@ -195,11 +196,13 @@ def _add_folder(
     in_place = real_top == os.path.realpath(target)
 
     def report_unreadable(error: OSError) -> None:
-        cause = f"cannot read it: {error.strerror}. Check the permissions."
-        plan.left_out.append(FileReport(path=str(error.filename), status="failed", cause=cause))
+        cause = message("cannot-list", reason=error.strerror)
+        plan.left_out.append(failed_file(str(error.filename), cause))
 
-    def skip(path: str, reason: str) -> None:
-        plan.left_out.append(FileReport(path=path, status="skipped", notices=[reason]))
+    def skip(path: str, reason: Message) -> None:
+        report = FileReport(path=path, status="skipped")
+        add_messages(report, reason)
+        plan.left_out.append(report)
 
     for folder, subfolders, file_names in os.walk(top, onerror=report_unreadable):
         relative = os.path.relpath(folder, top)
@@ -229,7 +232,7 @@ def _add_folder(
 
             if stat.S_ISLNK(mode):
                 if not _is_file_inside(path, real_top):
-                    skip(path, "a link to a folder, or out of the input, is not followed.")
+                    skip(path, message("link-skipped"))
                     continue
                 if in_place:
                     continue  # the file that it points to has a task of its own
@@ -240,7 +243,7 @@ def _add_folder(
                 excluded = is_excluded(os.path.join(relative, name), globs)
                 plan.tasks.append(task._replace(excluded=excluded))
             elif not os.path.isdir(path):
-                skip(path, "not an ordinary file.")
+                skip(path, message("special-file-skipped"))
 
 
 def _is_file_inside(link: str, real_top: str) -> bool:

@@ -12,13 +12,14 @@ from nodeforge.batch.quake3_plan import mesh_of
 from nodeforge.batch.task import FileResult, Task
 from nodeforge.containers.disk import digest_of, read_file, write_file, write_files
 from nodeforge.core.arrays import Buffer
+from nodeforge.core.messages import extended
 from nodeforge.core.threads import Threads
-from nodeforge.errors import MapError, cause_of, is_transient
+from nodeforge.errors import MapError, is_transient, message_of
 from nodeforge.quake3.formats.game import game_folders
 from nodeforge.quake3.formats.ibsp import visible_share, write_ibsp
 from nodeforge.quake3.formats.side_files import write_lin
 from nodeforge.quake3.pipeline.stages import Compiled, compile_map
-from nodeforge.reports import FileReport, MapReport, Quake3Report
+from nodeforge.reports import FileReport, MapReport, Message, Quake3Report
 
 # The members of a `Quake3Report` that a batch gives as a compiled map's figures.
 _FIGURES = ("brushes", "surfaces", "leaves", "clusters", "portals", "areas", "visible_share")
@@ -53,9 +54,12 @@ def compile_file(settings: Quake3Settings, task: Task, threads: Threads) -> Atte
     try:
         attempt = _compile(settings, task, threads, report)
     except Exception as error:
-        report.cause = cause_of(error)
+        cause = message_of(error)
+        report.cause = cause.text
+        report.messages.append(cause)
         attempt = Attempt(report, retry=is_transient(error))
 
+    report.warnings = [each.text for each in report.messages if each.severity == "warning"]
     report.seconds = time.perf_counter() - start
     return attempt
 
@@ -65,9 +69,9 @@ def compile_in_batch(settings: Quake3Settings, task: Task, threads: Threads) -> 
     return _as_file_result(compile_file(settings, task, threads))
 
 
-def give_up(task: Task, cause: str) -> FileResult:
+def give_up(task: Task, cause: Message) -> FileResult:
     """Report a map whose worker was lost. The end of the run settles what that was writing."""
-    report = Quake3Report(path=task.source, output=task.target, cause=cause)
+    report = Quake3Report(path=task.source, output=task.target, cause=cause.text, messages=[cause])
     return _as_file_result(Attempt(report, retry=True))
 
 
@@ -79,7 +83,7 @@ def _compile(
     compiled = compile_map(
         text,
         settings.folders_of(task),
-        report.warnings,
+        report.messages,
         threads,
         vis=settings.vis,
         allow_leak=settings.allow_leak,
@@ -91,15 +95,16 @@ def _compile(
     trail = target.with_suffix(".lin")
     settle_outputs(task)  # an earlier run may have been killed among them
 
-    if layout.leak:
+    if layout.leak and layout.leak_message:
         report.leak = [(x, y, z) for x, y, z in layout.leak.trail.tolist()]
-        advice = f"{layout.leak_message}. Follow {trail} in your editor, and close the gap."
+        remedy = f". Follow {trail} in your editor, and close the gap."
+        advice = extended(layout.leak_message, remedy, trail=str(trail))
 
         # A map that a leak stops gets only a .lin, which editors draw as a line through the gap.
         if bsp is None:
             write_file(trail, write_lin(layout.leak.trail))
-            raise MapError(advice)
-        report.warnings.append(advice)
+            raise MapError(advice.text, advice.code, **advice.figures)
+        report.messages.append(advice)
 
     assert bsp is not None  # only a leak stops a compile short
     files = _files_of(task, compiled)
@@ -162,6 +167,7 @@ def _as_file_result(attempt: Attempt) -> FileResult:
         map_format="quake3",
         nodes="ibsp46" if report.ok else "",
         warnings=report.warnings,
+        messages=report.messages,
         seconds=seconds,
         after=figures,
     )

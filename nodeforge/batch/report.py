@@ -36,6 +36,7 @@ def _check_rows(file: FileCheck) -> Iterator[Row]:
             "map": each.name or None,
             "status": "failed" if file.cause else "checked",
             "cause": file.cause,
+            "messages": [asdict(said) for said in file.messages],
             **row,
         }
 
@@ -57,6 +58,7 @@ def _build_rows(file: FileReport) -> Iterator[Row]:
             "map": each.name or None,
             **row,
             "warnings": file.warnings + each.warnings,
+            "messages": [asdict(said) for said in file.messages] + row["messages"],
             "input_sha256": file.input_sha256,
             "output_sha256": file.output_sha256,
             "resumed": file.resumed,
@@ -142,5 +144,8 @@ def _spooling(target: Path) -> Iterator[None]:
     except OSError as error:
         raise FileError(
             f"cannot write the report {target}: {error.strerror}. The files that were finished "
-            "stay so. Free some space or choose another --report, and run the command again."
+            "stay so. Free some space or choose another --report, and run the command again.",
+            "cannot-write",
+            path=str(target),
+            reason=error.strerror,
         ) from error

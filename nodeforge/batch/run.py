@@ -203,5 +203,8 @@ def _make_folders(plan: Plan) -> None:
             os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise FileError(
-            f"cannot make {error.filename}: {error.strerror}. Choose another output."
+            f"cannot make {error.filename}: {error.strerror}. Choose another output.",
+            "cannot-write",
+            path=str(error.filename),
+            reason=error.strerror,
         ) from None

@@ -18,7 +18,7 @@ import functools
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -53,7 +53,10 @@ class State:
             self._open()
         except OSError as error:
             raise FileError(
-                f"cannot use {self.path}: {error.strerror}. Check the folder."
+                f"cannot use {self.path}: {error.strerror}. Check the folder.",
+                "cannot-write",
+                path=str(self.path),
+                reason=error.strerror,
             ) from None
 
     def __enter__(self) -> Self:
@@ -138,7 +141,9 @@ class State:
                     self._note_position(row["path"], position)
                 elif row["nodeforge_state"] > STATE_VERSION:
                     raise FileError(
-                        f"{self.path} is from a newer nodeforge. Upgrade, or delete it."
+                        f"{self.path} is from a newer nodeforge. Upgrade, or delete it.",
+                        "newer-version",
+                        path=str(self.path),
                     )
             position += len(line)
         return position
@@ -195,13 +200,22 @@ def _load_report(stored: dict[str, Any], old_source: str, task: Task) -> FileRep
 
     parts: list[FileReport | MapReport] = [report, *report.maps]
     for part, row in zip(parts, [stored, *stored["maps"]], strict=True):
-        part.messages = [Message(**each) for each in row.get("messages", [])]
+        part.messages = [_load_message(each) for each in row.get("messages", [])]
 
     path_in_archive = report.path[len(old_source) :]
     report.path = task.source + path_in_archive
     if report.output:
         report.output = task.target
     return report
+
+
+def _load_message(stored: dict[str, Any]) -> Message:
+    message = Message(**stored)
+    if message.at is None:
+        return message
+
+    x, y = message.at  # JSON has made it a list
+    return replace(message, at=(x, y))
 
 
 @functools.cache

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from nodeforge.core.threads import Threads
 from nodeforge.options import Options
-from nodeforge.reports import FileCheck, FileReport
+from nodeforge.reports import FileCheck, FileReport, Message
 
 if TYPE_CHECKING:
     from nodeforge.doom.pipeline.context import Editor
@@ -64,7 +64,7 @@ class Work(Generic[Result]):
 
     name: str  # work of one name shares its warm-up
     run: Callable[[Task, Threads], Result]  # in the worker; it returns failures, not raises them
-    give_up: Callable[[Task, str], Result]  # outside the worker, with the cause of its end
+    give_up: Callable[[Task, Message], Result]  # outside the worker, with the cause of its end
     warm_up: Callable[[], None]  # loads the kernels, which must not count against a timeout
     timeout_remedy: str
 

@@ -13,12 +13,13 @@ from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 
+from nodeforge.batch.messages import message
 from nodeforge.batch.task import FileResult, Result, Task, Work, WorkerSettings
 from nodeforge.core.jit import COMPILING, on_compile
 from nodeforge.core.processes import Worker, WorkerLost, Workers
 from nodeforge.core.threads import Threads, share_out
 from nodeforge.errors import FileError, UsageError
-from nodeforge.reports import FileReport
+from nodeforge.reports import FileReport, Message
 
 # A longer wait suits a slow network, but delays the message about a wrong address.
 _CONNECT_SECONDS = 10
@@ -26,6 +27,10 @@ _CONNECT_SECONDS = 10
 
 class _LimitPassed(Exception):
     """A worker is past its time or its memory."""
+
+    def __init__(self, cause: Message) -> None:
+        super().__init__(cause.text)
+        self.cause = cause
 
 
 class FileWorkers(Workers):
@@ -44,11 +49,11 @@ class FileWorkers(Workers):
                 watch = _watch(worker, settings, work.timeout_remedy)
                 return worker.call(work.run, task, Threads(jobs), watch=watch)
         except _LimitPassed as limit:
-            return work.give_up(task, str(limit))
+            return work.give_up(task, limit.cause)
         except (WorkerLost, OSError):
             if self.closed:  # the run killed the worker itself, so the file is not at fault
                 raise
-            return work.give_up(task, "its worker crashed or was killed. Run again to retry it.")
+            return work.give_up(task, message("worker-crashed"))
 
     def _warm_up(self, worker: Worker, work: Work[Result], announce: bool) -> None:
         """Load the work's kernels in a worker that lacks them."""
@@ -83,9 +88,9 @@ def _watch(worker: Worker, settings: WorkerSettings, timeout_remedy: str) -> Cal
 
     def look() -> None:
         if timeout and time.monotonic() - start > timeout:
-            raise _LimitPassed(f"it took over {timeout:g} seconds. {timeout_remedy}")
+            raise _LimitPassed(message("timeout", seconds=float(timeout), remedy=timeout_remedy))
         if memory_limit and worker.resident_bytes() > memory_limit:
-            raise _LimitPassed(f"it needed over {memory_limit >> 20:,} MiB. Raise --memory-limit.")
+            raise _LimitPassed(message("memory-limit", mebibytes=memory_limit >> 20))
 
     return look
 
@@ -145,5 +150,7 @@ def _connect(address: str | None) -> Any:
         return Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise FileError(
-            f"no Dask scheduler answers at {address}. Start one, or check the address."
+            f"no Dask scheduler answers at {address}. Start one, or check the address.",
+            "no-scheduler",
+            address=address,
         ) from error

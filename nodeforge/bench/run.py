@@ -133,5 +133,7 @@ def _race_on(
     except OSError as error:
         raise FileError(
             f"cannot work in the temporary folder: {error.strerror}. "
-            "Free some space, or name another folder in TMPDIR."
+            "Free some space, or name another folder in TMPDIR.",
+            "no-scratch",
+            reason=error.strerror,
         ) from error

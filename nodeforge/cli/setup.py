@@ -101,11 +101,14 @@ def _compile_missing(threads: Threads) -> int:
     except WorkerLost:
         raise FileError(
             "a worker crashed or was killed while it compiled. "
-            "Run again, with fewer --jobs if memory is short."
+            "Run again, with fewer --jobs if memory is short.",
+            "worker-crashed",
         ) from None
     except OSError as error:
         raise FileError(
             f"{store.cache_root()}: {error.strerror}. "
-            "Set NODEFORGE_CACHE to a folder that can be written."
+            "Set NODEFORGE_CACHE to a folder that can be written.",
+            "cannot-write",
+            reason=error.strerror,
         ) from None
     return len(listings)

@@ -22,7 +22,10 @@ class Allowance:
         """Count bytes before they are unpacked, since damaged ones take as long as sound ones."""
         with self._lock:
             if self.spent + size > MAX_UNPACKED:
-                raise FileError("the archive unpacks to over 4 GiB, which is the limit. Split it.")
+                raise FileError(
+                    "the archive unpacks to over 4 GiB, which is the limit. Split it.",
+                    "archive-too-large",
+                )
             self.spent += size
 
 
@@ -86,7 +89,9 @@ class SevenZipArchive:
         try:
             from nodeforge.containers.seven_zip import SevenZip
         except ImportError:
-            raise FileError('a 7z needs the 7z extra: pip install "nodeforge[7z]".') from None
+            raise FileError(
+                'a 7z needs the 7z extra: pip install "nodeforge[7z]".', "needs-extra", extra="7z"
+            ) from None
 
         self._seven_zip = SevenZip(data)
         allowance.spend(sum(member.size for member in self._seven_zip.members))

@@ -41,18 +41,24 @@ def _reading(path: Path) -> Iterator[io.BufferedReader]:
     """Open an ordinary file, and turn any failure to read it into a message."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # a pipe would wait for ever
-            raise FileError("this is not an ordinary file. Name a file or a folder instead.")
+            raise FileError(
+                "this is not an ordinary file. Name a file or a folder instead.", "not-a-file"
+            )
         with path.open("rb") as file:
             yield file
     except OSError as error:
-        raise FileError(f"cannot read it: {error.strerror}. Check the path.") from error
+        raise FileError(
+            f"cannot read it: {error.strerror}. Check the path.",
+            "cannot-read",
+            reason=error.strerror,
+        ) from error
 
 
 def read_file(path: Path) -> bytes:
     """Return a whole file, unless it is past the limit."""
     with _reading(path) as file:
         if os.fstat(file.fileno()).st_size > MAX_FILE:
-            raise FileError("it is over 4 GiB, which is the limit. Split it.")
+            raise FileError("it is over 4 GiB, which is the limit. Split it.", "file-too-large")
         return file.read()
 
 
@@ -87,7 +93,7 @@ def read_named(path: Path) -> bytes:
     try:
         return read_file(path)
     except FileError as error:
-        raise FileError(f"{path.name}: {error}") from None
+        raise error.within(path.name) from None
 
 
 def write_file(path: Path, chunks: Sequence[Buffer], as_read: AsRead | None = None) -> bool:
@@ -152,7 +158,9 @@ def _require_unchanged(as_read: AsRead) -> None:
     if changed:
         raise WriteError(
             f"{changed[0]} was changed by another program during this run, so it is left as it "
-            "is now. Run the command again."
+            "is now. Run the command again.",
+            "changed-meanwhile",
+            path=str(changed[0]),
         )
 
 
@@ -257,7 +265,10 @@ def _settle(first: Path, others: Sequence[Path]) -> None:
     except OSError as error:
         raise FileError(
             f"cannot finish replacing {first} and the files beside it: {error.strerror}. "
-            "Check the permissions, and run again."
+            "Check the permissions, and run again.",
+            "half-replaced",
+            path=str(first),
+            reason=error.strerror,
         ) from error
 
 
@@ -371,14 +382,25 @@ def _writing(path: Path) -> Iterator[None]:
     """Turn any failure to write a file into a message."""
     try:
         if path.exists() and not path.is_file():
-            raise WriteError(f"cannot write {path}: it is not an ordinary file. Choose another.")
+            raise WriteError(
+                f"cannot write {path}: it is not an ordinary file. Choose another.",
+                "output-not-a-file",
+                path=str(path),
+            )
         yield
     except LockedError:
-        raise WriteError(f"another run is still writing {path}. End it, and run again.") from None
+        raise WriteError(
+            f"another run is still writing {path}. End it, and run again.",
+            "output-locked",
+            path=str(path),
+        ) from None
     except OSError as error:
         raise WriteError(
             f"cannot write {path}: {error.strerror}. Nothing was changed; "
-            "check the free space and the permissions."
+            "check the free space and the permissions.",
+            "cannot-write",
+            path=str(path),
+            reason=error.strerror,
         ) from error
 
 

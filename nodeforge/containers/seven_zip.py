@@ -62,9 +62,13 @@ class SevenZip:
             raise _explained(error, "its header is unreadable") from None
 
         if self._reader.needs_password():
-            raise FileError(_ENCRYPTED)
+            raise FileError(_ENCRYPTED, "encrypted")
         if len(self._reader.files) > MAX_MEMBERS:
-            raise FileError(f"it has over {MAX_MEMBERS:,} members, which is the limit. Split it.")
+            raise FileError(
+                f"it has over {MAX_MEMBERS:,} members, which is the limit. Split it.",
+                "too-many-members",
+                most=MAX_MEMBERS,
+            )
 
         listing = self._reader.header.files_info
         self.members = [_member_of(record) for record in listing.files] if listing else []
@@ -76,7 +80,10 @@ class SevenZip:
             if member.size > MAX_MEMBER:
                 raise FileError(
                     f"{member.name} unpacks to {member.size:,} bytes, and the limit is 1 GiB. "
-                    "Unpack the 7z first."
+                    "Unpack the 7z first.",
+                    "member-too-large",
+                    name=member.name,
+                    bytes=member.size,
                 )
 
     def unpack(self) -> list[bytes]:
@@ -114,7 +121,11 @@ class SevenZip:
             self._file, entry.folder, content, entry.uncompressed, entry.compressed, no_end
         )
         if entry.crc32 not in (None, checksum):
-            raise FileError(_DAMAGED.format(f"the checksum of {entry.filename} is wrong"))
+            raise FileError(
+                _DAMAGED.format(f"the checksum of {entry.filename} is wrong"),
+                "bad-checksum",
+                name=entry.filename,
+            )
         return content.getvalue()
 
     def write(self, contents: Sequence[bytes]) -> list[Buffer]:
@@ -140,10 +151,13 @@ def _explained(error: Exception, fault: str) -> Exception:
     if isinstance(error, FileError | MemoryError):
         return error
     if isinstance(error, py7zr.PasswordRequired):
-        return FileError(_ENCRYPTED)
+        return FileError(_ENCRYPTED, "encrypted")
     if isinstance(error, py7zr.UnsupportedCompressionMethodError):
-        return FileError("it uses a 7z method that cannot be read. Pack it again with LZMA2 alone.")
-    return FileError(_DAMAGED.format(fault))
+        return FileError(
+            "it uses a 7z method that cannot be read. Pack it again with LZMA2 alone.",
+            "unknown-method",
+        )
+    return FileError(_DAMAGED.format(fault), "damaged-archive")
 
 
 class _Listing:

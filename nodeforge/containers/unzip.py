@@ -102,12 +102,16 @@ def unpack(member: Member) -> Buffer:
     """Return a member's whole content, checked against its stated size and checksum."""
     if member.entry.size > MAX_MEMBER:
         raise FileError(
-            f"it unpacks to {member.entry.size:,} bytes, and the limit is 1 GiB. Unzip it first."
+            f"it unpacks to {member.entry.size:,} bytes, and the limit is 1 GiB. Unzip it first.",
+            "member-too-large",
+            bytes=member.entry.size,
         )
 
     data = _unpack(member, member.entry.size)
     if len(data) != member.entry.size or zlib.crc32(data) != member.entry.crc:
-        raise FileError("it is damaged: its checksum is wrong. Restore the zip from a copy.")
+        raise FileError(
+            "it is damaged: its checksum is wrong. Restore the zip from a copy.", "bad-checksum"
+        )
     return data
 
 
@@ -115,13 +119,19 @@ def _unpack(member: Member, size: int) -> Buffer:
     """Return the first `size` bytes of a member, unchecked."""
     entry = member.entry
     if entry.flags & _ENCRYPTED_FLAG:
-        raise FileError("it is encrypted. Unpack it with its password.")
+        raise FileError("it is encrypted. Unpack it with its password.", "encrypted")
     if entry.method not in _METHODS:
-        raise FileError(f"it uses zip method {entry.method}, which cannot be read. Zip it again.")
+        raise FileError(
+            f"it uses zip method {entry.method}, which cannot be read. Zip it again.",
+            "unknown-method",
+            method=entry.method,
+        )
     if size == 0:
         return b""  # zlib would take a size of 0 to mean no limit
 
     try:
         return _METHODS[entry.method](member.packed, size, entry.flags)
     except (zlib.error, lzma.LZMAError, OSError, ValueError, EOFError):
-        raise FileError("it is damaged: it does not unpack. Restore the zip from a copy.") from None
+        raise FileError(
+            "it is damaged: it does not unpack. Restore the zip from a copy.", "damaged-member"
+        ) from None

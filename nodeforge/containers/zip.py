@@ -94,10 +94,14 @@ def read_zip(data: Buffer) -> Zip:
             member, position = _read_entry(view, position)
             members.append(member)
     except (struct.error, OverflowError):
-        raise FileError(_DAMAGED.format("its directory is unreadable")) from None
+        raise FileError(_DAMAGED.format("its directory is unreadable"), "damaged-archive") from None
 
     if len(members) > MAX_MEMBERS:
-        raise FileError(f"it has over {MAX_MEMBERS:,} members, which is the limit. Split it.")
+        raise FileError(
+            f"it has over {MAX_MEMBERS:,} members, which is the limit. Split it.",
+            "too-many-members",
+            most=MAX_MEMBERS,
+        )
 
     # Each member owns the bytes up to the start of the next, so go from the last to the first.
     end = directory.start
@@ -105,7 +109,11 @@ def read_zip(data: Buffer) -> Zip:
         start = members[index].entry.offset + directory.shift
         member = members[index]._replace(stored=view[max(start, 0) : end])
         if not _is_whole(member):
-            raise FileError(_DAMAGED.format(f"{member.name} is missing or overlaps another"))
+            raise FileError(
+                _DAMAGED.format(f"{member.name} is missing or overlaps another"),
+                "damaged-archive",
+                name=member.name,
+            )
         members[index] = member
         end = start
 
@@ -141,7 +149,7 @@ def _find_directory(view: memoryview) -> _Directory:
     search_start = max(0, len(view) - END_SEARCH_SIZE)
     found = bytes(view[search_start:]).rfind(records.END_SIGNATURE)
     if found < 0:
-        raise FileError(_DAMAGED.format("it has no directory"))
+        raise FileError(_DAMAGED.format("it has no directory"), "damaged-archive")
 
     end = search_start + found
     record: records.End | records.End64 = records.End(*records.END.unpack_from(view, end))
@@ -153,9 +161,9 @@ def _find_directory(view: memoryview) -> _Directory:
         record = records.End64(*records.END_64.unpack_from(view, end))
 
     if record.disk:
-        raise FileError("it is one part of a split zip. Join the parts.")
+        raise FileError("it is one part of a split zip. Join the parts.", "split-zip")
     if record.directory_size > end:
-        raise FileError(_DAMAGED.format("its directory is unreadable"))
+        raise FileError(_DAMAGED.format("its directory is unreadable"), "damaged-archive")
 
     start = end - record.directory_size
     return _Directory(start, end, shift=start - record.directory_offset, comment=comment)
@@ -213,7 +221,10 @@ def write_zip(archive: Zip, replaced: Mapping[int, bytes]) -> list[Buffer]:
         if index in replaced:
             member = repacked(member, replaced[index])
         if max(position + len(member.stored), member.entry.size) >= _MAX_32:
-            raise FileError("the result would pass 4 GiB, which is the limit. Split the archive.")
+            raise FileError(
+                "the result would pass 4 GiB, which is the limit. Split the archive.",
+                "output-too-large",
+            )
 
         entry = member.entry._replace(offset=position, extra_length=len(member.extra))
         fixed_part = records.ENTRY.pack(*entry)

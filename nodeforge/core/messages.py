@@ -1,12 +1,12 @@
 """Turning a code and its figures into a message. Each game has a table of its sentences."""
 
 import string
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from nodeforge.core.wording import SHOWN, counted, folded, plural
-from nodeforge.reports import Message, Severity
+from nodeforge.reports import Message, Severity, as_data
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,7 +20,7 @@ def worded(
 ) -> Message:
     """Make the message that has this code. `at` is its place, in map units."""
     severity, sentence = sentences[code]
-    data = {name: _as_data(value) for name, value in figures.items()}
+    data = as_data(dict(figures))
     at = at and (float(at[0]), float(at[1]))
     text = _Wording().format(sentence, **data)
     return Message(severity=severity, code=code, text=text, at=at, figures=data)
@@ -32,13 +32,14 @@ def some(noun: str, which: "NDArray[Any]") -> dict[str, Any]:
     return {"kind": noun, "count": len(indices), "first": indices[:SHOWN].tolist()}
 
 
-def _as_data(value: Any) -> Any:
-    """Return a figure as JSON holds it."""
-    if isinstance(value, Message):
-        return asdict(value)
-    if isinstance(value, (list, tuple)):
-        return [_as_data(each) for each in value]
-    return value.item() if hasattr(value, "item") else value  # a numpy number
+def few(names: Sequence[str]) -> dict[str, Any]:
+    """Make a figure of the first few names. It reads as "a, b and 5 more"."""
+    return {"count": len(names), "first": list(names[:SHOWN])}
+
+
+def extended(message: Message, words: str, **figures: Any) -> Message:
+    """Return a message with more words at its end, and their figures."""
+    return replace(message, text=message.text + words, figures=message.figures | as_data(figures))
 
 
 class _Wording(string.Formatter):
@@ -50,10 +51,12 @@ class _Wording(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, list):
             return (format_spec or ", ").join(self.format_field(each, "") for each in value)
-        if format_spec.isalpha() and len(format_spec) > 1:
+        if format_spec.isidentifier() and len(format_spec) > 1:
             return counted(value, format_spec)
         if not isinstance(value, dict):
             return format(value, format_spec)
         if "text" in value:
             return str(value["text"])
-        return f"{plural(value['kind'], value['count'])} {folded(value['first'], value['count'])}"
+
+        names = folded(value["first"], value["count"])
+        return f"{plural(value['kind'], value['count'])} {names}" if "kind" in value else names

@@ -29,11 +29,12 @@ def fill_growing(
     capacity: int,
     limit: int,
     too_large: str,
+    code: str,
 ) -> tuple[Tables, int]:
     """Fill ever larger tables until they hold the output. Return them, and the kernel's count.
 
     `make` allocates tables of a given capacity, and `fill` runs the kernel on them. When the
-    capacity passes `limit`, LimitError is raised with the message `too_large`.
+    capacity passes `limit`, LimitError is raised with the text `too_large`, and `code`.
     """
     for size in capacities(capacity, limit):
         tables = make(size)
@@ -41,4 +42,4 @@ def fill_growing(
         if count != FULL:
             return tables, count
 
-    raise LimitError(too_large)
+    raise LimitError(too_large, code, most=limit)

@@ -29,4 +29,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def plural(noun: str, count: int) -> str:
-    return noun if count == 1 else noun + "s"
+    if count == 1:
+        return noun
+    return "entities" if noun == "entity" else noun + "s"

@@ -52,7 +52,7 @@ def draw(
         else:
             figure, caption = _plain_picture(source, scene, show, sector, zoom.is_asked)
     except MapError as error:
-        raise MapError(f"{path}: {source.name}: {error}") from None
+        raise error.within(f"{path}: {source.name}") from None
 
     save(figure, source.name, caption, scene.line_is_in_view.sum() >= BUSY, output)
 
@@ -60,14 +60,15 @@ def draw(
 def _scene_of(source: MapLumps, zoom: Zoom) -> Scene:
     level = read_level(source)
     if level is None:
-        raise MapError("it has no linedefs to draw. Name another map.")
+        raise MapError("it has no linedefs to draw. Name another map.", "no-linedefs")
 
     west, south, east, north = (edge / UNIT for edge in level.bounds)
     window = zoom.window_on(west, south, east, north)
     if window.east < west or window.west > east or window.north < south or window.south > north:
         raise MapError(
             f"it reaches from ({west:g}, {south:g}) to ({east:g}, {north:g}). "
-            "Give --around a point in there."
+            "Give --around a point in there.",
+            "outside-the-map",
         )
     return Scene(level, window)
 
@@ -104,7 +105,9 @@ def _heat_picture(source: MapLumps, scene: Scene) -> tuple[Any, str]:
     if source.format not in ("doom", "hexen"):
         raise MapError(
             f"vanilla does not draw {source.format} maps, so they have no visplanes to count. "
-            "Choose another --show."
+            "Choose another --show.",
+            "not-for-vanilla",
+            format=source.format,
         )
 
     panels = new_panels(scene.window, 2)
@@ -140,7 +143,7 @@ def _find_map(path: Path, name: str | None) -> MapLumps:
         context = Context(gwa=read_companion(path, ".gwa"))
         walk.file(str(path), data, context)
     except FileError as error:
-        raise FileError(f"{path}: {error}") from None
+        raise error.within(path) from None
 
     for source in maps:
         if not name or source.name.upper() == name.upper():
@@ -149,7 +152,7 @@ def _find_map(path: Path, name: str | None) -> MapLumps:
     # The map may be in a member that could not be read.
     if walk.failures:
         member, cause = walk.failures[0]
-        raise FileError(f"{member}: {cause}")
+        raise FileError(f"{member}: {cause.text}", cause.code, **cause.figures)
 
     names = ", ".join(source.name for source in maps)
     raise UsageError(f"{path}: no such map. It has: {names or 'none'}.")
@@ -186,7 +189,11 @@ def _seen_from(source: MapLumps, level: Level, sector: int) -> Flags:
     """Return which sectors one may see. A REJECT that is short or all zero is built afresh."""
     count = level.sector_count
     if not 0 <= sector < count:
-        raise MapError(f"it has sectors 0 to {count - 1}. Name one of them with --sector.")
+        raise MapError(
+            f"it has sectors 0 to {count - 1}. Name one of them with --sector.",
+            "no-such-sector",
+            sectors=count,
+        )
 
     table = as_bytes(source.data("REJECT"))
     if len(table) < reject_size(count) or not table.any():

@@ -48,9 +48,11 @@ def draw_quake3(path: Path, folders: Sequence[Path], output: Path, zoom: Zoom = 
         is_bsp = claims_bsp(data, path.name)
         view = _view_of_bsp(path, data) if is_bsp else _view_of_map(data, folders)
         if not view.open.any():
-            raise MapError("every leaf is solid, so there is nothing to draw. Compile it again.")
+            raise MapError(
+                "every leaf is solid, so there is nothing to draw. Compile it again.", "no-clusters"
+            )
     except (FileError, MapError) as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise error.within(path) from None
 
     _draw(view, path.stem, output, zoom)
 
@@ -59,7 +61,8 @@ def _view_of_map(data: bytes, folders: Sequence[Path]) -> _View:
     """Compile a .map as far as its leaves and portals."""
     layout = compile_map(data, folders, [], threads_for(1, None), layout_only=True).layout
     trail = layout.leak.trail if layout.leak else np.zeros((0, 3))
-    return _View(layout.world.tree, layout.world.open, trail, layout.leak_message)
+    caption = layout.leak_message.text if layout.leak_message else ""
+    return _View(layout.world.tree, layout.world.open, trail, caption)
 
 
 def _view_of_bsp(path: Path, data: bytes) -> _View:
@@ -67,7 +70,7 @@ def _view_of_bsp(path: Path, data: bytes) -> _View:
     bsp = read_ibsp(data)
     fault = next(iter(unsafe(bsp)), None)
     if fault:
-        raise MapError(f"{fault.message}. Compile it again.")
+        raise MapError(f"{fault.message}. Compile it again.", "damaged-bsp")
 
     planes = PlaneSet()
     nodes, is_open = _stored_tree(bsp, planes)

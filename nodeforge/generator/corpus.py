@@ -164,7 +164,8 @@ def _make_all(
         except WorkerLost:
             raise FileError(
                 f"{recipe.file_name}: its worker crashed or was killed. "
-                "Run again, with fewer --jobs if memory is short."
+                "Run again, with fewer --jobs if memory is short.",
+                "worker-crashed",
             ) from None
 
     sizes = [recipe.lines for recipe in recipes]
@@ -211,7 +212,8 @@ def _built(bare: bytes, recipe: Recipe, threads: Threads) -> tuple[bytes, dict[s
     options = Options(nodes=recipe.nodes, reject=recipe.reject)
     chunks = build_wad(bare, options, threads, report)
     if not report.ok:
-        raise MapError(f"{report.path}: MAP01: {report.maps[0].cause}")
+        cause = report.maps[0].messages[-1]
+        raise MapError(f"{report.path}: MAP01: {cause.text}", cause.code, **cause.figures)
 
     figures = {name: getattr(report.maps[0], name) for name in _FIGURES}
     return b"".join(chunks or [bare]), figures

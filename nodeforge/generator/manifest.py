@@ -112,7 +112,7 @@ def read_manifest(path: Path) -> list[Entry]:
     try:
         return _entries_of(_parse(read_file(path)))
     except (FileError, UsageError) as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise error.within(path) from None
 
 
 def _parse(data: bytes) -> Manifest:
@@ -122,13 +122,17 @@ def _parse(data: bytes) -> Manifest:
     except json.JSONDecodeError as error:
         raise FileError(
             f"this is not a corpus manifest: line {error.lineno} is not JSON ({error.msg}). "
-            "Correct it, or move it away."
+            "Correct it, or move it away.",
+            "not-a-manifest",
+            line=error.lineno,
         ) from None
     except (ValueError, RecursionError):  # not text, or past the limits of Python's parser
         manifest = None
 
     if not isinstance(manifest, dict) or "nodeforge_manifest" not in manifest:
-        raise FileError("this is not a corpus manifest. Name one, or move it away.")
+        raise FileError(
+            "this is not a corpus manifest. Name one, or move it away.", "not-a-manifest"
+        )
     return manifest
 
 
@@ -136,13 +140,13 @@ def _entries_of(manifest: Manifest) -> list[Entry]:
     """Check every value that nodeforge reads from a manifest, and return its entries."""
     _require(manifest, "", {"nodeforge_manifest": (int,)})
     if manifest["nodeforge_manifest"] > MANIFEST_VERSION:
-        raise FileError("it is from a newer nodeforge. Upgrade.")
+        raise FileError("it is from a newer nodeforge. Upgrade.", "newer-version")
     _require(manifest, "", {"files": (list,)})
 
     entries: list[Entry] = manifest["files"]
     for index, entry in enumerate(entries):
         if not isinstance(entry, dict):
-            raise FileError(f"files[{index}] must be an object. Correct it.")
+            raise FileError(f"files[{index}] must be an object. Correct it.", "bad-manifest")
         _require(entry, f"files[{index}].", _ENTRY_TYPES)
         _check_recipe(entry["recipe"], f"files[{index}].recipe")
     return entries
@@ -152,7 +156,7 @@ def _check_recipe(recipe: dict[str, Any], where: str) -> None:
     _require(recipe, f"{where}.", _RECIPE_TYPES)
     for key in recipe:
         if key not in _RECIPE_TYPES:
-            raise FileError(f"{where}.{key} is no part of a recipe. Remove it.")
+            raise FileError(f"{where}.{key} is no part of a recipe. Remove it.", "bad-manifest")
 
     try:
         Recipe(**recipe)  # which checks itself
@@ -164,11 +168,11 @@ def _require(record: dict[str, Any], prefix: str, types: dict[str, tuple[type, .
     """Refuse an object that lacks one of these keys, or has a value of another type for it."""
     for key, allowed in types.items():
         if key not in record:
-            raise FileError(f"{prefix}{key} is missing. Add it.")
+            raise FileError(f"{prefix}{key} is missing. Add it.", "bad-manifest")
 
         # isinstance would take true for an integer.
         if type(record[key]) not in allowed:
             wanted = " or ".join(_TYPE_NAMES[each] for each in allowed)
-            raise FileError(f"{prefix}{key} must be {wanted}. Correct it.")
+            raise FileError(f"{prefix}{key} must be {wanted}. Correct it.", "bad-manifest")
         if record[key] == "" and type(None) not in allowed:
-            raise FileError(f"{prefix}{key} is empty. Fill it in.")
+            raise FileError(f"{prefix}{key} is empty. Fill it in.", "bad-manifest")

@@ -112,11 +112,16 @@ class Shelf:
                 yield
         except LockedError:
             raise FileError(
-                f"another run is still writing {self._path}. End it, and run again."
+                f"another run is still writing {self._path}. End it, and run again.",
+                "output-locked",
+                path=str(self._path),
             ) from None
         except OSError as error:
             raise FileError(
-                f"cannot write to {self._folder}: {error.strerror}. Check the folder."
+                f"cannot write to {self._folder}: {error.strerror}. Check the folder.",
+                "cannot-write",
+                path=str(self._folder),
+                reason=error.strerror,
             ) from None
 
 

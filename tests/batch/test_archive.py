@@ -55,7 +55,7 @@ def causes(data):
         walk.file("a", data, Context())
     except FileError as error:
         return [str(error)]
-    return [cause for _, cause in walk.failures]
+    return [cause.text for _, cause in walk.failures]
 
 
 def test_a_7z_is_rebuilt_checked_and_drawn_with_archives_nested_either_way(tmp_path):

@@ -12,7 +12,15 @@ import pytest
 
 from nodeforge.batch.report import report_writer
 from nodeforge.errors import FileError
-from nodeforge.reports import FileCheck, FileReport, Finding, MapCheck, MapReport
+from nodeforge.reports import (
+    FileCheck,
+    FileReport,
+    Finding,
+    MapCheck,
+    MapReport,
+    Message,
+    add_messages,
+)
 from tests.support.installed import program
 
 ODD_NAME = "</script><img src=x onerror=alert(1)><!-- rows -->$script\udcff.wad"
@@ -52,6 +60,12 @@ def collection(count):
         yield FileReport(path=f"wads/{start // 10}.wad", maps=maps)
 
 
+def saying(name, severity, code, *texts):
+    report = MapReport(name=name)
+    add_messages(report, *[Message(severity=severity, code=code, text=text) for text in texts])
+    return report
+
+
 def drive(page, steps):
     """Open a page in Chromium, run some JavaScript there, and return what it put in `seen`."""
     with page.open("a") as file:
@@ -70,9 +84,9 @@ def drive(page, steps):
 
 def test_the_page_puts_the_worst_first_and_filters_and_sorts(tmp_path):
     troubled = [
-        MapReport(name="WARNED", warnings=["linedef 3: no length."]),
-        MapReport(name="CHANGED", warnings=["a floor moves."], changes=["a floor moves."]),
-        MapReport(name="TWICE", warnings=["linedefs 4, 5: no length.", "linedef 9: no length."]),
+        saying("WARNED", "warning", "no-length", "linedef 3: no length."),
+        saying("CHANGED", "change", "nodes-changed", "a floor moves."),
+        saying("TWICE", "warning", "no-length", "linedefs 4, 5: no length.", "line 9: no length."),
     ]
     files = [
         *collection(5000),

@@ -37,7 +37,10 @@ def installed_program() -> Path:
         for file in distribution.files or []:
             if file.name in ("nodeforge-zdbsp", "nodeforge-zdbsp.exe"):
                 return Path(file.locate()).resolve()
-    raise FileError("nodeforge-zdbsp is not installed. Install nodeforge with pip, and try again.")
+    raise FileError(
+        "nodeforge-zdbsp is not installed. Install nodeforge with pip, and try again.",
+        "not-installed",
+    )
 
 
 def configure(editor: str, folder: Path, program: PurePath) -> Configured:
@@ -49,7 +52,9 @@ def configure(editor: str, folder: Path, program: PurePath) -> Configured:
         return _configure_slade(folder, path)
     except OSError as error:
         raise FileError(
-            f"{error.filename or folder}: {error.strerror}. Check the folder and its permissions."
+            f"{error.filename or folder}: {error.strerror}. Check the folder and its permissions.",
+            "cannot-write",
+            reason=error.strerror,
         ) from None
 
 
@@ -63,7 +68,8 @@ def _spelled(program: PurePath) -> str:
     if re.search(r'["\\\x00-\x1f\ud800-\udfff]', path):
         raise FileError(
             f"{program}: an editor's settings cannot hold a path with quotes, backslashes or "
-            "unreadable characters. Install nodeforge in another folder."
+            "unreadable characters. Install nodeforge in another folder.",
+            "odd-program-path",
         )
     return path
 
@@ -84,7 +90,10 @@ def _configure_udb(folder: Path, program: str) -> Configured:
     source = file if file.exists() else _UDB_TEMPLATE
     settings = _with_path(source.read_bytes(), _UDB_PROGRAM, program)
     if settings is None:
-        raise FileError(f"{file}: it names no program for nodeforge. Move it away, and try again.")
+        raise FileError(
+            f"{file}: it names no program for nodeforge. Move it away, and try again.",
+            "bad-editor-settings",
+        )
     return _save(file, settings)
 
 
@@ -99,7 +108,8 @@ def _configure_slade(folder: Path, program: str) -> Configured:
     if settings is None:
         raise FileError(
             f"{file}: it does not list node builders as SLADE's settings do. "
-            "Check the folder, or start SLADE and close it, and try again."
+            "Check the folder, or start SLADE and close it, and try again.",
+            "bad-editor-settings",
         )
     return _save(file, settings)
 

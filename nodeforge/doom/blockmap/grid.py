@@ -49,4 +49,6 @@ def grid_reaching(x: int, y: int, east: int, north: int) -> Grid:
 
 def too_many_touches() -> LimitError:
     """Return the refusal for a map whose touches would take too much memory."""
-    return LimitError("its lines touch too many blocks to list. Use --blockmap empty.")
+    return LimitError(
+        "its lines touch too many blocks to list. Use --blockmap empty.", "too-many-blocks"
+    )

@@ -122,7 +122,9 @@ def _starting_pieces(level: Level) -> Pieces:
     """Return the pieces of the root, in the order that is quickest to score."""
     pieces = pieces_of(level)
     if len(pieces.line) == 0:
-        raise MapError("no linedef has both a length and a side. Draw a sector in your editor.")
+        raise MapError(
+            "no linedef has both a length and a side. Draw a sector in your editor.", "no-segs"
+        )
 
     if len(pieces.line) >= _SORT_FROM:
         return in_tile_order(pieces)

@@ -76,7 +76,9 @@ def find_cells(lines: Lines, tree: Tree, box: tuple[int, int, int, int]) -> Cell
 
     capacity = 2 * tree.seg_count + _BOX_CORNERS * leaf_count + _SPARE_ROWS
     too_large = "its subsectors have too many corners. Split the map into smaller ones."
-    cells, _ = fill_growing(make, fill, capacity=capacity, limit=_MAX_ROWS, too_large=too_large)
+    cells, _ = fill_growing(
+        make, fill, capacity=capacity, limit=_MAX_ROWS, too_large=too_large, code="too-many-corners"
+    )
     return cells
 
 

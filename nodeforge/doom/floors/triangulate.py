@@ -43,7 +43,9 @@ def triangulate(level: Level) -> Floors:
     try:
         import shapely
     except ImportError:
-        raise MapError('--floors needs shapely. Run pip install ".[floors]".') from None
+        raise MapError(
+            '--floors needs shapely. Run pip install ".[floors]".', "needs-extra", extra="floors"
+        ) from None
 
     # A line with the same sector on both sides bounds nothing.
     is_border = (level.lines.front != level.lines.back) & level.has_length
@@ -54,7 +56,9 @@ def triangulate(level: Level) -> Floors:
         faces = shapely.normalize(faces)  # which makes outlines clockwise
         meshes = shapely.constrained_delaunay_triangles(faces)
     except shapely.errors.GEOSException:
-        raise MapError("its lines cross, so it has no floors. Run nodeforge check.") from None
+        raise MapError(
+            "its lines cross, so it has no floors. Run nodeforge check.", "floors-cross"
+        ) from None
     triangles, face_of_triangle = shapely.get_parts(meshes, return_index=True)
 
     outlines = shapely.get_exterior_ring(faces)

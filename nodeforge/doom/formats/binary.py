@@ -89,11 +89,14 @@ def _require_own_linedefs(source: MapLumps, size: int) -> None:
     if size == _SHORT_LINEDEF:
         raise MapError(
             "its linedefs are Hexen's or Doom 64's, but it has no BEHAVIOR, nor LIGHTS and "
-            "MACROS. Save the map again from your editor."
+            "MACROS. Save the map again from your editor.",
+            "format-lumps-missing",
         )
     raise MapError(
         f"its linedefs are Doom's, but it has the lumps of a {source.format} map. "
-        "Remove those lumps, or save the map again from your editor."
+        "Remove those lumps, or save the map again from your editor.",
+        "format-lumps-astray",
+        format=source.format,
     )
 
 

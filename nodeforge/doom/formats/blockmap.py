@@ -69,7 +69,12 @@ def _require_room(name: str, what: str, count: int, most: int) -> None:
     if count > most:
         raise LimitError(
             f"the blockmap needs {count:,} {what}, and a {name} BLOCKMAP holds {most:,}. "
-            "Use --blockmap empty, and ports will build their own."
+            "Use --blockmap empty, and ports will build their own.",
+            "blockmap-too-large",
+            format=name,
+            limit=what,
+            count=count,
+            most=most,
         )
 
 
@@ -122,11 +127,16 @@ def read_blockmap(data: Buffer, line_count: int) -> StoredBlockmap:
     firsts = offsets + int(leading_zeros)
     counts = ends - firsts
     if counts.sum() > _MAX_LISTED:
-        raise LumpError("BLOCKMAP's lists run into each other without end.")
+        raise LumpError("BLOCKMAP's lists run into each other without end.", "blockmap-endless")
 
     lines = words[runs(firsts, counts)]
     if len(lines) and lines.max() >= line_count:
-        raise LumpError(f"BLOCKMAP lists linedef {lines.max()}, but the map has {line_count}.")
+        raise LumpError(
+            f"BLOCKMAP lists linedef {lines.max()}, but the map has {line_count}.",
+            "blockmap-bad-line",
+            line=lines.max(),
+            lines=line_count,
+        )
 
     starts = starts_of(counts)
     blockmap = Blockmap(origin, columns, rows, lists, starts, lines.astype(np.int32), leading_zeros)
@@ -150,12 +160,12 @@ def _read_header(words: NDArray[Any], layout: BlockmapFormat) -> tuple[tuple[int
     """Return the origin in whole units, and the numbers of columns and rows."""
     too_short = "BLOCKMAP is too short for its header and its table of blocks."
     if len(words) < _HEADER_WORDS:
-        raise LumpError(too_short)
+        raise LumpError(too_short, "blockmap-short")
 
     header = words[:_HEADER_WORDS]
     _, _, columns, rows = header.tolist()
     if not 0 < columns * rows <= len(words) - _HEADER_WORDS:
-        raise LumpError(too_short)
+        raise LumpError(too_short, "blockmap-short")
 
     # The origin alone is signed.
     x, y, _, _ = header.view(layout.word.replace("u", "i")).tolist()
@@ -171,8 +181,13 @@ def _list_ends(words: NDArray[Any], offsets: NDArray[Any], table_end: int) -> ND
     # The last list starts just after the last end mark but one.
     last_start = end_marks[-2] + 1 if len(end_marks) > 1 else table_end
     if last_start > all_ones or (points_before_lists and len(words) > all_ones):
-        raise LumpError("BLOCKMAP is too large for 16 bits, and its offsets have wrapped.")
+        raise LumpError(
+            "BLOCKMAP is too large for 16 bits, and its offsets have wrapped.", "blockmap-wrapped"
+        )
 
     if points_before_lists or not len(end_marks) or offsets[-1] > end_marks[-1]:
-        raise LumpError("a BLOCKMAP offset points outside the lists, or a list has no end.")
+        raise LumpError(
+            "a BLOCKMAP offset points outside the lists, or a list has no end.",
+            "blockmap-bad-offset",
+        )
     return end_marks[np.searchsorted(end_marks, offsets)]

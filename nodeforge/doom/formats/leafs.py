@@ -37,7 +37,11 @@ def write_console_tree(
 
     vertex_count = base + len(numbering.added.x)
     if max(walls.seg_count, vertex_count) > CONSOLE_INDICES:
-        raise LimitError(f"consoles hold {CONSOLE_INDICES:,} segs and vertices. Simplify the map.")
+        raise LimitError(
+            f"consoles hold {CONSOLE_INDICES:,} segs and vertices. Simplify the map.",
+            "leafs-too-large",
+            most=CONSOLE_INDICES,
+        )
 
     wall_numbering = numbering._replace(v1=numbering.v1[is_wall], v2=numbering.v2[is_wall])
     lumps = write_numbered(source, level, walls, boxes, CONSOLE, wall_numbering)
@@ -57,13 +61,17 @@ def read_leafs(source: MapLumps, level: Level, walls: StoredTree) -> StoredTree:
 
     count_positions = np.empty(walls.tree.subsector_count, np.int32)
     if not _find_leaves(words, count_positions):
-        raise LumpError(f"LEAFS does not hold exactly the {len(count_positions)} subsectors.")
+        raise LumpError(
+            f"LEAFS does not hold exactly the {len(count_positions)} subsectors.",
+            "leafs-miscounted",
+            subsectors=len(count_positions),
+        )
 
     edge_counts = words[count_positions]
     edge_words = words[runs(count_positions + 1, _WORDS_PER_EDGE * edge_counts)]
     vertices, segs = edge_words.reshape(-1, _WORDS_PER_EDGE).T
     if not len(vertices) or vertices.min() < 0 or vertices.max() >= len(level.vertices.x):
-        raise LumpError("LEAFS is empty, or uses a missing vertex.")
+        raise LumpError("LEAFS is empty, or uses a missing vertex.", "leafs-bad-vertex")
     sides = _sides_of_edges(source, level, segs)
 
     # Each edge ends where the next one round its leaf starts.
@@ -82,7 +90,7 @@ def _sides_of_edges(source: MapLumps, level: Level, segs: Indices) -> Wide:
     stored = records(source.data("SEGS"), CONSOLE.seg)
     segs_exist = segs.min() >= NONE and segs.max() < len(stored)
     if not segs_exist or stored["line"].max() >= level.line_count:
-        raise LumpError("LEAFS uses a missing seg.")
+        raise LumpError("LEAFS uses a missing seg.", "leafs-bad-seg")
 
     lines = stored["line"][segs].astype(np.int64)
     on_back = stored["side"][segs] % 2

@@ -63,7 +63,11 @@ class MapLumps:
         """Refuse a map that lacks one of these lumps."""
         for name in names:
             if name not in self.own:
-                raise MapError(f"it has no {name} lump. Save the map again from your editor.")
+                raise MapError(
+                    f"it has no {name} lump. Save the map again from your editor.",
+                    "missing-lump",
+                    lump=name,
+                )
 
 
 def find_maps(lumps: Sequence[Lump]) -> list[MapLumps]:

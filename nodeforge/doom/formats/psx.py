@@ -30,7 +30,11 @@ def unpack_lump(name: str, packed: Buffer, size: int) -> bytes:
 
     written = _unpack(np.frombuffer(bytes(packed), np.uint8), out)
     if written != size:
-        raise FileError(f"the compressed lump {name} is damaged. Restore the file from a copy.")
+        raise FileError(
+            f"the compressed lump {name} is damaged. Restore the file from a copy.",
+            "damaged-lump",
+            lump=name,
+        )
     return out.tobytes()
 
 

@@ -84,7 +84,11 @@ def read_tree(source: MapLumps, level: Level, layout: NodeFormat) -> StoredTree:
         tables = _read_map_lumps(source, level, layout)
 
     if not len(tables.subsectors) or not len(tables.segs):
-        raise LumpError(f"the {layout.label} nodes have no segs or no subsectors.")
+        raise LumpError(
+            f"the {layout.label} nodes have no segs or no subsectors.",
+            "nodes-empty",
+            format=layout.name,
+        )
 
     _require_enough_nodes(tables, layout)
 
@@ -135,7 +139,12 @@ def _gl_records(source: MapLumps, lump: str, magic: bytes, record: Layout) -> Re
     """View the records after a GL lump's magic, and refuse a partial one at the end."""
     data = source.data(lump)[len(magic) :]
     if len(data) % record.itemsize:
-        raise LumpError(f"{lump} is not a whole number of {record.itemsize}-byte records.")
+        raise LumpError(
+            f"{lump} is not a whole number of {record.itemsize}-byte records.",
+            "nodes-partial-record",
+            lump=lump,
+            record_bytes=record.itemsize,
+        )
     return records(data, record)
 
 
@@ -153,18 +162,33 @@ def _read_stream(source: MapLumps, level: Level, layout: NodeFormat) -> _Tables:
         segs, position = _counted_table(body, position, layout.seg)
         nodes, _ = _counted_table(body, position, layout.node)
     except (struct.error, ValueError):
-        raise LumpError(f"the {layout.label} nodes end too soon.") from None
+        raise LumpError(
+            f"the {layout.label} nodes end too soon.", "nodes-short", format=layout.name
+        ) from None
 
     if base > len(level.vertices.x):
         raise LumpError(
             f"the {layout.label} nodes expect {base} vertices, but the map has "
-            f"{len(level.vertices.x)}."
+            f"{len(level.vertices.x)}.",
+            "nodes-other-vertices",
+            format=layout.name,
+            expected=base,
+            vertices=len(level.vertices.x),
         )
     if base + len(added) < level.used_vertex_count:
         # Engines drop the map's vertices from `base` on, and put the stream's own there.
-        raise LumpError(f"the {layout.label} nodes leave out vertices that linedefs use.")
+        raise LumpError(
+            f"the {layout.label} nodes leave out vertices that linedefs use.",
+            "nodes-other-vertices",
+            format=layout.name,
+        )
     if subsectors["count"].sum(dtype=np.int64) != len(segs):
-        raise LumpError(f"the {layout.label} subsectors do not add up to the {len(segs)} segs.")
+        raise LumpError(
+            f"the {layout.label} subsectors do not add up to the {len(segs)} segs.",
+            "nodes-miscounted",
+            format=layout.name,
+            segs=len(segs),
+        )
 
     own_vertices = take(level.vertices, slice(base))
     vertices = concatenate([own_vertices, points_of(added)])
@@ -184,18 +208,24 @@ def _inflate(packed: Buffer, most: int, layout: NodeFormat) -> bytes:
     try:
         body = inflater.decompress(packed, most)
     except zlib.error:
-        raise LumpError(f"the {layout.label} nodes do not decompress.") from None
+        raise LumpError(
+            f"the {layout.label} nodes do not decompress.", "nodes-undecodable", format=layout.name
+        ) from None
 
     # DSDA-Doom refuses a stream that lacks even the checksum at its end.
     if not inflater.eof and len(body) < most:
-        raise LumpError(f"the {layout.label} nodes end too soon.")
+        raise LumpError(
+            f"the {layout.label} nodes end too soon.", "nodes-short", format=layout.name
+        )
     return body
 
 
 def _refuse(bad: Flags, record: str, complaint: str) -> None:
     """Raise LumpError about the first bad record, if there is one."""
     if bad.any():
-        raise LumpError(f"{record} {np.flatnonzero(bad)[0]} {complaint}.")
+        number = np.flatnonzero(bad)[0]
+        text = f"{record} {number} {complaint}."
+        raise LumpError(text, "nodes-bad-record", record=record, number=number)
 
 
 def _require_enough_nodes(tables: _Tables, layout: NodeFormat) -> None:
@@ -204,7 +234,11 @@ def _require_enough_nodes(tables: _Tables, layout: NodeFormat) -> None:
     if len(tables.nodes) < needed:
         raise LumpError(
             f"the {layout.label} nodes are cut short: the subsectors need {needed}, "
-            f"and there are {len(tables.nodes)}."
+            f"and there are {len(tables.nodes)}.",
+            "nodes-short",
+            format=layout.name,
+            needed=needed,
+            nodes=len(tables.nodes),
         )
 
 
@@ -230,7 +264,7 @@ def _seg_order(tables: _Tables) -> tuple[Wide | None, Indices]:
     firsts = tables.subsectors["first"].astype(np.int64)
     _refuse(firsts + counts > seg_count, "subsector", "runs past the last seg")
     if counts.sum() > _MAX_CLAIMS_PER_SEG * seg_count:
-        raise LumpError("the subsectors claim the same segs again and again.")
+        raise LumpError("the subsectors claim the same segs again and again.", "segs-reused")
 
     starts = starts_of(counts)
     if starts[-1] == seg_count and (firsts == starts[:-1]).all():

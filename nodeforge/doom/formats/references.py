@@ -57,7 +57,9 @@ def resolve_lines(
     `ends` holds each linedef's two vertices, and `sides` its front and back sidedef.
     """
     if not sector_count:
-        raise MapError("it has linedefs but no sector. Give the lines a sector in your editor.")
+        raise MapError(
+            "it has linedefs but no sector. Give the lines a sector in your editor.", "no-sectors"
+        )
 
     v1, v2, front, back, sector = (each.astype(np.int64) for each in (*ends, *sides, side_sectors))
     references = _References(v1, v2, front, back, sector, no_sidedef, sector_count)

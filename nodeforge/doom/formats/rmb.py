@@ -59,7 +59,11 @@ def _keyword(where: str, line: str, choices: list[str]) -> tuple[str, str]:
 
     matches = [choice for choice in choices if word and choice.startswith(word)]
     if len(matches) != 1:
-        raise FileError(f"{where}: expected one of {', '.join(matches or choices)}. Correct it.")
+        raise FileError(
+            f"{where}: expected one of {', '.join(matches or choices)}. Correct it.",
+            "rmb-unknown-word",
+            where=where,
+        )
     return matches[0], rest
 
 
@@ -105,7 +109,9 @@ def _rule(where: str, line: str) -> Rule:
 def _wrong_arguments(where: str, name: str) -> FileError:
     arguments = ["(sectors)" if kind == _SECTOR_LIST else "number" for kind in GRAMMAR[name]]
     form = " ".join([name, *arguments])
-    return FileError(f"{where}: write this option as: {form}".strip())
+    return FileError(
+        f"{where}: write this option as: {form}".strip(), "rmb-arguments", where=where, option=name
+    )
 
 
 def validate(rule: Rule, level: Level) -> None:
@@ -116,13 +122,21 @@ def validate(rule: Rule, level: Level) -> None:
     if _SECTOR in grammar:
         sectors.extend(rule.numbers)
     if sectors and max(sectors) >= level.sector_count:
-        raise MapError(f"{rule.where}: there is no sector {max(sectors)}. Correct the number.")
+        raise MapError(
+            f"{rule.where}: there is no sector {max(sectors)}. Correct the number.",
+            "rmb-bad-sector",
+            where=rule.where,
+            sector=max(sectors),
+        )
 
     if _LINEDEF in grammar:
         for line in rule.numbers:
             if not _joins_two_sectors(level, line):
                 raise MapError(
-                    f"{rule.where}: linedef {line} does not join two sectors. Name one that does."
+                    f"{rule.where}: linedef {line} does not join two sectors. Name one that does.",
+                    "rmb-bad-line",
+                    where=rule.where,
+                    line=line,
                 )
 
 

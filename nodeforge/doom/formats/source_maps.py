@@ -129,7 +129,11 @@ def _binary(new: NewMap, hexen: bool) -> dict[str, bytes]:
     side_count = len(new.v1) + (new.back != NONE).sum()
     sidedefs = _sidedefs(new, share=side_count > _MAX_UNSHARED_SIDEDEFS)
     if max(len(new.x), len(new.v1), len(sidedefs.sector)) > MAX_BINARY:
-        raise LimitError(f"a binary map holds {MAX_BINARY:,} vertices, lines and sides. Use UDMF.")
+        raise LimitError(
+            f"a binary map holds {MAX_BINARY:,} vertices, lines and sides. Use UDMF.",
+            "too-large-for-binary",
+            most=MAX_BINARY,
+        )
 
     lumps = dict.fromkeys(TEN_LUMPS, b"")
     lumps["VERTEXES"] = _records(

@@ -61,7 +61,13 @@ def read_wad(data: Buffer) -> Wad:
         if size and (size < 0 or offset < 0 or offset + size > len(view)):
             raise FileError(
                 f"lump {index} ({names[index]}, {size} bytes at byte {offset}) lies outside the "
-                f"file's {len(view)} bytes. {_REMEDY}"
+                f"file's {len(view)} bytes. {_REMEDY}",
+                "lump-outside",
+                number=index,
+                lump=names[index],
+                bytes=size,
+                offset=offset,
+                file_bytes=len(view),
             )
         content = view[offset : offset + size] if size else b""
         lumps.append(Lump(names[index], raw_name, content, offset))
@@ -71,21 +77,30 @@ def read_wad(data: Buffer) -> Wad:
 def _read_header(view: memoryview) -> tuple[bytes, int, int]:
     """Return the magic, the number of lumps and the directory's offset, all validated."""
     if not len(view):
-        raise FileError("the file is empty. Restore it from a copy.")
+        raise FileError("the file is empty. Restore it from a copy.", "empty-file")
     if not is_wad(view):
-        raise FileError("this is not a WAD: it starts with neither IWAD nor PWAD.")
+        raise FileError("this is not a WAD: it starts with neither IWAD nor PWAD.", "not-a-wad")
     if len(view) < _HEADER.size:
-        raise FileError(f"the header is incomplete. {_REMEDY}")
+        raise FileError(f"the header is incomplete. {_REMEDY}", "wad-header")
 
     magic, count, start = _HEADER.unpack_from(view)
     inside_file = start >= _HEADER.size and start + count * _ENTRY.size <= len(view)
     if count < 0 or (count > 0 and not inside_file):
         raise FileError(
             f"the directory ({count} lumps at byte {start}) lies outside the file's "
-            f"{len(view)} bytes. {_REMEDY}"
+            f"{len(view)} bytes. {_REMEDY}",
+            "directory-outside",
+            lumps=count,
+            offset=start,
+            file_bytes=len(view),
         )
     if count > MAX_LUMPS:
-        raise FileError(f"it has {count} lumps, and the limit is {MAX_LUMPS}. Split the file.")
+        raise FileError(
+            f"it has {count} lumps, and the limit is {MAX_LUMPS}. Split the file.",
+            "too-many-lumps",
+            count=count,
+            most=MAX_LUMPS,
+        )
     return magic, count, start
 
 
@@ -128,7 +143,10 @@ def write_wad(wad: Wad) -> list[Buffer]:
                 position += padding
 
         if position + directory_size > MAX_SIZE:
-            raise FileError("the result would pass the 2 GiB that a WAD can hold. Split the file.")
+            raise FileError(
+                "the result would pass the 2 GiB that a WAD can hold. Split the file.",
+                "output-too-large",
+            )
         entries.append(_ENTRY.pack(offset, size, lump.raw_name))
 
     header = _HEADER.pack(wad.magic, len(entries), position)

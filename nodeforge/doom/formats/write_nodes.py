@@ -69,7 +69,11 @@ def _gl_lumps(tables: Tables, layout: NodeFormat) -> dict[str, bytes]:
     vertices_mislead = not layout.magic and _spells_a_magic(tables.added_vertices)
     segs_mislead = not layout.list_magic and _spells_a_magic(tables.segs)
     if vertices_mislead or segs_mislead:
-        raise LimitError(f"{layout.label} would by chance read as another. Use --gl v5.")
+        raise LimitError(
+            f"{layout.label} would by chance read as another. Use --gl v5.",
+            "nodes-ambiguous",
+            format=layout.name,
+        )
 
     return {
         "GL_VERT": layout.magic + tables.added_vertices.tobytes(),
@@ -104,7 +108,12 @@ def _require_room(level: Level, tree: Tree, numbering: Numbering, layout: NodeFo
         if count > most:
             raise LimitError(
                 f"it needs {count:,} {what}, and {layout.label} nodes hold {most:,}. "
-                "Choose a wider format, or auto, or simplify the map."
+                "Choose a wider format, or auto, or simplify the map.",
+                "nodes-too-large",
+                format=layout.name,
+                limit=what,
+                count=count,
+                most=most,
             )
 
     require("subsectors", tree.subsector_count, layout.leaf_flag - 1)

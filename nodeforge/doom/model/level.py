@@ -128,11 +128,18 @@ class Level:
         ends = _pairs("lines", lines, "iu")
         sides = _pairs("sectors", sectors, "iu")
         if len(ends) != len(sides) or not len(ends):
-            raise MapError("lines and sectors need one row for each line, and at least one.")
+            raise MapError(
+                "lines and sectors need one row for each line, and at least one.", "bad-table"
+            )
 
         count = int(sides.max()) + 1 if sector_count is None else sector_count
         for line, _ in np.argwhere((sides < NONE) | (sides >= min(count, 2**31))):
-            raise MapError(f"linedef {line} names a sector that is not in -1..{count - 1}.")
+            raise MapError(
+                f"linedef {line} names a sector that is not in -1..{count - 1}.",
+                "bad-sector",
+                line=line,
+                sectors=count,
+            )
 
         # Such a level has no specials, tags or things.
         zeros = np.zeros(len(ends), np.int32)
@@ -282,7 +289,10 @@ def to_fixed(pairs: Floats, record: str) -> Points:
         x, y = pairs[row]
         raise MapError(
             f"{record} {row} is at ({x:g}, {y:g}), but engines only reach from -32768 to "
-            "32767. Move it, or the whole map, nearer the origin."
+            "32767. Move it, or the whole map, nearer the origin.",
+            "out-of-range",
+            record=record,
+            number=row,
         )
     return Points(scaled[:, 0].astype(np.int64), scaled[:, 1].astype(np.int64))
 
@@ -293,7 +303,11 @@ def require_vertices(count: int, v1: NDArray[Any], v2: NDArray[Any]) -> None:
         for line in np.flatnonzero((ends < 0) | (ends >= count)):
             raise MapError(
                 f"linedef {line} uses vertex {ends[line]}, but the map has only {count}. "
-                "Redraw that line in your editor."
+                "Redraw that line in your editor.",
+                "missing-vertex",
+                line=line,
+                vertex=ends[line],
+                vertices=count,
             )
 
 
@@ -326,5 +340,7 @@ def _pairs(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
 
     if array.ndim != 2 or array.shape[1] != 2 or array.dtype.kind not in kinds:
         wanted = "numbers" if "f" in kinds else "integers"
-        raise MapError(f"{name} must be a table of {wanted} with two columns.")
+        raise MapError(
+            f"{name} must be a table of {wanted} with two columns.", "bad-table", name=name
+        )
     return array

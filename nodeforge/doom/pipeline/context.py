@@ -59,7 +59,9 @@ class Context:
             data = self.beside_rmb(file_name)
             lumps = [] if data is None else read_wad(data).lumps
         except FileError as error:
-            raise MapError(f"{rule.where}: {file_name}: {error}") from None
+            raise MapError(
+                f"{rule.where}: {file_name}: {error}", error.code, **error.figures
+            ) from None
 
         wanted = rule.words[1].upper() if len(rule.words) > 1 else map_name
         for source in find_maps(lumps):

@@ -130,7 +130,7 @@ def _read_gwa(data: Buffer | None, name: str) -> list[Lump]:
     try:
         return read_wad(data).lumps if data else []
     except FileError as error:
-        raise FileError(f"{name}: {error} Or delete it, and build with --gwa.") from None
+        raise error.within(name).with_remedy("Or delete it, and build with --gwa.") from None
 
 
 def _with_gwa(lumps: list[Lump], gwa: list[Lump]) -> list[Lump]:
@@ -165,7 +165,7 @@ def _nested_wads(lumps: Sequence[Lump]) -> Iterator[tuple[int, Wad]]:
             try:
                 yield index, read_wad(lump.data)
             except FileError as error:
-                raise FileError(f"the WAD in lump {lump.name}: {error}") from None
+                raise error.within(f"the WAD in lump {lump.name}") from None
 
 
 def _any_changed(outcomes: Sequence[Outcome]) -> bool:

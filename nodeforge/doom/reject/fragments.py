@@ -65,6 +65,7 @@ def cut_into_fragments(mesh: Mesh, regions: Indices, nodes: Nodes) -> Fragments:
         capacity=8 * len(mesh.x),  # rows that are never filled cost nothing
         limit=_MAX_POINTS,
         too_large="The walls cut the sectors into too many parts. Build with --reject zero.",
+        code="too-many-fragments",
     )
     return fragments._replace(x=fragments.x[:point_count], y=fragments.y[:point_count])
 

@@ -74,6 +74,7 @@ def mark_grazing(
             capacity=16 * table.size + 1024,  # a region is seldom in view so often
             limit=_MAX_RUNS,
             too_large="Too much is in view from one corner. Build with --reject zero.",
+            code="too-much-in-view",
         )
 
     threads.run("sight, 2 of 2", mark, threads.blocks(len(wedges.corner), _WEDGES_PER_BLOCK))

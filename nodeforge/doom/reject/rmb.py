@@ -65,7 +65,12 @@ def gates_for(level: Level, rules: Sequence[Rule], sides: Indices, door_exits: I
     stops = np.zeros(len(sides), np.int64)
     for bit, rule in enumerate(named(rules, "BLOCK", "ONE")):
         if bit == _MAX_PAIRED:
-            raise MapError(f"{rule.where}: a map may have {bit} BLOCK and ONE options. Drop some.")
+            raise MapError(
+                f"{rule.where}: a map may have {bit} BLOCK and ONE options. Drop some.",
+                "rmb-too-many",
+                where=rule.where,
+                most=bit,
+            )
 
         first, second = (line_of(sides) == line for line in rule.numbers)
         sets[first] |= 1 << bit

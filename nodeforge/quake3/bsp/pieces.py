@@ -31,7 +31,12 @@ def fill_tables(
 ) -> tuple[Tables, int]:
     """Call `fill_growing` with this compiler's limit, starting at about `guess` rows."""
     return fill_growing(
-        make, fill, capacity=guess + _SPARE_ROWS, limit=_MAX_ROWS, too_large=_TOO_LARGE
+        make,
+        fill,
+        capacity=guess + _SPARE_ROWS,
+        limit=_MAX_ROWS,
+        too_large=_TOO_LARGE,
+        code="too-many-pieces",
     )
 
 

@@ -8,8 +8,9 @@ from nodeforge.core.findings import finding
 from nodeforge.quake3.checks import kinds
 from nodeforge.quake3.checks.structure import report
 from nodeforge.quake3.formats.ibsp import Ibsp, read_entity_pairs
+from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import Entity, value_of
-from nodeforge.reports import Finding
+from nodeforge.reports import Finding, Message
 
 _MAX_KEYS = 64
 _MAX_TEXT = 4096  # bytes of one entity's keys and values, with a zero after each
@@ -43,22 +44,22 @@ def check_entities(bsp: Ibsp) -> Iterator[Finding]:
     yield from report(kinds.ENTITIES, "entity record", lacking, "its model does not exist")
 
     for problem in passed_limits(pairs):
-        yield finding(kinds.LIMIT, problem)
+        yield finding(kinds.LIMIT, problem.text)
 
 
-def passed_limits(entities: list[list[tuple[str, str]]]) -> Iterator[str]:
+def passed_limits(entities: list[list[tuple[str, str]]]) -> Iterator[Message]:
     """Describe each of the game's limits that entities pass. A key given twice counts twice."""
     for pairs in entities:
         size = sum(min(len(word), _MAX_WORD) + 1 for pair in pairs for word in pair)
         if len(pairs) > _MAX_KEYS:
-            yield f"{_named(pairs)} has {len(pairs):,} keys, and the game allows {_MAX_KEYS}"
+            yield message("too-many-keys", where=_named(pairs), count=len(pairs), most=_MAX_KEYS)
         elif size > _MAX_TEXT:
-            yield f"{_named(pairs)} has {size:,} bytes of keys, and the game allows {_MAX_TEXT:,}"
+            yield message("keys-too-long", where=_named(pairs), bytes=size, most=_MAX_TEXT)
 
     if len(entities) > _MAX_SPAWNED:
         spawned = sum(_is_always_spawned(dict(pairs)) for pairs in entities)
         if spawned > _MAX_SPAWNED:
-            yield f"it has {spawned:,} entities to spawn, and the game allows {_MAX_SPAWNED}"
+            yield message("too-many-entities", count=spawned, most=_MAX_SPAWNED)
 
 
 def _named(pairs: list[tuple[str, str]]) -> str:

@@ -35,7 +35,7 @@ _LENGTH = np.array([len(pattern) for pattern in _ALL_PATTERNS], np.int32)
 def read_brush_map(data: Buffer) -> BrushMap:
     """Read a .map's entities, brushes and patches."""
     if len(data) > MAX_TEXT // 2:
-        raise MapError("it is over 512 MiB, which is the limit. Split it.")
+        raise MapError("it is over 512 MiB, which is the limit. Split it.", "file-too-large")
 
     tokens = tokenize(data)
     items = find_items(tokens)
@@ -43,7 +43,9 @@ def read_brush_map(data: Buffer) -> BrushMap:
 
     entities = _entities(tokens, items, owners.entity)
     if not entities or value_of(entities[0], "classname").lower() != "worldspawn":
-        raise MapError("its first entity is not a worldspawn. Save it as a Quake 3 map.")
+        raise MapError(
+            "its first entity is not a worldspawn. Save it as a Quake 3 map.", "no-worldspawn"
+        )
 
     names, shader = _shader_names(tokens, items)
 
@@ -97,7 +99,11 @@ def _shader_names(tokens: Tokens, items: Items) -> tuple[list[str], Indices]:
         if len(name) > MAX_NAME:
             raise MapError(
                 f"{place_of(tokens, token)}: the shader's name has {len(name)} characters, "
-                f"and the engine allows {MAX_NAME}. Rename it."
+                f"and the engine allows {MAX_NAME}. Rename it.",
+                "long-shader-name",
+                where=place_of(tokens, token),
+                length=len(name),
+                most=MAX_NAME,
             )
 
     shader = np.zeros(len(has_shader), np.int32)
@@ -162,6 +168,9 @@ def _patches(tokens: Tokens, firsts: Indices, owners: Owners, shader: Indices) -
     if len(too_far):
         raise MapError(
             f"{place_of(tokens, too_far[0])}: this point of a patch is beyond {MAX_COORDINATE:,}, "
-            "where the engine's world ends. Move it."
+            "where the engine's world ends. Move it.",
+            "patch-too-far",
+            where=place_of(tokens, too_far[0]),
+            most=MAX_COORDINATE,
         )
     return Patches(owners, shader, width, height, starts, points, texture)

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nodeforge.errors import FileError, UsageError
+from nodeforge.quake3.model.messages import message
+from nodeforge.reports import Message
 
 _MAX_READ = 64 << 20  # bytes of one file
 
@@ -30,7 +32,7 @@ class Game(contextlib.ExitStack):
         super().__init__()
         self._listing = functools.cache(_listing)
         self._sources: list[Path | _Pk3] = []  # the winner first
-        self.warnings: list[str] = []
+        self.warnings: list[Message] = []
 
         # Each name that was sought, found or not, with its stamp from before it was read.
         self._folders = folders
@@ -47,7 +49,7 @@ class Game(contextlib.ExitStack):
         try:
             archive = self.enter_context(zipfile.ZipFile(path))
         except (OSError, zipfile.BadZipFile, NotImplementedError, ValueError):
-            self.warnings.append(f"{path} is not a sound zip, so its files are not used.")
+            self.warnings.append(message("pk3-damaged", path=str(path)))
             return
 
         members: _Pk3 = {}
@@ -158,7 +160,9 @@ def _reading(where: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # each of zipfile's methods fails in a way of its own
-        raise FileError(f"cannot read {where} ({error}). Restore or remove it.") from error
+        raise FileError(
+            f"cannot read {where} ({error}). Restore or remove it.", "cannot-read-game", path=where
+        ) from error
 
 
 def _listing(folder: Path) -> dict[str, Path]:

@@ -136,7 +136,11 @@ def _syntax_error(tokens: Tokens, at: int, wanted: int) -> MapError:
 
     expected = _WANTED_IN_WORDS.get(wanted, chr(wanted))
     return MapError(
-        f"{place_of(tokens, at)}: {expected} should come here, but {met}. Mend it in a text editor."
+        f"{place_of(tokens, at)}: {expected} should come here, but {met}. "
+        "Mend it in a text editor.",
+        "map-syntax",
+        where=place_of(tokens, at),
+        expected=expected,
     )
 
 

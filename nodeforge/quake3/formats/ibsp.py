@@ -128,11 +128,17 @@ def write_ibsp(bsp: Ibsp) -> list[Buffer]:
 def read_ibsp(data: Buffer) -> Ibsp:
     """Return a view of each lump. The indices in their records are not checked here."""
     if len(data) < _HEADER.size or bytes(data[: len(MAGIC)]) != MAGIC:
-        raise FileError("it does not start with a whole IBSP header. Compile it again.")
+        raise FileError(
+            "it does not start with a whole IBSP header. Compile it again.", "ibsp-header"
+        )
 
     _, version, *directory = _HEADER.unpack_from(data)
     if version != VERSION:
-        raise FileError(f"it is IBSP {version}, of another game. Name a Quake 3 map (IBSP 46).")
+        raise FileError(
+            f"it is IBSP {version}, of another game. Name a Quake 3 map (IBSP 46).",
+            "ibsp-version",
+            version=version,
+        )
 
     starts = directory[0::2]
     sizes = directory[1::2]
@@ -148,7 +154,11 @@ def _read_lump(data: Buffer, name: str, start: int, size: int) -> Lump:
 
     count, left_over = divmod(size, layout.itemsize)
     if start < 0 or size < 0 or start + size > len(data) or left_over:
-        raise FileError(f"its lump of {name} is cut short or misplaced. Compile it again.")
+        raise FileError(
+            f"its lump of {name} is cut short or misplaced. Compile it again.",
+            "lump-outside",
+            lump=name,
+        )
     return np.frombuffer(data, layout, count, start)
 
 

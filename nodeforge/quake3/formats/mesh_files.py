@@ -47,7 +47,9 @@ def write_mesh(meshes: Meshes, names: Sequence[str], target: Path) -> dict[str, 
     """
     require_mesh_format(target)
     if not len(meshes.triangles.shader):
-        raise MapError("it draws nothing, so there is no mesh to write. Leave out --mesh.")
+        raise MapError(
+            "it draws nothing, so there is no mesh to write. Leave out --mesh.", "empty-mesh"
+        )
 
     import trimesh
     from trimesh.exchange import gltf, obj

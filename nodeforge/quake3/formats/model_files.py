@@ -44,19 +44,21 @@ def model_files(name: str, game: Game) -> dict[str, bytes]:
     """Return a model and its companions by file name, the model first. Or raise FileError."""
     prepare = _FORMATS.get(posixpath.splitext(name)[1])
     if prepare is None:
-        raise FileError("it is not an ASE, MD3 or OBJ. Convert it to one.")
+        raise FileError("it is not an ASE, MD3 or OBJ. Convert it to one.", "unknown-model-format")
 
     data = game.read(name, _MAX_BYTES + 1)
     if data is None:
-        raise FileError("the game has no such file. Check the name, and --game.")
+        raise FileError("the game has no such file. Check the name, and --game.", "no-such-model")
     if len(data) > _MAX_BYTES:
-        raise FileError(f"it is over {_MAX_BYTES >> 20} MiB, which is the limit. Split it.")
+        raise FileError(
+            f"it is over {_MAX_BYTES >> 20} MiB, which is the limit. Split it.", "file-too-large"
+        )
 
     return prepare(data, name, game)
 
 
 def damaged(why: str) -> FileError:
-    return FileError(f"it is damaged ({why}). Export it again.")
+    return FileError(f"it is damaged ({why}). Export it again.", "damaged-model", reason=why)
 
 
 def read_text(data: bytes) -> str:

@@ -86,7 +86,12 @@ def _write_copies(files: dict[str, bytes], scratch: Path, number: int) -> str:
         for name, data in files.items():
             (scratch / folder / name).write_bytes(data)
     except OSError as error:
-        raise FileError(f"it cannot be copied to {scratch} ({error}). Make room there.") from error
+        raise FileError(
+            f"it cannot be copied to {scratch} ({error}). Make room there.",
+            "no-scratch",
+            path=str(scratch),
+            reason=error.strerror,
+        ) from error
 
     return str(folder / next(iter(files)))
 

@@ -115,7 +115,7 @@ def read_custom_parms(data: Buffer) -> dict[str, Parm]:
     """Read a custinfoparms.txt: a block of names and contents, then one of names and flags."""
     blocks = _CUSTOM_PARMS.fullmatch("".join(f"{word} " for word in _lower_words(data)) or "{ } ")
     if not blocks:
-        raise MapError("it is not two blocks in braces")
+        raise MapError("it is not two blocks in braces", "parms-syntax")
 
     contents, surface = map(_named_bits, blocks.groups(""))
     return {name: Parm(contents.get(name, 0), surface.get(name, 0)) for name in contents | surface}
@@ -128,7 +128,9 @@ def _named_bits(block: str) -> dict[str, int]:
     for name in said:
         number = next(said, "")
         if not _HEXADECIMAL.fullmatch(number):
-            raise MapError(f"{name} is not followed by a 32-bit hexadecimal number")
+            raise MapError(
+                f"{name} is not followed by a 32-bit hexadecimal number", "parms-number", name=name
+            )
         bits[name] = int(number, 16)
     return bits
 

@@ -18,6 +18,7 @@ from nodeforge.quake3.model.vectors import dots
 from nodeforge.quake3.pipeline.entities import Faults, numbers_of
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.models import MISC_MODEL, spawnflags_of
+from nodeforge.reports import Message
 
 # Spawnflags. Any of them makes a model solid, and all but the first say how slabs are swept.
 _SOLID = 2
@@ -34,7 +35,7 @@ _LEAST_COSINE = 0.05  # a triangle that is more nearly edge on to a sweep would 
 _MAX_TRIANGLES = 1 << 17  # each may bring 20 planes, and finding a plane slows as they grow
 
 
-def add_clip_brushes(geometry: Geometry, meshes: Meshes, warnings: list[str]) -> Geometry:
+def add_clip_brushes(geometry: Geometry, meshes: Meshes, warnings: list[Message]) -> Geometry:
     """Return the geometry with brushes behind those of the models' triangles that are solid."""
     spawnflags = np.zeros(len(geometry.entities), np.int64)
     depth = np.zeros(len(geometry.entities))
@@ -44,7 +45,7 @@ def add_clip_brushes(geometry: Geometry, meshes: Meshes, warnings: list[str]) ->
         depth[index] = _depth(geometry.entities[index])
         if spawnflags[index] & _OTHER_SHAPES:
             ignored = spawnflags[index] & _OTHER_SHAPES
-            faults.add(index, f"spawnflags {ignored} is ignored, so it is clipped by plain slabs.")
+            faults.add(index, "spawnflags-ignored", spawnflags=ignored)
     warnings += faults.warnings()
 
     triangles = take(meshes.triangles, _is_solid(geometry, meshes.triangles, spawnflags))
@@ -53,7 +54,10 @@ def add_clip_brushes(geometry: Geometry, meshes: Meshes, warnings: list[str]) ->
     if len(triangles.shader) > _MAX_TRIANGLES:
         raise LimitError(
             f"its solid models have {len(triangles.shader):,} triangles, and the limit is "
-            f"{_MAX_TRIANGLES:,}. Clip the largest with brushes instead."
+            f"{_MAX_TRIANGLES:,}. Clip the largest with brushes instead.",
+            "too-many-solid-triangles",
+            count=len(triangles.shader),
+            most=_MAX_TRIANGLES,
         )
 
     kinds = np.column_stack([triangles.entity, triangles.model, triangles.shader])

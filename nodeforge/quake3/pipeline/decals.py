@@ -17,6 +17,7 @@ from nodeforge.quake3.surfaces.patches import pick_patches
 from nodeforge.quake3.surfaces.projection import project
 from nodeforge.quake3.surfaces.tessellation import Grids, Tessellation, tessellate
 from nodeforge.quake3.surfaces.triangulation import triangulate
+from nodeforge.reports import Message
 
 _DECAL = "_decal"
 _ALPHA = 3
@@ -31,7 +32,7 @@ def set_decals_aside(source: BrushMap) -> tuple[BrushMap, Patches]:
 
 
 def project_decals(
-    decals: Patches, geometry: Geometry, surfaces: Surfaces, warnings: list[str]
+    decals: Patches, geometry: Geometry, surfaces: Surfaces, warnings: list[Message]
 ) -> Meshes:
     """Return the triangles that the decals make on the surfaces."""
     if not has_class(geometry.entities, _DECAL).any():
@@ -51,7 +52,7 @@ def project_decals(
 
     pieces, weights, depth = project(projectors, ways[entity], triangles)
     for index in np.setdiff1d(np.flatnonzero(ways.any(axis=1)), entity[pieces.owner]).tolist():
-        faults.add(index, "it lands on nothing. Its patch must face away from its target.")
+        faults.add(index, "decal-misses")
     warnings += faults.warnings()
 
     # A decal fades out towards its target.
@@ -93,15 +94,15 @@ def _aims(decals: Patches, entities: list[Entity], faults: Faults) -> tuple[Floa
         points = decals.points[entity_of_point == index]
         target = named.get(value_of(entity, "target"))
         if not len(points):
-            faults.add(index, "it is left out, since it has no patch. Give it one.")
+            faults.add(index, "decal-no-patch")
         elif target is None:
-            faults.add(index, "it is left out, since it has no target. Aim it at an info_null.")
+            faults.add(index, "decal-no-target")
         else:
             shifts[index] = origin_of(entity)
             start = shifts[index] if shifts[index].any() else bounds_of(points).mean(axis=0)
             ways[index] = origin_of(target) - start
             if not ways[index].any():
-                faults.add(index, "it is left out, since it is at its target. Move that.")
+                faults.add(index, "decal-at-target")
 
     return shifts, ways
 

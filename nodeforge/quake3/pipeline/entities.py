@@ -1,16 +1,18 @@
 """What the compiler reads from a map's entities, and what it writes to them."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices
-from nodeforge.core.wording import folded
+from nodeforge.core.messages import some
 from nodeforge.errors import LimitError
 from nodeforge.quake3.model import flags
+from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import BrushMap, Entity, value_of
+from nodeforge.reports import Message
 
 WORLD = 0
 """The number of the world's model."""
@@ -30,17 +32,19 @@ class Faults:
 
     def __init__(self, classname: str) -> None:
         self._classname = classname
-        self._entities: dict[str, dict[int, None]] = defaultdict(dict)
+        # By each fault's code and figures: those two, and the entities that have it.
+        self._faults: dict[str, tuple[str, dict[str, Any], dict[int, None]]] = {}
 
-    def add(self, entity: int, fault: str) -> None:
-        self._entities[fault][entity] = None
+    def add(self, entity: int, code: str, **figures: Any) -> None:
+        _, _, entities = self._faults.setdefault(repr((code, figures)), (code, figures, {}))
+        entities[entity] = None
 
-    def warnings(self) -> list[str]:
-        lines = []
-        for fault, entities in self._entities.items():
-            noun = "entity" if len(entities) == 1 else "entities"
-            lines.append(f"{noun} {folded(list(map(str, entities)))} ({self._classname}): {fault}")
-        return lines
+    def warnings(self) -> list[Message]:
+        warnings = []
+        for code, figures, entities in self._faults.values():
+            which = some("entity", np.array(list(entities)))
+            warnings.append(message(code, which=which, classname=self._classname, **figures))
+        return warnings
 
 
 def class_of(entity: Entity) -> str:
@@ -65,7 +69,10 @@ def number_models(source: BrushMap) -> Indices:
     if submodels >= flags.MAX_MODELS:
         raise LimitError(
             f"{submodels} entities have brushes, and the engine allows {flags.MAX_MODELS - 1}. "
-            "Merge some, or make them func_group."
+            "Merge some, or make them func_group.",
+            "too-many-submodels",
+            count=submodels,
+            most=flags.MAX_MODELS - 1,
         )
 
     numbers[~has_shape] = NONE
@@ -154,8 +161,8 @@ def ignores_leaks(entities: list[Entity]) -> bool:
     return bool(number_of(entities[WORLDSPAWN], ["_ignoreleaks", "ignoreleaks"], default=0))
 
 
-def describe_leak(entities: list[Entity], index: int) -> str:
+def describe_leak(entities: list[Entity], index: int) -> Message:
     """Say which entity can reach the outside."""
     name = value_of(entities[index], "classname") or "no classname"
     origin = value_of(entities[index], "origin")
-    return f"it leaks: entity {index} ({name} at {origin}) can reach the outside"
+    return message("leak", entity=index, classname=name, origin=origin)

@@ -188,7 +188,10 @@ def _subdivided(geometry: Geometry, windings: _Windings) -> _Windings:
         name = shaders.names[origins.shader[pieces.argmax()]]
         raise LimitError(
             f"tessSize would cut its faces into over {_MAX_TESS_PIECES:,} pieces. "
-            f"Raise that of {name}."
+            f"Raise that of {name}.",
+            "tess-too-fine",
+            shader=name,
+            most=_MAX_TESS_PIECES,
         )
 
     polygons, source = subdivide(polygons, sizes)

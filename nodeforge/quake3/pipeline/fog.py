@@ -22,7 +22,10 @@ def fog_brushes(geometry: Geometry) -> Indices:
     brushes = np.flatnonzero(is_fog & (geometry.brush_models == WORLD))
     if len(brushes) > MAX_FOGS:
         raise LimitError(
-            f"it has {len(brushes)} fog brushes, and the engine allows {MAX_FOGS}. Merge some."
+            f"it has {len(brushes)} fog brushes, and the engine allows {MAX_FOGS}. Merge some.",
+            "too-many-fogs",
+            count=len(brushes),
+            most=MAX_FOGS,
         )
     return brushes.astype(np.int32)
 

@@ -15,6 +15,7 @@ from nodeforge.quake3.bsp.boxes import boxes
 from nodeforge.quake3.bsp.brushes import Brushes, shape_brushes
 from nodeforge.quake3.bsp.planes import PlaneSet
 from nodeforge.quake3.model import flags
+from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import BrushMap, Entity, Owners, Shaders, Sides
 from nodeforge.quake3.model.vectors import dots
 from nodeforge.quake3.pipeline.entities import (
@@ -25,16 +26,13 @@ from nodeforge.quake3.pipeline.entities import (
     with_model_keys,
 )
 from nodeforge.quake3.surfaces.patches import are_lines, pick_patches
+from nodeforge.reports import Message
 
 TEXTURE_OFFSET = 3
 """The column of a side's texture matrix that is added to s or t, after those for x, y and z."""
 
 _MOST_NAMED = 20  # brushes that get a warning each for one fault: more would bury other warnings
 _FEWEST_FACES = 4  # a tetrahedron's
-_TOO_FAR = (
-    f"it reaches beyond {flags.MAX_COORDINATE:,}, where the engine's world ends, so it is left "
-    "out. Move it."
-)
 
 _HALF = 32  # two int32 columns are compared as one int64 key, with the first in the high half
 
@@ -76,16 +74,15 @@ class Geometry(NamedTuple):
         return origins
 
 
-def without_empty_patches(source: BrushMap, warnings: list[str]) -> BrushMap:
+def without_empty_patches(source: BrushMap, warnings: list[Message]) -> BrushMap:
     """Drop the patches that are only a point or a line."""
     patches = source.patches
     is_line = are_lines(patches)
-    fault = "this patch has no area, so it is left out."
-    warnings += about_brushes(patches.owners, is_line, fault)
+    warnings += about_brushes(patches.owners, is_line, "patch-empty")
     return source._replace(patches=pick_patches(patches, np.flatnonzero(~is_line)))
 
 
-def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[str]) -> Geometry:
+def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[Message]) -> Geometry:
     """Give every brush its faces, and sort the brushes by model."""
     model_of = number_models(source)
     _limit_sides(source)
@@ -95,11 +92,7 @@ def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[str]) -> G
 
     # Move each model to its origin brush, if it has one.
     is_origin = (traits & flags.ORIGIN) != 0
-    warnings += about_brushes(
-        owners,
-        is_origin & (models == WORLD),
-        "an origin brush in the world has no use, and is left out.",
-    )
+    warnings += about_brushes(owners, is_origin & (models == WORLD), "origin-in-world")
     origins = _model_origins(source, is_origin & (models > WORLD))
     source = _moved_to_origins(source, origins, model_of)
 
@@ -107,16 +100,12 @@ def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[str]) -> G
     brushes = _shaped(planes, source.sides, len(traits))
     sound = _is_sound(brushes)
     too_far = ~sound & _is_too_far(brushes, source.sides)
-    warnings += about_brushes(owners, too_far, _TOO_FAR)
-    warnings += about_brushes(
-        owners, ~sound & ~too_far, "its sides enclose nothing, so it is left out."
-    )
+    warnings += about_brushes(owners, too_far, "brush-too-far", most=flags.MAX_COORDINATE)
+    warnings += about_brushes(owners, ~sound & ~too_far, "brush-empty")
 
     no_normal = ~source.sides.normal.any(axis=1)
     lost_a_side = np.bincount(source.sides.brush, no_normal, len(traits)) > 0
-    warnings += about_brushes(
-        owners, lost_a_side & sound, "a side whose points are in line is left out."
-    )
+    warnings += about_brushes(owners, lost_a_side & sound, "side-in-line")
 
     # The file stores each model's brushes as one run.
     kept = np.flatnonzero(sound & ~is_origin).astype(np.int32)
@@ -134,25 +123,31 @@ def shape_geometry(source: BrushMap, shaders: Shaders, warnings: list[str]) -> G
     )
 
 
-def about_brushes(owners: Owners, which: Flags, fault: str) -> list[str]:
+def about_brushes(owners: Owners, which: Flags, code: str, **figures: int) -> list[Message]:
     """Return a warning for each of the first few brushes marked, and one for all the rest."""
     rows = np.flatnonzero(which)
-    warnings = [f"{_named(owners, row)}: {fault}" for row in rows[:_MOST_NAMED].tolist()]
+    warnings = [
+        message(code, entity=owners.entity[row], brush=owners.number[row], **figures)
+        for row in rows[:_MOST_NAMED].tolist()
+    ]
     if len(rows) > _MOST_NAMED:
-        warnings.append(f"{len(rows) - _MOST_NAMED:,} more brushes are like those.")
+        warnings.append(message("more-brushes", count=len(rows) - _MOST_NAMED, like=code))
     return warnings
-
-
-def _named(owners: Owners, row: int) -> str:
-    return f"entity {owners.entity[row]}, brush {owners.number[row]}"
 
 
 def _limit_sides(source: BrushMap) -> None:
     """Refuse a brush with so many sides that clipping each by all the others would take long."""
     too_many = np.flatnonzero(np.bincount(source.sides.brush) > flags.MAX_SIDES)
     if len(too_many):
-        name = _named(source.brushes, int(too_many[0]))
-        raise LimitError(f"{name} has over {flags.MAX_SIDES:,} sides. Split it.")
+        entity = source.brushes.entity[too_many[0]]
+        brush = source.brushes.number[too_many[0]]
+        raise LimitError(
+            f"entity {entity}, brush {brush} has over {flags.MAX_SIDES:,} sides. Split it.",
+            "too-many-sides",
+            entity=entity,
+            brush=brush,
+            most=flags.MAX_SIDES,
+        )
 
 
 def _brush_traits(source: BrushMap, shaders: Shaders) -> Wide:

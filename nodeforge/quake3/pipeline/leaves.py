@@ -14,6 +14,7 @@ from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.space import Portals
 from nodeforge.quake3.pipeline.geometry import Geometry, about_brushes
 from nodeforge.quake3.pipeline.structure import Structure, World, has_trait
+from nodeforge.reports import Message
 
 
 class Clusters(NamedTuple):
@@ -52,7 +53,7 @@ def number_clusters(structure: Structure, world: World) -> Clusters:
 
 
 def flood_areas(
-    geometry: Geometry, structure: Structure, world: World, warnings: list[str]
+    geometry: Geometry, structure: Structure, world: World, warnings: list[Message]
 ) -> Indices:
     """Return each leaf's area, or NONE unless it is open. Warn of areaportals that do nothing."""
     tree = world.tree
@@ -70,7 +71,7 @@ def flood_areas(
     working = shut.brush[parts_areas[shut.portal]]
     idle = np.zeros(len(geometry.source.brushes.entity), np.bool_)
     idle[geometry.source_brush[np.setdiff1d(areaportals, working)]] = True
-    warnings += about_brushes(geometry.source.brushes, idle, "this areaportal parts no two areas.")
+    warnings += about_brushes(geometry.source.brushes, idle, "areaportal-idle")
 
     return _number_areas(groups, world.open)[: tree.outside]
 
@@ -91,7 +92,10 @@ def _number_areas(groups: Indices, is_open: Flags) -> Indices:
     if len(distinct) > flags.MAX_AREAS:
         raise LimitError(
             f"it has {len(distinct)} areas, and the engine allows {flags.MAX_AREAS}. "
-            "Remove some areaportals or sealed rooms."
+            "Remove some areaportals or sealed rooms.",
+            "too-many-areas",
+            count=len(distinct),
+            most=flags.MAX_AREAS,
         )
 
     area = np.full(len(groups), NONE, np.int32)

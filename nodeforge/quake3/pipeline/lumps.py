@@ -92,7 +92,10 @@ def with_visibility(
     if portals > _MAX_PORTALS:
         raise LimitError(
             f"it has {portals:,} portals, and visibility allows {_MAX_PORTALS:,}. "
-            "Make more brushes detail, or use --vis none."
+            "Make more brushes detail, or use --vis none.",
+            "too-many-portals",
+            count=portals,
+            most=_MAX_PORTALS,
         )
 
     rows, _ = cluster_visibility(planes, clusters.portals, clusters.total, full, threads)

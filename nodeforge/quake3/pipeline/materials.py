@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Indices
-from nodeforge.core.wording import counted, folded
-from nodeforge.errors import MapError
+from nodeforge.core.messages import few
+from nodeforge.errors import MapError, message_of
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.images import SUFFIXES, image_size
 from nodeforge.quake3.formats.scripts import Script, listed_scripts, read_custom_parms
 from nodeforge.quake3.formats.shaders import Shader, make_shader
 from nodeforge.quake3.model.flags import MAX_NAME, PARMS, Parm
+from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import Directive, Shaders
+from nodeforge.reports import Message
 
 _DEFAULT_SIZE = 64, 64
 _HEADER_BYTES = 1 << 18  # a JPEG may put a thumbnail and a colour profile before its size
@@ -23,7 +25,7 @@ _LONGEST_CHAIN = 16  # of shaders that are each based on the next, or replaced b
 class _Library:
     """All the shaders that the game's scripts define. The first definition of a name counts."""
 
-    def __init__(self, game: Game, warnings: list[str]) -> None:
+    def __init__(self, game: Game, warnings: list[Message]) -> None:
         self._warnings = warnings
         self._parms = _custom_parms(game, warnings) | PARMS
 
@@ -57,21 +59,18 @@ class _Library:
             gathered = own[bases[-1] + 1 :] + gathered
             key = _stem("".join(own[bases[-1]][1:2]))
             if key not in self.scripts:
-                self._warnings.append(
-                    f"{name}: no script defines its base shader, {key}. Check --game."
-                )
+                self._warnings.append(message("no-base-shader", shader=name, base=key))
 
         self._warn_of_circle(name, "q3map_baseShader")
         return gathered
 
     def _warn_of_circle(self, name: str, directive: str) -> None:
         self._warnings.append(
-            f"{name}: {directive} leads in a circle, or through {_LONGEST_CHAIN} shaders or more, "
-            "and is not followed to the end. Mend the script."
+            message("shader-circle", shader=name, directive=directive, most=_LONGEST_CHAIN)
         )
 
 
-def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Shaders:
+def look_up_shaders(names: Sequence[str], game: Game, warnings: list[Message]) -> Shaders:
     """Return what the game says of each shader. One without a script is solid and drawn.
 
     The table starts with `names`, and goes on with the shaders that those name in turn.
@@ -97,10 +96,7 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[str]) -> Sh
             unknown.append(name)
 
     if unknown:
-        warnings.append(
-            f"the game has no script or image for {counted(len(unknown), 'shader')}, taken as "
-            f"solid and 64 x 64: {folded(sorted(unknown))}. Check --game."
-        )
+        warnings.append(message("unknown-shaders", shaders=few(sorted(unknown))))
     return _as_table(found, row_of)
 
 
@@ -137,16 +133,20 @@ def _limit_name(name: str) -> None:
     if len(name) > MAX_NAME:
         raise MapError(
             f"the shader {name} has a name of {len(name)} characters, "
-            f"and the engine allows {MAX_NAME}. Rename it."
+            f"and the engine allows {MAX_NAME}. Rename it.",
+            "long-shader-name",
+            shader=name,
+            length=len(name),
+            most=MAX_NAME,
         )
 
 
-def _custom_parms(game: Game, warnings: list[str]) -> dict[str, Parm]:
+def _custom_parms(game: Game, warnings: list[Message]) -> dict[str, Parm]:
     """Return the surfaceparms that the game adds to Quake 3's."""
     try:
         return read_custom_parms(game.read(_CUSTOM_PARMS) or b"")
     except MapError as error:
-        warnings.append(f"{_CUSTOM_PARMS} is not used: {error}. Mend it.")
+        warnings.append(message("parms-unused", path=_CUSTOM_PARMS, reason=message_of(error)))
         return {}
 
 

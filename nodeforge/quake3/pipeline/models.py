@@ -11,19 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import Floats, Indices, take
-from nodeforge.core.wording import counted
-from nodeforge.errors import FileError, LimitError
+from nodeforge.errors import FileError, LimitError, message_of
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.model_files import game_path
 from nodeforge.quake3.formats.models import Part, read_models, read_skin, shader_name
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Meshes, Triangles, Vertices, join_meshes
+from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.polygons import facing
 from nodeforge.quake3.model.source import BrushMap, Entity, value_of
 from nodeforge.quake3.model.vectors import dots, units
 from nodeforge.quake3.pipeline.entities import WORLD, Faults, class_of, number_of, origin_of
 from nodeforge.quake3.pipeline.geometry import TEXTURE_OFFSET, Geometry
 from nodeforge.quake3.pipeline.poses import Pose, pose_of, posed
+from nodeforge.reports import Message
 
 MISC_MODEL = "misc_model"
 
@@ -45,7 +46,7 @@ def spawnflags_of(entity: Entity) -> int:
 
 
 def read_misc_models(
-    source: BrushMap, game: Game, warnings: list[str]
+    source: BrushMap, game: Game, warnings: list[Message]
 ) -> tuple[BrushMap, list[MiscModel]]:
     """Read the models that a map places. Return the map with their shaders' names, and them."""
     files = {
@@ -57,10 +58,7 @@ def read_misc_models(
         return source, []
 
     if importlib.util.find_spec("assimp_py") is None:
-        warnings.append(
-            f"{counted(len(files), 'misc_model')} will not show, since reading models needs the "
-            'quake3 extra. Run pip install "nodeforge[quake3]".'
-        )
+        warnings.append(message("models-need-extra", count=len(files)))
         return source, []
 
     models = read_models([game_path(file) for file in files.values() if file], game)
@@ -77,12 +75,14 @@ def read_misc_models(
     found = []
     for index, file in files.items():
         try:
-            model = models[game_path(file)] if file else FileError("it has no model key. Add one.")
+            if not file:
+                raise FileError("it has no model key. Add one.", "no-model-key")
+            model = models[game_path(file)]
             if isinstance(model, FileError):
                 raise model
             shaded = _with_shaders(model, source.entities[index], index, game, faults)
         except FileError as error:
-            faults.add(index, f"{file or 'the model'} is left out: {error}")
+            faults.add(index, "model-left-out", model=file or "the model", reason=message_of(error))
             continue
 
         for part in shaded:
@@ -94,7 +94,7 @@ def read_misc_models(
     return source._replace(shaders=names), found
 
 
-def place_models(models: list[MiscModel], geometry: Geometry, warnings: list[str]) -> Meshes:
+def place_models(models: list[MiscModel], geometry: Geometry, warnings: list[Message]) -> Meshes:
     """Scale, turn and move each model to its place, in the world or in the submodel it targets."""
     faults = Faults(MISC_MODEL)
     submodels = _submodels_by_name(geometry)
@@ -106,25 +106,24 @@ def place_models(models: list[MiscModel], geometry: Geometry, warnings: list[str
         target = _either(entity, "target")
         homes = submodels.get(target, []) if target else [(WORLD, np.zeros(3))]
         if not homes:
-            fault = f'it is left out, since its target "{target}" is not an entity with brushes.'
-            faults.add(model.entity, f"{fault} Remove the key to put it in the world.")
+            faults.add(model.entity, "model-no-target", target=target)
 
         triangles += len(homes) * sum(len(part.corners) for part, _ in model.parts)
         if triangles > _MAX_TRIANGLES:
             raise LimitError(
                 f"its models have over {_MAX_TRIANGLES:,} triangles, which is the limit. "
-                "Place fewer, or simpler ones."
+                "Place fewer, or simpler ones.",
+                "too-many-triangles",
+                most=_MAX_TRIANGLES,
             )
 
         pose = pose_of(entity, model.entity, faults)
         for home, origin in homes:
             mesh = _placed(model, pose._replace(origin=pose.origin - origin), home, geometry)
             if np.abs(mesh.vertices.point).max(initial=0) > flags.MAX_COORDINATE:
-                fault = f"it is left out, since it reaches beyond {flags.MAX_COORDINATE:,}."
-                faults.add(model.entity, f"{fault} Check its origin and scale.")
+                faults.add(model.entity, "model-too-far", most=flags.MAX_COORDINATE)
             elif model.parts and not len(mesh.triangles.corners):
-                fault = "it is left out, since none of its triangles has any area."
-                faults.add(model.entity, f"{fault} Check its scale.")
+                faults.add(model.entity, "model-empty")
             else:
                 meshes.append(mesh)
 
@@ -142,7 +141,7 @@ def _with_shaders(
 ) -> list[Part]:
     """Give a model's parts the shaders that an entity asks for, by its skin and then its remaps."""
     if _either(entity, "frame") not in ("", "0"):
-        faults.add(index, "its frame is ignored, and the first is drawn.")
+        faults.add(index, "frame-ignored")
 
     skin = _skin(entity, index, game, faults)
     if skin:
@@ -150,7 +149,7 @@ def _with_shaders(
         named = [part for part in parts if part.shader.lower() in skin]
         parts = [part._replace(shader=skin[part.shader.lower()]) for part in named]
         if not parts:
-            raise FileError("its skin names none of its shaders. Check the skin.")
+            raise FileError("its skin names none of its shaders. Check the skin.", "skin-misfit")
 
     remaps = _remaps(entity, index, faults)
     parts = [part._replace(shader=shader_name(_remapped(part.shader, remaps))) for part in parts]
@@ -159,10 +158,16 @@ def _with_shaders(
         if len(part.shader) > flags.MAX_NAME:
             raise FileError(
                 f"the name of its shader {part.shader[: flags.MAX_NAME]}... has over "
-                f"{flags.MAX_NAME} characters, the engine's limit. Rename or remap it."
+                f"{flags.MAX_NAME} characters, the engine's limit. Rename or remap it.",
+                "long-shader-name",
+                shader=part.shader,
+                length=len(part.shader),
+                most=flags.MAX_NAME,
             )
         if max(part.shader, default="") > "\xff":
-            raise FileError("the name of a shader is not ASCII. Rename or remap it.")
+            raise FileError(
+                "the name of a shader is not ASCII. Rename or remap it.", "shader-not-ascii"
+            )
     return parts
 
 
@@ -178,7 +183,7 @@ def _skin(entity: Entity, index: int, game: Game, faults: Faults) -> dict[str, s
 
     data = game.read(file)
     if data is None and skin != "0":
-        faults.add(index, f"the game has no {file}, so the model keeps its own shaders.")
+        faults.add(index, "no-such-skin", skin=file)
     return read_skin(data or b"")
 
 
@@ -189,7 +194,7 @@ def _remaps(entity: Entity, index: int, faults: Faults) -> dict[str, str]:
         if key.lower().startswith("_remap"):
             old, _, new = value.partition(";")
             if not old or not new:
-                faults.add(index, f'its {key} is ignored. Write it as "old;new".')
+                faults.add(index, "remap-ignored", key=key)
             elif old == "*":
                 remaps[""] = new
             else:

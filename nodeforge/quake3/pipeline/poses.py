@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import Floats
-from nodeforge.core.wording import counted
 from nodeforge.quake3.model.meshes import Vertices
 from nodeforge.quake3.model.source import Entity, value_of
 from nodeforge.quake3.model.vectors import dots, units
@@ -70,7 +69,7 @@ def _read(entity: Entity, key: str, count: int, index: int, faults: Faults) -> l
         return [min(max(number, -_HUGE), _HUGE) for number in numbers]
 
     if value_of(entity, key):
-        faults.add(index, f"its {key} is ignored. Give it {counted(count, 'number')}.")
+        faults.add(index, "key-not-numbers", key=key, count=count)
     return []
 
 

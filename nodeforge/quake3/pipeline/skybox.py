@@ -20,6 +20,7 @@ from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.poses import turn_of, turned
 from nodeforge.quake3.pipeline.structure import World, has_trait
 from nodeforge.quake3.pipeline.surface_table import Surfaces, join_surfaces, pick_surfaces
+from nodeforge.reports import Message
 
 _SKYBOX = "_skybox"
 _SCALE = 64.0  # unless the entity has _scale
@@ -28,7 +29,7 @@ _MAX_LISTINGS = 1 << 24  # of a copy in a leaf
 
 
 def with_skybox(
-    geometry: Geometry, world: World, surfaces: Surfaces, warnings: list[str]
+    geometry: Geometry, world: World, surfaces: Surfaces, warnings: list[Message]
 ) -> Surfaces:
     """Return the surfaces, with the enlarged copies of any sky room's."""
     skyboxes = np.flatnonzero(has_class(geometry.entities, _SKYBOX)).tolist()
@@ -37,7 +38,7 @@ def with_skybox(
 
     faults = Faults(_SKYBOX)
     for index in skyboxes[:-1]:
-        faults.add(index, "it is ignored, since only the last one counts. Remove it.")
+        faults.add(index, "skybox-repeated")
     index = skyboxes[-1]
     entity = geometry.entities[index]
 
@@ -51,7 +52,7 @@ def with_skybox(
         copies = _copies(surfaces, in_room, has_sky)
         surfaces = join_surfaces([surfaces, _enlarged(copies, entity, index, faults)])
     else:
-        faults.add(index, "it is ignored. Seal it in a room of its own, in a map that has sky.")
+        faults.add(index, "skybox-unused")
 
     warnings += faults.warnings()
     return surfaces
@@ -67,7 +68,10 @@ def _copies(surfaces: Surfaces, in_room: Flags, has_sky: Flags) -> Surfaces:
     if len(parent) * len(leaves) > _MAX_LISTINGS:
         raise LimitError(
             f"its sky room has {len(parent):,} surfaces, which is too many to list in each of "
-            f"{len(leaves):,} leaves with sky. Make the room simpler."
+            f"{len(leaves):,} leaves with sky. Make the room simpler.",
+            "sky-room-too-large",
+            surfaces=len(parent),
+            leaves=len(leaves),
         )
 
     rows = np.arange(len(parent), dtype=np.int32)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer, Indices
+from nodeforge.core.messages import extended
 from nodeforge.core.threads import Threads
 from nodeforge.errors import MapError
 from nodeforge.quake3.bsp.bevels import add_bevels
@@ -39,6 +40,7 @@ from nodeforge.quake3.pipeline.structure import (
 )
 from nodeforge.quake3.pipeline.surfaces import make_surfaces
 from nodeforge.quake3.pipeline.unheeded import unheeded_directives, unheeded_keys
+from nodeforge.reports import Message
 
 # A face that crosses a node's plane by no more than a tree's slack is not split, and the strip that
 # crossed is lost. That leaves a hole, which at a shallow angle is many times wider than the strip.
@@ -55,7 +57,7 @@ class Layout(NamedTuple):
     clusters: Clusters
     area: Indices  # by leaf, and NONE unless it is open
     leak: Leak | None
-    leak_message: str  # empty unless it leaks
+    leak_message: Message | None
 
 
 class Compiled(NamedTuple):
@@ -68,7 +70,7 @@ class Compiled(NamedTuple):
 def compile_map(
     text: Buffer,
     folders: Sequence[Path],
-    warnings: list[str],
+    warnings: list[Message],
     threads: Threads,
     *,
     vis: str = "full",
@@ -126,7 +128,9 @@ def compile_map(
         is_open, _ = flood_entities(tree, empty, origins)
 
     if not is_open.any():
-        raise MapError("no entity stands in open space. Put a player's start inside the map.")
+        raise MapError(
+            "no entity stands in open space. Put a player's start inside the map.", "no-open-space"
+        )
     world = World(tree, is_open, hulls)
 
     # 8. Group the open leaves into areas, which areaportals part. The engine skips the area
@@ -138,7 +142,7 @@ def compile_map(
 
     # A leak ends the compile here, unless it is allowed. The layout is enough to draw the map and
     # the leak's trail.
-    message = ""
+    message = None
     if leak:
         leaking_entity = int(entities[leak.origin])  # `leak.origin` is a row of `origins`
         message = describe_leak(geometry.entities, leaking_entity)
@@ -161,7 +165,7 @@ def compile_map(
     # its surfaces.
     bsp = make_lumps(geometry, world, clusters, area, surfaces, sides)
     for problem in passed_limits(read_entity_pairs(bsp)):
-        warnings.append(f"{problem}, so Quake 3 will not start the map. Remove some.")
+        warnings.append(extended(problem, ", so Quake 3 will not start the map. Remove some."))
 
     # 13. Work out which clusters may see which through the portals, so that the engine can skip
     # the rest. Without this lump it draws them all.

@@ -13,10 +13,12 @@ from nodeforge.quake3.bsp.pieces import Pieces
 from nodeforge.quake3.bsp.portals import PortalTree
 from nodeforge.quake3.bsp.score import Faces
 from nodeforge.quake3.model import flags
+from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.polygons import pick
 from nodeforge.quake3.model.source import Entity, value_of
 from nodeforge.quake3.pipeline.entities import WORLDSPAWN, numbers_of
 from nodeforge.quake3.pipeline.geometry import Geometry
+from nodeforge.reports import Message
 
 _BLOCK_SIZE = 1024  # smaller blocks cull more finely, and make more leaves and portals
 _BLOCK_SIZE_KEYS = ("_blocksize", "blocksize", "chopsize")  # the first that is set counts
@@ -57,7 +59,7 @@ def visible_faces(structure: Structure, hulls: Pieces) -> Faces:
     return Faces(windings, structure.brushes.plane[rows], structure.priority[rows])
 
 
-def find_structure(geometry: Geometry, warnings: list[str]) -> Structure:
+def find_structure(geometry: Geometry, warnings: list[Message]) -> Structure:
     """Decide what each brush and face of the world does to the tree."""
     count = geometry.world_brush_count
     brushes = geometry.brushes.pick(np.arange(count))
@@ -69,7 +71,9 @@ def find_structure(geometry: Geometry, warnings: list[str]) -> Structure:
     structural = ~detail | has_trait(brush_traits, flags.STRUCTURAL)
     opaque = structural & ~translucent
     if not opaque.any():
-        raise MapError("it has no structural brushes. Enclose it in some that are not detail.")
+        raise MapError(
+            "it has no structural brushes. Enclose it in some that are not detail.", "no-structure"
+        )
 
     brush = owners_of(brushes.starts)
     face_shaders = geometry.face_shaders[: len(brush)]
@@ -95,7 +99,7 @@ def has_trait(traits: Wide, bits: int) -> Flags:
     return found
 
 
-def _block_size(worldspawn: Entity, brushes: Brushes, warnings: list[str]) -> Floats:
+def _block_size(worldspawn: Entity, brushes: Brushes, warnings: list[Message]) -> Floats:
     """Return the size of a block on each axis, doubled until the blocks are few enough."""
     asked = _asked_block_size(worldspawn)
     box = bounds_of(brushes.faces.points)
@@ -105,9 +109,7 @@ def _block_size(worldspawn: Entity, brushes: Brushes, warnings: list[str]) -> Fl
         sizes = sizes * 2
 
     if (sizes != asked).any():
-        warnings.append(
-            f"the block size is raised to {sizes.max():.0f}, to make at most {MAX_BLOCKS:,} blocks."
-        )
+        warnings.append(message("blocks-enlarged", size=sizes.max(), most=MAX_BLOCKS))
     return sizes
 
 
@@ -125,7 +127,11 @@ def _asked_block_size(worldspawn: Entity) -> Floats:
     key = keys[0]
     numbers = numbers_of(worldspawn, key)
     if not numbers:
-        raise MapError(f"worldspawn's {key} is not a number. Give it one, or three, or 0 for none.")
+        raise MapError(
+            f"worldspawn's {key} is not a number. Give it one, or three, or 0 for none.",
+            "bad-block-size",
+            key=key,
+        )
     if len(numbers) < 3:
         numbers = [numbers[0]] * 3
 

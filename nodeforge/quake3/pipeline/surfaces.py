@@ -53,6 +53,7 @@ from nodeforge.quake3.surfaces.patches import (
     pick_patches,
 )
 from nodeforge.quake3.surfaces.searches import first_alike
+from nodeforge.reports import Message
 
 _NEARLY_WHOLE = 0.01  # a texture coordinate this little short of a repeat has reached it
 _PARALLEL = 1 - 1e-6  # the cosine between normals of one plane
@@ -70,7 +71,7 @@ class _Drawn(NamedTuple):
 
 
 def make_surfaces(
-    geometry: Geometry, world: World, models: Meshes, decals: Patches, warnings: list[str]
+    geometry: Geometry, world: World, models: Meshes, decals: Patches, warnings: list[Message]
 ) -> Surfaces:
     """Return the surfaces of the faces that are drawn, and of the models, patches and decals."""
     parts = [_of_faces(geometry, world)]

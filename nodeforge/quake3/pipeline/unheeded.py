@@ -6,9 +6,11 @@ warned of. So one that this compiler has never heard of gets a warning too.
 
 from collections import defaultdict
 
-from nodeforge.core.wording import folded
+from nodeforge.core.messages import few
+from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import Entity, Shaders
 from nodeforge.quake3.pipeline.entities import WORLDSPAWN, Faults, class_of
+from nodeforge.reports import Message
 
 _TERRAIN = "so its terrain is neither blended nor raised. Use q3map_alphaMod volumes."
 _INSTANCE = "so it keeps its own brushes. Copy the others into it."
@@ -35,7 +37,7 @@ _WORLDSPAWN_KEYS = {
 }
 
 
-def unheeded_keys(entities: list[Entity]) -> list[str]:
+def unheeded_keys(entities: list[Entity]) -> list[Message]:
     """Warn of the entities' keys that are not followed."""
     by_class: dict[str, Faults] = {}
     for index, entity in enumerate(entities):
@@ -44,12 +46,12 @@ def unheeded_keys(entities: list[Entity]) -> list[str]:
             if key.lower() in outcomes and value not in ("", "0"):
                 name = class_of(entity)
                 faults = by_class.setdefault(name, Faults(name))
-                faults.add(index, f"its {key} is ignored, {outcomes[key.lower()]}")
+                faults.add(index, "key-ignored", key=key, outcome=outcomes[key.lower()])
 
     return [warning for faults in by_class.values() for warning in faults.warnings()]
 
 
-def unheeded_directives(shaders: Shaders) -> list[str]:
+def unheeded_directives(shaders: Shaders) -> list[Message]:
     """Warn of the shaders' directives that are not followed: once for each, with all its users."""
     users: dict[str, set[str]] = defaultdict(set)
     for name, directives in zip(shaders.names, shaders.unheeded, strict=True):
@@ -59,6 +61,6 @@ def unheeded_directives(shaders: Shaders) -> list[str]:
     warnings = []
     for directive, names in sorted(users.items()):
         is_parm = directive.startswith("surfaceparm")
-        remedy = " Correct it, or define it in scripts/custinfoparms.txt." if is_parm else ""
-        warnings.append(f'"{directive}" is ignored in {folded(sorted(names))}.{remedy}')
+        code = "surfaceparm-ignored" if is_parm else "directive-ignored"
+        warnings.append(message(code, directive=directive, shaders=few(sorted(names))))
     return warnings

@@ -207,7 +207,8 @@ def write_game(folder, loose, **packs):
 
 def look_up(folders, *names):
     with Game(folders) as game:
-        return look_up_shaders(names, game, game.warnings), game.warnings
+        shaders = look_up_shaders(names, game, game.warnings)
+    return shaders, [warning.text for warning in game.warnings]
 
 
 def test_a_mod_beats_its_base_and_a_loose_file_beats_a_later_pk3_which_beats_an_earlier(tmp_path):

@@ -54,7 +54,13 @@ class _Columns:
         """Return a strict key that every block must give."""
         absent = np.flatnonzero(self.found[block, key].kind == ABSENT)
         if len(absent):
-            raise MapError(f"{block} {absent[0]} has no {key}. Add it in TEXTMAP.")
+            raise MapError(
+                f"{block} {absent[0]} has no {key}. Add it in TEXTMAP.",
+                "udmf-missing-key",
+                block=block,
+                number=absent[0],
+                key=key,
+            )
         return self.strict(block, key)
 
     def lenient(self, block: str, key: str) -> Floats:

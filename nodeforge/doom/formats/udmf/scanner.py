@@ -138,7 +138,11 @@ def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
         if stop.fault != _NO_FAULT:
             where = line_and_column(text, stop.position)
             complaint = _COMPLAINTS[stop.fault]
-            raise MapError(f"TEXTMAP {where}: {complaint}. Mend it in a text editor.")
+            raise MapError(
+                f"TEXTMAP {where}: {complaint}. Mend it in a text editor.",
+                "udmf-syntax",
+                where=where,
+            )
         yield take(table, slice(stop.rows))
 
 

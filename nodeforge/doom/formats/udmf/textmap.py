@@ -131,7 +131,11 @@ class Textmap:
             block, key = name
             raise MapError(
                 f"{block or 'the top level'} {misfits[0]}: {key} must be {TYPE_NAMES[wanted]}. "
-                "Correct it in TEXTMAP."
+                "Correct it in TEXTMAP.",
+                "udmf-wrong-type",
+                block=block,
+                number=misfits[0],
+                key=key,
             )
 
         if wanted is str:

@@ -1,0 +1,33 @@
+"""What a run says of a file as a whole, whichever game the file is for."""
+
+from typing import Any
+
+from nodeforge.core.messages import Sentences, worded
+from nodeforge.reports import FileReport, Message, add_messages
+
+SENTENCES: Sentences = {
+    "cannot-list": ("error", "cannot read it: {reason}. Check the permissions."),
+    "timeout": ("error", "it took over {seconds:g} seconds. {remedy}"),
+    "memory-limit": ("error", "it needed over {mebibytes:,} MiB. Raise --memory-limit."),
+    "worker-crashed": ("error", "its worker crashed or was killed. Run again to retry it."),
+    "not-copied": ("warning", "it could not be copied: {reason}"),
+    "gwa-foreign": ("warning", "the .gwa beside the output is not from this build. Delete it."),
+    "gwa-in-archive": ("notice", "in an archive, GL lumps go in the WAD itself."),
+    "excluded": ("notice", "it is excluded, so it was not examined."),
+    "loose-textmap": ("notice", "a loose TEXTMAP is built only if it is named as an input."),
+    "not-written": ("notice", "it is not written, since another part of the file failed."),
+    "link-skipped": ("notice", "a link to a folder, or out of the input, is not followed."),
+    "special-file-skipped": ("notice", "not an ordinary file."),
+}
+
+
+def message(code: str, **figures: Any) -> Message:
+    """Make the message that has this code."""
+    return worded(SENTENCES, code, None, figures)
+
+
+def failed_file(path: str, cause: Message, *, retry: bool = False) -> FileReport:
+    """Make the report of a file that failed as a whole."""
+    report = FileReport(path=path, retry=retry)
+    add_messages(report, cause)
+    return report
