@@ -8,6 +8,7 @@ of jobs. It queues the WADs, and all the threads visit them whenever the queue i
 """
 
 import contextlib
+import functools
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.rmb import read_rmb
+from nodeforge.doom.formats.triggers import ANYTHING, Trigger, member_triggers
 from nodeforge.doom.formats.wad import Wad, write_wad
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
@@ -241,6 +243,17 @@ class _Neighbours:
         self._by_name = {_lookup_name(name): index for index, name in enumerate(archive.names)}
         self._demos = outer.demos or any(_is_demo(name) for name in self._by_name)
 
+    @cached
+    def _triggers(self) -> frozenset[Trigger]:
+        """The line specials that the archive's boss actions, patches and scripts may run."""
+        found = set(self._outer.triggers)
+        for name, member in self._by_name.items():
+            try:
+                found |= member_triggers(name, functools.partial(self._archive.read, member))
+            except FileError:
+                found.add(ANYTHING)  # a member that cannot be read may hold anything
+        return frozenset(found)
+
     def context_of(self, member: int) -> Context:
         name = _lookup_name(self._archive.names[member])
         folder = posixpath.dirname(name)
@@ -252,6 +265,7 @@ class _Neighbours:
             beside_rmb=outer.beside_rmb,
             demos=self._demos,
             in_archive=True,
+            triggers=self._triggers,
             editor=outer.editor,
         )
 

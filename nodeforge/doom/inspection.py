@@ -17,7 +17,7 @@ from nodeforge.doom.checks.probes import check_probes, probes_of
 from nodeforge.doom.checks.reject import check_reject
 from nodeforge.doom.checks.samples import ray_count, viewpoint_count
 from nodeforge.doom.checks.sectors import open_ends, unclosed_findings, unsound_sectors
-from nodeforge.doom.checks.segs import check_segs, count_off_line, measure_fit
+from nodeforge.doom.checks.segs import check_segs, count_off_line, drawn_sides, measure_fit
 from nodeforge.doom.checks.specks import speck_findings
 from nodeforge.doom.checks.structure import check_nodes, check_subsectors
 from nodeforge.doom.checks.switches import check_switches
@@ -49,7 +49,6 @@ from nodeforge.doom.play.engines import (
     ports_replace_blockmap,
 )
 from nodeforge.doom.play.hand_made import is_hand_made
-from nodeforge.doom.play.inert import Inert
 from nodeforge.doom.play.loading import DAMAGED_NODES, UNLOADABLE, tree_refusals
 from nodeforge.doom.play.places import arithmetic_of, check_polyobjects
 from nodeforge.doom.play.verdict import (
@@ -209,7 +208,7 @@ class _Inspection:
         fit = measure_fit(level, tree)
         yield from check_nodes(stored)
         yield from check_subsectors(level, stored)
-        yield from check_segs(level, tree, fit, self._middle_textures())
+        yield from check_segs(level, tree, fit, self._drawn_sides())
         yield from check_angles(level, stored)
         if is_main:
             yield from check_polyobjects(level, tree)
@@ -232,9 +231,10 @@ class _Inspection:
 
         self._note_figures(stored, is_main, misplaced, count_off_line(tree, fit))
 
-    def _middle_textures(self) -> Flags | None:
-        """Flag the sides with a middle texture, in the formats whose sidedefs name it."""
-        return read_looks(self.source).middle if self.source.format in ("doom", "hexen") else None
+    def _drawn_sides(self) -> Flags | None:
+        """Flag the sides that have something to draw, in the formats whose textures we read."""
+        is_read = self.source.format in ("doom", "hexen")
+        return drawn_sides(self.source, self.level) if is_read else None
 
     def _check_leafs(self, walls: StoredTree) -> Iterator[Finding]:
         """Check a console's limits, and the outlines in its LEAFS."""
@@ -298,7 +298,7 @@ class _Inspection:
             yield as_flaw(damage) if is_unused else damage
             return
 
-        found, missing = check_blockmap(self.level, stored.blockmap, Inert(self.source, self.level))
+        found, missing = check_blockmap(self.source, self.level, stored.blockmap)
         yield from map(as_flaw, found) if is_unused else found
         if not stored.blockmap.leading_zeros:
             message = (

@@ -4,7 +4,7 @@ Each line is followed through the rows of blocks that it spans. A block that the
 at one point need not list it, and a block may list more lines than it needs to.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,22 @@ from nodeforge.core.findings import Description, finding, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.wording import listed
 from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.grid import x_range
+from nodeforge.doom.checks.clashes import find_clashes
+from nodeforge.doom.checks.grid import grid_of, x_range
+from nodeforge.doom.checks.movers import moving_sectors
 from nodeforge.doom.checks.positions import position
+from nodeforge.doom.checks.sectors import open_ends, unsound_sectors
+from nodeforge.doom.formats.looks import read_looks
+from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.model.blockmap import BLOCK, BLOCK_BITS, Blockmap
 from nodeforge.doom.model.effects import NO_BLOCKS
 from nodeforge.doom.model.geometry import side
 from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.units import UNIT
 from nodeforge.reports import Finding
+
+_TWO_SIDED = 0x4
+_BLOCKING = 0xFE03  # Doom's two flags, and all that other games and ports have added
 
 _GRAZE = 4 * UNIT
 """How deep a line may cut into a block that another builder's rounding left it out of.
@@ -109,12 +117,28 @@ def _harmless_lines(level: Level) -> Flags:
     return harmless
 
 
-class _Inert(Protocol):
-    @property
-    def untouchable_lines(self) -> Flags: ...
+def _needless_lines(source: MapLumps, level: Level) -> Flags:
+    """Flag the lines that a thing can cross with no effect, whatever the map has moved."""
+    if source.format not in ("doom", "hexen"):
+        return np.zeros(level.line_count, np.bool_)
+
+    flags = read_looks(source).line_flags
+    needless: Flags = (
+        (flags & _TWO_SIDED != 0) & (flags & _BLOCKING == 0) & (level.actions.tag == 0)
+    )
+    needless &= _harmless_lines(level) & (level.lines.front != level.lines.back)
+
+    # Where the nodes may name another sector than the lines do, a line gives a thing its floor.
+    grid = grid_of(level)
+    unsound = unsound_sectors(level, grid, find_clashes(level, grid), open_ends(level))
+    matters = moving_sectors(source, level) | level.sectors.shut | unsound[: level.sector_count]
+
+    steady = np.flatnonzero(~matters)
+    needless &= np.isin(level.lines.front, steady) & np.isin(level.lines.back, steady)
+    return needless
 
 
-def check_blockmap(level: Level, blockmap: Blockmap, inert: _Inert) -> tuple[list[Finding], int]:
+def check_blockmap(source: MapLumps, level: Level, blockmap: Blockmap) -> tuple[list[Finding], int]:
     """Find the linedefs that blocks miss. Return the findings, and how many such entries matter."""
     gaps = _gaps_in(level, blockmap)
     west, south = blockmap.origin
@@ -122,7 +146,7 @@ def check_blockmap(level: Level, blockmap: Blockmap, inert: _Inert) -> tuple[lis
     # A line that nothing can touch need not be listed. One that is in no block has been trimmed.
     trimmed = gaps.blocks > 0
     if trimmed.any():
-        trimmed &= inert.untouchable_lines
+        trimmed &= _needless_lines(source, level)
         gaps.blocks[trimmed] = 0
         trimmed[blockmap.lines] = False
 
@@ -138,7 +162,8 @@ def check_blockmap(level: Level, blockmap: Blockmap, inert: _Inert) -> tuple[lis
 
     found = findings(kinds.BLOCKMAP_MISSING, gaps.blocks > 0, describe)
     if trimmed.any():
-        message = f"{listed('linedef', trimmed)}: left out of BLOCKMAP, which cannot affect play"
+        which = listed("linedef", trimmed)
+        message = f"{which}: left out of BLOCKMAP, between level sectors that nothing moves"
         found.append(finding(kinds.TRIMMED, message))
 
     matters = ~_harmless_lines(level)

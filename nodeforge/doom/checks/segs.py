@@ -16,7 +16,10 @@ from nodeforge.core.arrays import NONE, Flags, Floats, wide
 from nodeforge.core.findings import Description, Kind, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.checks import kinds
+from nodeforge.doom.checks.movers import moving_sectors
 from nodeforge.doom.checks.positions import about_seg, position, seg_position
+from nodeforge.doom.formats.looks import read_looks
+from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.model.effects import NO_BACK, NO_FRONT
 from nodeforge.doom.model.geometry import Ray, along, cross, length
 from nodeforge.doom.model.level import Level, Lines, ray_of
@@ -96,10 +99,23 @@ def invisible_lines(level: Level) -> Flags:
     return invisible
 
 
-def uncovered_sides(level: Level, fit: Fit, middle: Flags | None = None) -> Flags:
+def drawn_sides(source: MapLumps, level: Level) -> Flags:
+    """Flag the sides with a middle texture, or with a step that comes up during play."""
+    front = level.lines.front
+    back = level.lines.back
+
+    # Two sectors of one tag move together, and old builders take them to be alike.
+    moves = np.flatnonzero(moving_sectors(source, level) & (level.sectors.tag == 0))
+    gets_step = (front != back) & (np.isin(front, moves) | np.isin(back, moves))
+
+    flags: Flags = read_looks(source).middle | gets_step.repeat(2)
+    return flags
+
+
+def uncovered_sides(level: Level, fit: Fit, drawn: Flags | None = None) -> Flags:
     """Flag the sides that their segs do not cover exactly once.
 
-    `middle` flags the sides with a middle texture, which need segs even on an invisible line.
+    `drawn` flags the sides that need segs even on an invisible line.
     """
     lines = level.lines
     sizes = np.hypot(lines.x2 - lines.x1, lines.y2 - lines.y1).repeat(2)
@@ -113,8 +129,8 @@ def uncovered_sides(level: Level, fit: Fit, middle: Flags | None = None) -> Flag
 
     # Old builders and `--trim segs` leave some or all segs off a line that has nothing to draw.
     bare = wrong & (fit.covered >= 0) & (fit.covered < sizes - _SHORT)
-    if middle is not None:
-        bare &= ~middle
+    if drawn is not None:
+        bare &= ~drawn
     wrong &= ~(bare & invisible_lines(level).repeat(2))
 
     exists = level.side_sectors[:-1] != NONE  # the last entry stands for minisegs
@@ -135,10 +151,10 @@ def seg_findings(kind: Kind, segs: Segs, which: Flags, complaint: str) -> list[F
     return findings(kind, which, lambda seg: about_seg(segs, seg, complaint))
 
 
-def check_segs(level: Level, tree: Tree, fit: Fit, middle: Flags | None = None) -> list[Finding]:
+def check_segs(level: Level, tree: Tree, fit: Fit, drawn: Flags | None = None) -> list[Finding]:
     """Find the segs that are off their linedef, and the sides left uncovered.
 
-    `middle` flags the sides with a middle texture, where the map's format lets us read them.
+    `drawn` is what `drawn_sides` gives, where the map's format lets us read it.
     """
     lines = level.lines
     segs = tree.segs
@@ -164,7 +180,7 @@ def check_segs(level: Level, tree: Tree, fit: Fit, middle: Flags | None = None) 
 
     return [
         *findings(kinds.SEG_ASTRAY, off > _ASTRAY, describe_seg),
-        *findings(kinds.SEG_COVERAGE, uncovered_sides(level, fit, middle), describe_side),
+        *findings(kinds.SEG_COVERAGE, uncovered_sides(level, fit, drawn), describe_side),
     ]
 
 

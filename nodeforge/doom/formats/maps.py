@@ -9,6 +9,7 @@ from nodeforge.doom.formats.gl_runs import end_of_gl, sorted_out
 from nodeforge.doom.formats.lump_names import BINARY_LUMPS, GL_LUMPS, renamed
 from nodeforge.doom.formats.map_records import has_psx_records
 from nodeforge.doom.formats.map_runs import Run, binary_run
+from nodeforge.doom.formats.triggers import ANYTHING, Trigger, hexen_triggers, shared_triggers
 from nodeforge.doom.model.lump import TEN_LUMPS, Lump, new_lump
 from nodeforge.errors import MapError
 
@@ -29,6 +30,7 @@ class MapLumps:
     strangers: Sequence[Lump] = ()  # lumps in the run that are not the map's, duplicates too
     misnamed: Mapping[str, str] = field(default_factory=dict)  # wrong names, by the right ones
     gl_damage: str = ""  # what is wrong with the GL group, if anything
+    shared_triggers: frozenset[Trigger] = frozenset()  # from the rest of its WAD or archive
 
     @property
     def name(self) -> str:
@@ -59,6 +61,15 @@ class MapLumps:
         lump = self.own.get(name) or self.gl.get(name)
         return lump.data if lump else b""
 
+    def triggers(self) -> set[Trigger]:
+        """Return the line specials that may run in the map without one of its lines."""
+        found = set(self.shared_triggers)
+        if b"[scripts]" in bytes(self.marker.data).lower():  # FraggleScript
+            found.add(ANYTHING)
+        if self.format == "hexen":
+            found |= hexen_triggers(self.data("THINGS"), self.data("BEHAVIOR"))
+        return found
+
     def require(self, *names: str) -> None:
         """Refuse a map that lacks one of these lumps."""
         for name in names:
@@ -85,6 +96,9 @@ def find_maps(lumps: Sequence[Lump]) -> list[MapLumps]:
         else:
             continue
         free = maps[-1].end
+
+    if triggers := shared_triggers(lumps):
+        return [replace(source, shared_triggers=triggers) for source in maps]
     return maps
 
 
@@ -220,4 +234,5 @@ def assemble(
         lumps=lumps,
         alias=source.alias,
         strangers=source.strangers,
+        shared_triggers=source.shared_triggers,
     )

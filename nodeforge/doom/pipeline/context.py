@@ -8,6 +8,7 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.maps import find_maps
 from nodeforge.doom.formats.rmb import RmbFile
+from nodeforge.doom.formats.triggers import Trigger
 from nodeforge.doom.formats.wad import read_wad
 from nodeforge.doom.model.rmb import Rule
 from nodeforge.errors import FileError, MapError
@@ -37,6 +38,7 @@ class Context:
     beside_rmb: Callable[[str], Buffer | None] | None = None
     demos: bool = False  # the WAD, or the archive round it, holds some
     in_archive: bool = False
+    triggers: frozenset[Trigger] = frozenset()  # what the rest of that archive may run in its maps
     editor: Editor | None = None  # if one has asked for the build
     map_name: str = ""  # overrides the marker of a WAD's only map
     threads: Threads = field(default_factory=Threads)  # its share of the jobs, set by the walk

@@ -146,7 +146,12 @@ def _with_gwa(lumps: list[Lump], gwa: list[Lump]) -> list[Lump]:
 
 
 def named_by(context: Context, maps: list[MapLumps]) -> list[MapLumps]:
-    """Give a WAD's only map the name that its place in a pk3 gives it, if any."""
+    """Give maps what their archive adds: its triggers, and a name for a WAD's only map."""
+    if context.triggers:
+        maps = [
+            replace(source, shared_triggers=source.shared_triggers | context.triggers)
+            for source in maps
+        ]
     if len(maps) == 1:
         return [replace(maps[0], alias=context.map_name)]
     return maps

@@ -1,4 +1,4 @@
-"""The lines that BLOCKMAP or SEGS can do without. `--trim` leaves them out, and `check` knows them.
+"""The lines that BLOCKMAP or SEGS can do without, which `--trim` leaves out.
 
 This goes by flags, flats and textures, which are read only from Doom- and Hexen-format maps.
 """
@@ -14,8 +14,8 @@ from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.sectors import open_ends, unsound_sectors
 from nodeforge.doom.formats.looks import Looks, read_looks
 from nodeforge.doom.formats.maps import MapLumps
-from nodeforge.doom.model.changing import changing_sectors, has_port_special
 from nodeforge.doom.model.level import Level
+from nodeforge.doom.play.changing import changing_sectors, has_port_special
 
 _TWO_SIDED = 0x4
 
@@ -92,7 +92,7 @@ class Inert:
         back = self.level.lines.back
         heights = self._looks.heights
 
-        changes = changing_sectors(self.level, self._looks.floor_flats)
+        changes = changing_sectors(self.source, self.level, self._looks.floor_flats)
         stays_open = ~changes & ~self.level.sectors.shut
         is_level = (heights[front] == heights[back]).all(axis=1)
 

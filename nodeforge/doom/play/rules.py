@@ -148,7 +148,7 @@ def _blockmap_worked(old: MapState) -> bool:
         return not is_stale(old.level, old.blockmap.blockmap)
 
     # The nodes suggest an edit, so nothing that the lump misses is taken for a builder's saving.
-    _, missing = check_blockmap(old.level, old.blockmap.blockmap, old.inert)
+    _, missing = check_blockmap(old.source, old.level, old.blockmap.blockmap)
     return not missing
 
 

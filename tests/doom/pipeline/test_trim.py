@@ -1,16 +1,22 @@
 """`--trim`, and how `--target vanilla` uses it. tests/engines/test_trimmed.py plays the results."""
 
 import struct
+import zipfile
 
 import numpy as np
 import pytest
 
+import nodeforge
 from nodeforge import Options, UsageError
+from nodeforge.doom.checks.movers import moving_sectors
 from nodeforge.doom.formats.blockmap import read_blockmap
+from nodeforge.doom.formats.levels import read_level
+from nodeforge.doom.formats.looks import read_looks
 from nodeforge.doom.model.level import Points
 from nodeforge.doom.model.limits import VANILLA
 from nodeforge.doom.model.locate import VANILLA as VANILLA_ARITHMETIC
 from nodeforge.doom.model.locate import locate, subsector_sectors
+from nodeforge.doom.play.changing import changing_sectors
 from tests.support.installed import freedoom_lumps, freedoom_map
 from tests.support.sketch import Sketch, pillar_grid
 from tests.support.wads import (
@@ -23,6 +29,7 @@ from tests.support.wads import (
     rebuild,
     rebuild_all,
     replaced,
+    source_of,
     stored,
     unpack,
 )
@@ -155,6 +162,136 @@ def test_a_lift_elsewhere_does_not_keep_the_rug():
 def test_a_trimmed_line_is_a_fault_once_an_edit_makes_it_matter():
     lumps = built(room_with_rug().lumps(), trim="lines")
     assert "blockmap-missing" in faults(with_tag(lumps, 1))
+
+
+# Steps that rise though they have no tag
+
+
+def flight(kind="doom", special=0, tag=0, first_tag=5, flats=(b"FLAT1",) * 4):
+    """Four level sectors in a row. Linedef 0 leads to sector 1, and linedef 2 on to sector 3.
+
+    +---+---+---+---+
+    | 0 0 1 1 2 2 3 |
+    +---+---+---+---+
+    """
+    sketch = Sketch().thing(32, 32)
+    for step in range(3):
+        sketch.line((128 * step + 128, 128), (128 * step + 128, 0), step, step + 1)
+    for step in range(4):
+        west, east = 128 * step, 128 * step + 128
+        sketch.line((west, 128), (east, 128), step).line((east, 0), (west, 0), step)
+    sketch.line((0, 0), (0, 128), 0).line((512, 128), (512, 0), 3)
+
+    sketch.lines[0].special = special
+    sketch.lines[0].tag = tag
+    sketch.lines[0].args = (tag,)
+
+    lumps = with_tag(sketch.lumps(kind), 1, first_tag)
+    for sector, flat in enumerate(flats):
+        lumps = edited(lumps, "SECTORS", 26, sector, 4, "8s", flat)
+    return lumps
+
+
+LAST_STEP = 2
+OTHER_FLAT = (b"FLAT1", b"FLAT1", b"FLAT2", b"FLAT2")
+LIFT = flight(special=62, tag=5)
+HEXEN_LIFT = flight("hexen", 62, 5)
+BOSS_STAIRS = b"map MAP01 { BossAction = Fatso, 127, 5 }"
+LINE_EFFECT = b"[CODEPTR]\nFRAME 5 = LineEffect\n"
+
+RISES = {
+    "junk": flight(special=127, tag=5, flats=(b"FLAT1", b"FLAT1\0_8", b"flat1", b"FLAT1")),
+    "Boom's manual stairs": flight(special=0x31DE, first_tag=0),
+    "the same, on any flat": flight(special=0x33DE, first_tag=0, flats=OTHER_FLAT),
+    "Hexen format, no tag": flight("hexen", 217, first_tag=0),
+    "Generic_Stairs": flight("hexen", 204, 5, flats=OTHER_FLAT),
+    "a Hexen floor with no tag": flight("hexen", 23),
+    "a thing's special": edited(HEXEN_LIFT, "THINGS", 20, 0, 14, "2s", bytes([217, 5])),
+    "ACS": replaced(HEXEN_LIFT, BEHAVIOR=b"ACS\0" + bytes(40)),
+    "FraggleScript": replaced(LIFT, MAP01=b"[scripts]"),
+    "UMAPINFO": [*LIFT, ("UMAPINFO", BOSS_STAIRS)],
+    "UMAPINFO with a comment": [*LIFT, ("UMAPINFO", b"bossaction = /* */ Fatso, 7, 5")],
+    "MAPINFO": [*LIFT, ("ZMAPINFO", b'SpecialAction = "Fatso", "Generic_Stairs", 5')],
+    "DEHACKED": [*LIFT, ("DEHACKED", LINE_EFFECT)],
+    "ZScript": [*LIFT, ("ZSCRIPT", b"")],
+}
+
+MAY_CHANGE = {
+    "a tag for another file": flight(),
+    "an unknown special": flight(special=5000, tag=5),
+    "a floor that gets the steps' flat": [
+        *flight(special=7, tag=5, flats=OTHER_FLAT),
+        ("UMAPINFO", b"bossaction = Fatso, 22, 5"),
+    ],
+    **{
+        f"light special {special} with no tag": flight(special=special)
+        for special in (156, 157, 169, 170, 171, 172, 173, 192, 193, 194)
+    },
+}
+
+STAYS = {
+    "a lift": LIFT,
+    "a lift in Hexen format": HEXEN_LIFT,
+    "stairs that end at another flat": flight(special=7, tag=5, flats=OTHER_FLAT),
+    "a manual lift": flight(special=0x3406, first_tag=0),
+    "a boss's floor": [*LIFT, ("UMAPINFO", b"bossaction = clear bossaction = Fatso, 23, 5")],
+    "a built-in boss action": [*LIFT, ("MAPINFO", b"map07special specialaction_lowerfloor")],
+    "a patch": [*LIFT, ("DEHACKED", b"Thing 1\nHit points = 5\n")],
+}
+
+
+@pytest.mark.parametrize("case", RISES | MAY_CHANGE)
+def test_a_step_that_may_change_keeps_its_line_and_its_segs(case):
+    source = (RISES | MAY_CHANGE)[case]
+    assert built(source, trim="lines,segs") == built(source, blockmap_style="smallest")
+
+
+@pytest.mark.parametrize("case", STAYS)
+def test_a_step_that_nothing_reaches_is_trimmed(case):
+    lumps = built(STAYS[case], trim="lines,segs")
+    assert LAST_STEP not in listed_lines(lumps) | lines_with_segs(lumps)
+    assert not faults(lumps)
+
+
+@pytest.mark.parametrize("case", RISES)
+def test_check_faults_steps_that_a_mistaken_trim_left_out(monkeypatch, case):
+    def nothing_changes(source, level, flats):
+        return np.zeros(level.sector_count, np.bool_)
+
+    monkeypatch.setattr("nodeforge.doom.play.inert.changing_sectors", nothing_changes)
+    found = checked(built(RISES[case], trim="lines,segs")).findings
+
+    about_step = {each.code for each in found if f"linedef {LAST_STEP} " in each.message}
+    assert about_step >= {"blockmap-missing", "seg-coverage"}
+
+
+@pytest.mark.parametrize("kind", ["doom", "hexen"])
+def test_no_special_moves_a_sector_that_trimming_takes_to_be_still(kind):
+    specials = range(256) if kind == "hexen" else [*range(350), *range(0x2F80, 0x8000, 61)]
+    for special in specials:
+        for tag in (0, 5):
+            source = source_of(flight(kind, special, tag))
+            level = read_level(source)
+            changes = changing_sectors(source, level, read_looks(source).floor_flats)
+            assert changes[moving_sectors(source, level)].all(), (special, tag)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_kept"),
+    [
+        ("umapinfo.txt", BOSS_STAIRS, True),
+        ("patches/mod.deh", LINE_EFFECT, True),
+        ("readme.txt", BOSS_STAIRS, False),
+    ],
+)
+def test_the_rest_of_an_archive_can_raise_steps(tmp_path, name, text, is_kept):
+    with zipfile.ZipFile(tmp_path / "a.pk3", "w") as archive:
+        archive.writestr("maps/map01.wad", pack(LIFT))
+        archive.writestr(name, text)
+
+    nodeforge.build(tmp_path / "a.pk3", tmp_path / "b.pk3", options=Options(trim="lines"))
+    with zipfile.ZipFile(tmp_path / "b.pk3") as archive:
+        assert (LAST_STEP in listed_lines(unpack(archive.read("maps/map01.wad")))) == is_kept
 
 
 # zero

@@ -92,7 +92,7 @@ def _plan_blockmap(
 
     stored = old.blockmap_or_fault
     if not isinstance(stored, LumpError):
-        _, missing = check_blockmap(old.level, stored.blockmap, old.inert)
+        _, missing = check_blockmap(old.source, old.level, stored.blockmap)
         notes = [message("blockmap-misfit", count=missing)] if missing else []
         return left, notes, _with_blockmap(facts, stored.format, stored.last_offset)
 
