@@ -21,7 +21,7 @@ from nodeforge.version import VERSION
 if TYPE_CHECKING:
     from nodeforge.api.blockmap import Blockmap
     from nodeforge.api.level import Level
-    from nodeforge.api.maps import Map, build_bytes, read_maps
+    from nodeforge.api.maps import Map, build_bytes, compare, read_maps
     from nodeforge.api.stages import build_blockmap, build_reject, build_sight, build_tree
     from nodeforge.api.textmap import Textmap
     from nodeforge.api.tree import Tree
@@ -60,6 +60,7 @@ __all__ = [
     "build_sight",
     "build_tree",
     "check",
+    "compare",
     "compile_quake3",
     "generate",
     "read_maps",
@@ -81,6 +82,7 @@ _LAZY = {
     "build_sight": "api.stages",
     "build_tree": "api.stages",
     "check": "batch.check",
+    "compare": "api.maps",
     "compile_quake3": "batch.quake3",
     "generate": "generator.corpus",
     "read_maps": "api.maps",

@@ -90,7 +90,7 @@ def _judge_built_map(report: "MapReport") -> Verdict:
 
 
 def _judge_checked_map(result: "MapCheck") -> Verdict:
-    """Judge a map by its findings."""
+    """Judge a map by its findings and its changes."""
     if any(finding.breaks for finding in result.findings):
         return "broken"
     return "ok" if result.ok else "flawed"
@@ -221,11 +221,13 @@ class MapCheck:
     engines: list[str] = field(default_factory=list)  # those that can load it as it is built
     figures: dict[str, float] = field(default_factory=dict)
     headroom: dict[str, int] = field(default_factory=dict)  # under each vanilla limit; < 0 if past
+    changes: list[Message] = field(default_factory=list)  # how it plays unlike the old map
+    uncompared: list[Message] = field(default_factory=list)  # what could not be compared, and why
     verdict: _VerdictField = _VerdictField(_judge_checked_map)
 
     @property
     def ok(self) -> bool:
-        return all(finding.severity != "fault" for finding in self.findings)
+        return not self.changes and all(each.severity != "fault" for each in self.findings)
 
 
 @dataclass(kw_only=True)

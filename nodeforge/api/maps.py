@@ -19,9 +19,10 @@ from nodeforge.doom.formats.read_nodes import read_tree
 from nodeforge.doom.formats.zdbsp_v5 import with_v5_mended
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import maps_in, named_by
+from nodeforge.doom.play.changes import compare_maps
 from nodeforge.errors import FileError, LumpError, MapError, UsageError
 from nodeforge.options import Options
-from nodeforge.reports import FileReport
+from nodeforge.reports import FileReport, Message
 
 _BYTES = (bytes, bytearray, memoryview)
 _IN_MEMORY = "<bytes>"  # stands for the file's name in messages
@@ -119,6 +120,17 @@ def read_maps(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -
     for member, cause in walk.failures[:1]:
         raise FileError(f"{member}: {cause.text}", cause.code, **cause.figures)
     return maps
+
+
+def compare(old: Map, new: Map) -> list[Message]:
+    """Return how a map plays differently with its new lumps, whoever built them.
+
+    A message is a change, or a notice of what could not be compared. So the list is empty only if
+    the maps were compared, and nothing changed.
+    """
+    require_type("old", old, Map, "a Map from read_maps")
+    require_type("new", new, Map, "a Map from read_maps")
+    return compare_maps(old._source, new._source)
 
 
 def build_bytes(

@@ -91,6 +91,8 @@ def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Not
             Note("breaks" if each.breaks else each.severity, each.message, each.code)
             for each in subject.findings
         ]
+        compared = [*subject.changes, *subject.uncompared]
+        notes += [Note(each.severity, each.text, each.code) for each in compared]
         return sorted(notes, key=lambda note: SEVERITIES.index(note.severity))
 
     codes = {message.text: message.code for message in subject.messages}

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from nodeforge.arguments import require_count, require_type
+from nodeforge.batch.against import plan_against
 from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_up
 from nodeforge.batch.kinds import claims_bsp, kind_of
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
@@ -23,6 +24,7 @@ _SIGNATURE_SIZE = 8  # enough to know a file by
 def check(
     inputs: Inputs,
     *,
+    against: AnyPath | None = None,
     maps: str | None = None,
     rays: int = DEFAULT_RAYS,
     viewpoints: int = DEFAULT_VIEWPOINTS,
@@ -37,12 +39,16 @@ def check(
 ) -> CheckReport:
     """Judge the built lumps of the maps in the inputs, whoever built them.
 
+    `against` names an old file, or a folder that mirrors the inputs. Each map is then compared
+    with the old one, and gets its `changes`.
+
     The result lists the files in the order of the inputs. With `on_file`, each file's result
     goes there as it is ready, and the result keeps only those that hold a fault or a failure.
     """
     require_count("rays", rays)
     require_count("viewpoints", viewpoints)
     require_type("maps", maps, (str, type(None)), "names and ranges in one string")
+    require_type("against", against, (str, os.PathLike, type(None)), "a path")
     run = new_run(threads_for(jobs, progress), timeout, memory_limit, cluster, report, on_file)
 
     work = Work(
@@ -53,7 +59,10 @@ def check(
         timeout_remedy="Raise --timeout, or use fewer --rays.",
     )
 
-    plan = plan_tasks(inputs, None, exclude=exclude)
+    if against is None:
+        plan = plan_tasks(inputs, None, exclude=exclude)
+    else:
+        plan = plan_against(inputs, against, exclude)
     if report:
         _refuse_to_overwrite(report, plan.tasks)
     tasks = [task for task in plan.tasks if not task.excluded]

@@ -6,7 +6,9 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
+from nodeforge.batch.against import CheckedWad, add_changes
 from nodeforge.batch.archive import Walk
+from nodeforge.batch.messages import message
 from nodeforge.batch.task import Task
 from nodeforge.containers.disk import companion, read_companion, read_file
 from nodeforge.core.arrays import Buffer
@@ -35,6 +37,8 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
     source = Path(task.source)
     judge = functools.partial(check_map, rays=settings.rays, viewpoints=settings.viewpoints)
     files = []
+    gone: list[FileCheck] = []  # the WADs that only the old file has
+    to_compare: list[CheckedWad] = []
     gwa_failures = []  # path and cause
 
     def visit_wad(path: str, data: Buffer, context: Context) -> None:
@@ -47,19 +51,25 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
         found = named_by(context, maps_in(data, gwa))
         chosen = [each for each in found if selects(settings.maps, each.name)]
         results = context.threads.each("maps", judge, chosen)
-        files.append(FileCheck(path=path, maps=list(results)))
+        file = FileCheck(path=path, maps=list(results))
+        files.append(file)
+        if task.against:
+            to_compare.append((file, chosen))
 
     def visit_bsp(path: str, data: Buffer) -> None:
         from nodeforge.quake3.checks.bsp import check_bsp  # Doom maps should not wait for it
 
         name = Path(path).stem
         results = [check_bsp(name, data, settings.rays)] if selects(settings.maps, name) else []
+        if task.against and results:
+            results[0].uncompared = [message("quake3-uncompared")]
         files.append(FileCheck(path=path, maps=results))
 
     walk = Walk(visit_wad, visit_bsp=visit_bsp, threads=threads)
+    is_gone = task.mirrored and task.against and not os.path.lexists(source)
     try:
         # A file that the user named is always read. One found in a folder may hold no maps.
-        if not task.mirrored or walk.wants_file(source):
+        if not is_gone and (not task.mirrored or walk.wants_file(source)):
             data = read_file(source)
 
             context = Context()
@@ -69,13 +79,17 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
                 gwa_failures.append((_gwa_path(task.source), message_of(error)))
 
             walk.file(task.source, data, context)
+
+        if task.against:
+            gone, unread = add_changes(task, to_compare, walk.failures, settings.maps, threads)
+            walk.failures += unread
     except Exception as error:
         walk.failures.append((task.source, message_of(error)))
 
     # An archive's WADs are visited in any order.
     gwa_failures.sort(key=lambda failure: (failure[0], failure[1].text))
     failures = walk.failures + gwa_failures
-    return walk.in_order(files) + [_unread(path, cause) for path, cause in failures]
+    return walk.in_order(files) + gone + [_unread(path, cause) for path, cause in failures]
 
 
 def give_up(task: Task, cause: Message) -> list[FileCheck]:

@@ -10,6 +10,12 @@ SENTENCES: Sentences = {
     "timeout": ("error", "it took over {seconds:g} seconds. {remedy}"),
     "memory-limit": ("error", "it needed over {mebibytes:,} MiB. Raise --memory-limit."),
     "worker-crashed": ("error", "its worker crashed or was killed. Run again to retry it."),
+    "map-lost": ("change", "the map is gone: only the old file has it."),
+    "no-old-map": (
+        "notice",
+        "it is not compared, since no old map of this name and path was read.",
+    ),
+    "quake3-uncompared": ("notice", "it is not compared, since --against is for Doom maps."),
     "not-copied": ("warning", "it could not be copied: {reason}"),
     "gwa-foreign": ("warning", "the .gwa beside the output is not from this build. Delete it."),
     "gwa-in-archive": ("notice", "in an archive, GL lumps go in the WAD itself."),

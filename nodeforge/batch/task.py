@@ -26,6 +26,7 @@ class Task(NamedTuple):
     excluded: bool = False  # matched by --exclude, so copied without being examined
     with_gwa: bool = False  # a WAD whose .gwa is written along with it
     side_files: tuple[str, ...] = ()  # a Quake 3 map's other outputs, in the order of writing
+    against: str = ""  # the old file that `check` compares it with
 
 
 class Settings(NamedTuple):

@@ -19,6 +19,7 @@ examples:
   nodeforge check playable.wad
   nodeforge check megawad.wad --maps MAP07 --json
   nodeforge check idgames/ --fail-on broken --timeout 600 --report report.html
+  nodeforge check playable.wad --against mymap.wad
   nodeforge check arena.bsp
 """
 
@@ -39,6 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         default="fault",
         help="Give exit status 1 for any fault, which is the default, or only for what is broken.",
+    )
+    parser.add_argument(
+        "--against",
+        metavar="OLD",
+        help="Say how each map plays differently from that in this file, or in this folder.",
     )
     add_maps_argument(parser)
     parser.add_argument(
@@ -70,6 +76,7 @@ def run(parsed: argparse.Namespace) -> int:
     with printer.following() as progress:
         report = check(
             parsed.inputs,
+            against=parsed.against,
             maps=parsed.maps,
             rays=parsed.rays,
             viewpoints=parsed.viewpoints,

@@ -4,10 +4,19 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from nodeforge.batch.causes import SEVERITIES
 from nodeforge.cli.console import say, show
 from nodeforge.cli.printer import Printer, node_formats
 from nodeforge.core.wording import counted
-from nodeforge.reports import VERDICTS, FileCheck, Finding, MapCheck, Verdict, count_findings
+from nodeforge.reports import (
+    VERDICTS,
+    FileCheck,
+    Finding,
+    MapCheck,
+    Message,
+    Verdict,
+    count_findings,
+)
 
 # Findings of one kind that are printed for a map. More would bury the other kinds.
 _SHOWN_OF_A_KIND = 3
@@ -17,7 +26,6 @@ _NAMED_MAPS = 3
 
 
 _WORST_FIRST = VERDICTS[::-1]
-_EFFECTS = ("breaks", "fault", "warning")  # of a finding, from worst to least
 
 
 @dataclass
@@ -29,7 +37,8 @@ class VerdictPrinter(Printer):
 
     def describe(self, file: FileCheck) -> None:
         for result in file.maps:
-            self.maps_by_cause.update(_by_kind(_faults_of(result)).keys())
+            self.maps_by_cause.update(_causes_of(result))
+            self.maps_by_cause.update({(each.severity, each.code) for each in result.uncompared})
 
         if file.cause:
             say("error", file.path, file.cause)
@@ -70,9 +79,11 @@ class VerdictPrinter(Printer):
             if not self.quiet:
                 show(_map_line(result))
                 show(f"    loads in: {', '.join(result.engines) or 'no engine'}")
+                _print_messages([*result.changes, *result.uncompared])
                 _print_findings(result.findings)
             elif result.verdict in self.failing:
                 show(_map_line(result))
+                _print_messages(result.changes)
                 _print_findings(_faults_of(result))
 
 
@@ -86,8 +97,9 @@ def _file_line(file: FileCheck) -> str:
         elif names:
             parts.append(f"{', '.join(names)} {verdict}")
 
-    faults = [fault for result in file.maps for fault in _faults_of(result)]
-    codes = dict.fromkeys(code for _, code in _by_kind(faults))
+    causes = [cause for result in file.maps for cause in _causes_of(result)]
+    causes.sort(key=lambda cause: SEVERITIES.index(cause[0]))
+    codes = dict.fromkeys(code for _, code in causes)
     return f"{file.verdict:<7} {file.path}: {'; '.join(parts)} ({', '.join(codes)})"
 
 
@@ -107,6 +119,17 @@ def _map_line(result: MapCheck) -> str:
     return line.rstrip()
 
 
+def _causes_of(result: MapCheck) -> list[tuple[str, str]]:
+    """Return the effect and the code of each kind of fault and change in a map."""
+    changes = dict.fromkeys((each.severity, each.code) for each in result.changes)
+    return [*_by_kind(_faults_of(result)), *changes]
+
+
+def _print_messages(messages: Iterable[Message]) -> None:
+    for each in messages:
+        show(f"    {each.severity}: {each.code}: {each.text}")
+
+
 def _print_findings(findings: Iterable[Finding]) -> None:
     """Print each kind of finding with its count, and the first few of its messages."""
     for (effect, code), alike in _by_kind(findings).items():
@@ -123,7 +146,7 @@ def _print_findings(findings: Iterable[Finding]) -> None:
 def _by_kind(findings: Iterable[Finding]) -> dict[tuple[str, str], list[Finding]]:
     """Group findings by their effect and code, the worst effect first."""
     groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in sorted(findings, key=lambda each: _EFFECTS.index(_effect_of(each))):
+    for finding in sorted(findings, key=lambda each: SEVERITIES.index(_effect_of(each))):
         groups.setdefault((_effect_of(finding), finding.code), []).append(finding)
     return groups
 

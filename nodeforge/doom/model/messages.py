@@ -202,6 +202,16 @@ _SAVINGS_AND_EFFECTS: Sentences = {
     ),
 }
 
+# For `check --against`. The first three give a loss's own message its words.
+_COMPARISONS: Sentences = {
+    "loss-of-nodes": ("change", "with the new nodes, {loss}."),
+    "loss-of-blockmap": ("change", "the new BLOCKMAP loses {loss}, which the old one had."),
+    "loss-of-reject": ("change", "{loss}."),
+    "nodes-lost": ("change", "the old nodes loaded, and now none do: {reason}"),
+    "no-old-nodes": ("notice", "the nodes are not compared, since the old map has none."),
+    "not-compared": ("notice", "it is not compared, since {reason}"),
+}
+
 _THE_FILE: Sentences = {
     "no-maps": ("notice", "no maps, so there is nothing to build."),
     "no-such-map": ("warning", "no map matches {pattern}."),
@@ -218,6 +228,7 @@ SENTENCES: Sentences = {
     **_REJECT,
     **_REPAIR,
     **_SAVINGS_AND_EFFECTS,
+    **_COMPARISONS,
     **_THE_FILE,
 }
 
