@@ -180,6 +180,17 @@ def blockmap_style_of(options: Options) -> BlockmapStyle | None:
     return options.blockmap_style
 
 
+def named_lumps(options: Options) -> set[str]:
+    """Return which of "nodes", "gl", "blockmap" and "reject" the options say something of."""
+    is_named = {
+        "nodes": options.nodes != "auto" or "segs" in options.trim,
+        "gl": options.gl != "auto" or options.gwa or options.pvs,
+        "blockmap": options.blockmap != "auto" or blockmap_style_of(options) is not None,
+        "reject": options.reject != "auto" or bool(options.rmb),
+    }
+    return {lump for lump, named in is_named.items() if named}
+
+
 def selects(maps: str | None, name: str) -> bool:
     """Tell whether the `maps` option takes in a map. None takes in every map."""
     if maps is None:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
+from nodeforge.batch.demos import demos_in_archive
 from nodeforge.batch.kinds import (
     IBSP_START,
     claims_bsp,
@@ -28,6 +29,7 @@ from nodeforge.containers.disk import read_start
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
 from nodeforge.core.threads import Threads
+from nodeforge.doom.formats.demos import Demos
 from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.formats.triggers import ANYTHING, Trigger, member_triggers
 from nodeforge.doom.formats.wad import Wad, write_wad
@@ -77,6 +79,7 @@ class _QueuedWad(NamedTuple):
     slot: _Slot
     data: Buffer
     context: Context
+    gwa_slot: _Slot | None
 
 
 @dataclass
@@ -89,6 +92,7 @@ class Walk:
 
     visit: Callable[[str, Buffer, Context], Chunks]
     use_rmb: bool = False  # read the .rej beside each WAD in an archive
+    finds_demos: bool = False  # search an archive for demos before any visit
     visit_bsp: Callable[[str, Buffer], None] | None = None  # for each compiled Quake 3 map
     threads: Threads = field(default_factory=Threads)
     failures: list[tuple[str, Message]] = field(default_factory=list)  # path and cause
@@ -126,7 +130,10 @@ class Walk:
             if len(data) >= _BYTES_FOR_THREADS:
                 self.threads = self.threads.widened()
 
-            archive = self._open(kind, data)
+            archive = _open(self._allowance, kind, data)
+            if self.finds_demos:
+                context.demos = context.demos.joined(_demos_in(archive))
+
             self._queue_members(path, archive, context, depth=1)
             self._empty_queue()
             self.failures.sort(key=lambda failure: self._places.get(failure[0], 0))
@@ -141,17 +148,6 @@ class Walk:
         # A file of no known kind goes here too, and the WAD reader says what is wrong with it.
         context.threads = self.threads
         return self.visit(path, data, context)
-
-    def _open(self, kind: str | None, data: Buffer) -> "Archive":
-        from nodeforge.containers.archives import SevenZipArchive, ZipArchive
-
-        if kind == "zip":
-            return ZipArchive(data, self._allowance)
-        if kind == "7z":
-            return SevenZipArchive(data, self._allowance)
-        raise FileError(
-            f"{kind} archives cannot be opened. Repack it as a zip.", "unknown-archive", kind=kind
-        )
 
     @contextlib.contextmanager
     def _noting_failure(self, slot: _Slot) -> Iterator[None]:
@@ -197,7 +193,9 @@ class Walk:
 
         context = neighbours.context_of(slot.member)
         if kind == "wad":
-            self._wads.append(_QueuedWad(slot, data, context))
+            gwa = neighbours.gwa_owned_by(slot.member)
+            gwa_slot = None if gwa is None else slot._replace(member=gwa)
+            self._wads.append(_QueuedWad(slot, data, context, gwa_slot))
 
             # RMB options can unpack more members during the visit, which must count in order.
             if context.rmb:
@@ -210,7 +208,7 @@ class Walk:
                 "nested-too-deep",
                 most=MAX_NESTING,
             )
-        inner = self._open(kind, data)
+        inner = _open(self._allowance, kind, data)
         self._queue_members(slot.path, inner, context, depth + 1)
         self._inner_archives.append((slot, inner))
 
@@ -231,6 +229,29 @@ class Walk:
         wad.context.threads = threads
         with self._noting_failure(wad.slot):
             wad.slot.fill(self.visit(wad.slot.path, wad.data, wad.context))
+            if wad.gwa_slot:
+                wad.gwa_slot.fill(wad.context.new_gwa)
+
+
+def _open(allowance: "Allowance", kind: str | None, data: Buffer) -> "Archive":
+    from nodeforge.containers.archives import SevenZipArchive, ZipArchive
+
+    if kind == "zip":
+        return ZipArchive(data, allowance)
+    if kind == "7z":
+        return SevenZipArchive(data, allowance)
+    raise FileError(
+        f"{kind} archives cannot be opened. Repack it as a zip.", "unknown-archive", kind=kind
+    )
+
+
+def _demos_in(archive: "Archive") -> Demos:
+    """Search an archive. What that unpacks has a limit of its own, and leaves the build's whole."""
+    from nodeforge.containers.archives import Allowance
+
+    allowance = Allowance()
+    open_inner = functools.partial(_open, allowance)
+    return demos_in_archive(archive.spending(allowance), open_inner, MAX_NESTING)
 
 
 class _Neighbours:
@@ -241,7 +262,16 @@ class _Neighbours:
         self._outer = outer
         self._use_rmb = use_rmb
         self._by_name = {_lookup_name(name): index for index, name in enumerate(archive.names)}
-        self._demos = outer.demos or any(_is_demo(name) for name in self._by_name)
+
+    def gwa_owned_by(self, member: int) -> int | None:
+        """Return the .gwa that a WAD's build renews. If WADs share one, it is the .wad's."""
+        name = _lookup_name(self._archive.names[member])
+        stem, _ = posixpath.splitext(name)
+
+        owner = self._by_name.get(stem + ".wad", self._by_name[name])
+        if owner != member or name.endswith(".gwa"):
+            return None
+        return self._by_name.get(stem + ".gwa")
 
     @cached
     def _triggers(self) -> frozenset[Trigger]:
@@ -263,7 +293,7 @@ class _Neighbours:
         context = Context(
             rmb=outer.rmb,
             beside_rmb=outer.beside_rmb,
-            demos=self._demos,
+            demos=outer.demos,
             in_archive=True,
             triggers=self._triggers,
             editor=outer.editor,
@@ -301,8 +331,3 @@ def _wad_around(textmap: Buffer) -> bytes:
 def _lookup_name(name: str) -> str:
     """Return a member's name without the case and the backslashes that DOS tools gave it."""
     return name.lower().replace("\\", "/")
-
-
-def _is_demo(name: str) -> bool:
-    """Tell whether a member is a demo, which is a .lmp at the top of the archive."""
-    return name.endswith(".lmp") and "/" not in name

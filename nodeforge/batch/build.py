@@ -8,10 +8,12 @@ from dataclasses import replace
 from nodeforge.arguments import require_names, require_type
 from nodeforge.batch.clashes import refuse_clashes, with_one_writer_each
 from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
+from nodeforge.batch.demos import with_loose_demos
 from nodeforge.batch.file import build_file, give_up
 from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
 from nodeforge.batch.run import new_run, run_plan
 from nodeforge.batch.task import Builder, FileResult, Settings, Task, Work
+from nodeforge.containers.disk import digest_of
 from nodeforge.core.threads import Progress, threads_on_demand
 from nodeforge.doom.pipeline.context import Editor
 from nodeforge.errors import UsageError
@@ -53,7 +55,7 @@ def build(
         options = replace(options, rmb=os.path.abspath(options.rmb))
 
     plan = plan_tasks(inputs, output, ignored=[report] if report else [], exclude=exclude)
-    plan.tasks = with_one_writer_each(plan.tasks, options)
+    plan.tasks = with_loose_demos(with_one_writer_each(plan.tasks, options))
     refuse_clashes(plan, options, report)
 
     # Only the report and the resume state need hashes.
@@ -72,6 +74,7 @@ def build_for_editor(
     """Build a file that an editor has just saved."""
     run = new_run(threads_on_demand(None, progress), None, None, None, None, on_file)
     plan = plan_tasks(source, output)
+    plan.tasks = with_one_writer_each(plan.tasks, options)
     refuse_clashes(plan, options, None)
 
     hashes = any(task.state_folder for task in plan.tasks)
@@ -110,6 +113,12 @@ def _settings_digest(settings: Settings, task: Task) -> str:
     digest = builder_digest(repr((replace(options, rmb=None), settings.editor)))
     if task.excluded:
         return digest + " excluded"
+
+    # Of a demo, only where it starts counts, and its name, which the report gives.
+    if task.demos and task.demos.starts:
+        digest += digest_of([ascii(task.demos.starts).encode()])
+    if task.demos and task.demos.has_own_routes:
+        digest += " routes"
 
     others = []
     rmb = rmb_path(task, options)

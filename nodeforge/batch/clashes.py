@@ -13,19 +13,24 @@ from nodeforge.containers.locks import LOCK_NAME, LockedError, holding
 from nodeforge.errors import FileError, UsageError
 from nodeforge.options import Options
 
+Route = tuple[str, str]
+"""The real paths of a task's source and target."""
+
 _WAD_STARTS = (b"IWAD", b"PWAD")
 _REPORT_STARTS = (b'{"', b"<!")  # JSON Lines, and a page
 
 
 def with_one_writer_each(tasks: list[Task], options: Options) -> list[Task]:
-    """Drop the tasks that repeat another. With `gwa`, let each WAD's task write its .gwa too."""
-    unique: dict[tuple[str, str], Task] = {}
+    """Drop the tasks that repeat another. A WAD's task writes its .gwa too, if there is one."""
+    unique: dict[Route, Task] = {}
     for task in tasks:
         unique.setdefault((_real(task.source), _real(task.target)), task)
-    if not options.gwa:
-        return list(unique.values())
 
-    pairs = {route: task for route, task in unique.items() if _may_get_a_gwa(task)}
+    if options.gwa:
+        pairs = {route: task for route, task in unique.items() if _may_get_a_gwa(task)}
+    else:
+        pairs = _owners_of_a_gwa(unique)
+
     for route, task in pairs.items():
         unique[route] = task._replace(with_gwa=True)
 
@@ -35,6 +40,37 @@ def with_one_writer_each(tasks: list[Task], options: Options) -> list[Task]:
         if gwa_route not in pairs:
             unique.pop(gwa_route, None)
     return list(unique.values())
+
+
+def _owners_of_a_gwa(tasks: dict[Route, Task]) -> dict[Route, Task]:
+    """Pick the WADs that have a .gwa, beside the input or the output, which is theirs to renew.
+
+    Nobody has asked for that file, so where writing it would clash, it is left alone.
+    """
+    by_source = {source: task for (source, _), task in tasks.items()}
+    owners: dict[str, Route] = {}
+
+    # If map.wad and map.bak are both WADs, map.gwa is the first one's.
+    for route in sorted(tasks, key=lambda route: not route[0].lower().endswith(".wad")):
+        task = tasks[route]
+        if not Path(task.source).name or not Path(task.target).name:
+            continue
+
+        source = gwa_source(task)
+        target = gwa_target(task)
+        if not (os.path.isfile(source) or os.path.isfile(target)) or not _may_get_a_gwa(task):
+            continue
+
+        # After `build map.wad -o map.new`, map.gwa must still go with map.wad.
+        wad_source, wad_target = route
+        stays_with_input = _real(source) == _real(target) and wad_source != wad_target
+
+        own_task = by_source.get(_real(source))
+        is_excluded = own_task is not None and own_task.excluded
+        is_unfollowed = task.mirrored and os.path.islink(source) and own_task is None
+        if not (stays_with_input or is_excluded or is_unfollowed or _real(target) == wad_target):
+            owners.setdefault(_real(target), route)
+    return {route: tasks[route] for route in owners.values()}
 
 
 def refuse_clashes(plan: Plan, options: Options | None, report: AnyPath | None) -> None:

@@ -28,6 +28,7 @@ from nodeforge.containers.disk import (
 )
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
+from nodeforge.doom.formats.demos import Demos
 from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.formats.wad import is_wad
 from nodeforge.doom.pipeline.context import Context
@@ -170,6 +171,8 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
         files[gwa_target(task)] = [context.gwa]
     elif task.with_gwa and os.path.isfile(gwa_target(task)):
         add_messages(report, message("gwa-foreign"))
+    elif chunks and is_wad(data) and not _is_gwa(target) and os.path.isfile(gwa_target(task)):
+        add_messages(report, message("gwa-left", gwa=gwa_target(task).name))
 
     # Whatever is replaced on the strength of what it held must still hold that at the rename.
     as_read: dict[Path, Buffer | None] = {}
@@ -225,6 +228,7 @@ def _rebuild(
         return chunks
 
     walk = Walk(visit, use_rmb=uses_rmb(settings.options), threads=threads)
+    walk.finds_demos = settings.editor is None
     chunks = walk.file(report.path, data, context)
     member_reports = walk.in_order(member_reports)
 
@@ -240,12 +244,15 @@ def _without_gwa(options: Options) -> Options:
 
 
 def _context_of(task: Task, options: Options) -> Context:
-    """Read the .gwa and the RMB options that go with a file."""
-    # A new .gwa is made from the input's alone. Otherwise it matters which one may go stale.
-    wad = Path(task.source)
-    if not options.gwa and os.path.isfile(gwa_target(task)):
-        wad = Path(task.target)
-    context = Context(gwa=read_companion(wad, ".gwa"), gwa_name=companion(wad, ".gwa").name)
+    """Gather the demos, the .gwa and the RMB options that go with a file."""
+    context = Context(demos=task.demos or Demos())
+
+    if task.with_gwa:
+        # With `gwa`, the new file is made from the input's alone.
+        context.gwa_is_earlier = not options.gwa and not os.path.isfile(gwa_source(task))
+        wad = Path(task.target if context.gwa_is_earlier else task.source)
+        context.gwa = read_companion(wad, ".gwa")
+        context.gwa_name = companion(wad, ".gwa").name
     return _with_rmb(context, rmb_path(task, options))
 
 

@@ -18,6 +18,11 @@ SENTENCES: Sentences = {
     "quake3-uncompared": ("notice", "it is not compared, since --against is for Doom maps."),
     "not-copied": ("warning", "it could not be copied: {reason}"),
     "gwa-foreign": ("warning", "the .gwa beside the output is not from this build. Delete it."),
+    "gwa-left": (
+        "warning",
+        "{gwa} may now be stale. It is not renewed, since it is excluded, is a link, or goes with "
+        "another file too.",
+    ),
     "gwa-in-archive": ("notice", "in an archive, GL lumps go in the WAD itself."),
     "excluded": ("notice", "it is excluded, so it was not examined."),
     "loose-textmap": ("notice", "a loose TEXTMAP is built only if it is named as an input."),

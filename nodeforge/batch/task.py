@@ -9,6 +9,7 @@ from nodeforge.options import Options
 from nodeforge.reports import FileCheck, FileReport, Message
 
 if TYPE_CHECKING:
+    from nodeforge.doom.formats.demos import Demos
     from nodeforge.doom.pipeline.context import Editor
 
 
@@ -27,6 +28,7 @@ class Task(NamedTuple):
     with_gwa: bool = False  # a WAD whose .gwa is written along with it
     side_files: tuple[str, ...] = ()  # a Quake 3 map's other outputs, in the order of writing
     against: str = ""  # the old file that `check` compares it with
+    demos: "Demos | None" = None  # those that lie loose in the source's folder
 
 
 class Settings(NamedTuple):

@@ -1,5 +1,6 @@
 """Zips and 7zs behind one interface, and the limit on what a file may unpack to."""
 
+import copy
 import threading
 from typing import Protocol
 
@@ -43,6 +44,9 @@ class Archive(Protocol):
     def read(self, index: int) -> Buffer:
         """Return a member's content."""
 
+    def spending(self, allowance: Allowance) -> "Archive":
+        """Return the same archive, whose reads count against another allowance."""
+
     def replace(self, index: int, content: bytes) -> None:
         """Give a member new content for `write`. Several threads may do so at once."""
 
@@ -58,19 +62,27 @@ class ZipArchive:
         self._allowance = allowance
         self._new_members = list(self._zip.members)
         self._is_changed = False
+        self._starts: dict[int, bytes] = {}  # a build asks twice for each
         self.names = [member.name for member in self._zip.members]
 
     def is_directory(self, index: int) -> bool:
         return self.names[index].endswith("/")
 
     def start(self, index: int) -> bytes:
-        return first_bytes(self._zip.members[index])
+        if index not in self._starts:
+            self._starts[index] = first_bytes(self._zip.members[index])
+        return self._starts[index]
 
     def read(self, index: int) -> Buffer:
         member = self._zip.members[index]
         if member.entry.size <= MAX_MEMBER:  # a larger one is refused unread
             self._allowance.spend(member.entry.size)
         return unpack(member)
+
+    def spending(self, allowance: Allowance) -> "ZipArchive":
+        other = copy.copy(self)
+        other._allowance = allowance
+        return other
 
     def replace(self, index: int, content: bytes) -> None:
         self._new_members[index] = repacked(self._zip.members[index], content)
@@ -108,6 +120,9 @@ class SevenZipArchive:
 
     def read(self, index: int) -> Buffer:
         return self._contents[index]
+
+    def spending(self, allowance: Allowance) -> "SevenZipArchive":
+        return self  # reading unpacks nothing more
 
     def replace(self, index: int, content: bytes) -> None:
         self._replaced[index] = content

@@ -11,7 +11,7 @@ from nodeforge.doom.model.lump import Lump, new_lump
 _LONGEST_NAME = 5  # what is left of a lump name's eight characters after the prefix
 
 
-def _gl_marker(source: MapLumps) -> Lump:
+def gl_marker_for(source: MapLumps) -> Lump:
     """Make the marker, whose checksum lets an engine tell that the GL lumps fit the map."""
     checksum = zlib.adler32(source.data("VERTEXES"))
     checksum = zlib.adler32(source.data("LINEDEFS"), checksum)
@@ -26,7 +26,7 @@ def with_gl_marked(built: MapLumps, apart: bool) -> tuple[MapLumps, list[Lump]]:
     """Give new GL lumps their marker. If they go `apart`, to a .gwa, return them separately."""
     own = list(built.own.values())
     gl = list(built.gl.values())
-    marker = _gl_marker(built)
+    marker = gl_marker_for(built)
     if apart:
         return assemble(built, own, None, []), [marker, *gl]
 

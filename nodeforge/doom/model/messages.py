@@ -113,7 +113,10 @@ _NODES: Sentences = {
     "no-second-tree": ("notice", "a {format} map has no place for a second tree."),
     "gl-rebuilt": ("notice", "the old GL nodes were rebuilt."),
     "gl-removed": ("notice", "the old GL nodes were removed."),
-    "lightmap-stale": ("warning", "LIGHTMAP may now be stale. Bake the lights again."),
+    "lightmap-stale": ("warning", "{lump} may now be stale. Bake the lights again."),
+    "lights-kept": ("notice", "the old nodes are kept, since {lump} goes by their numbers."),
+    "gwa-renewed": ("notice", "its GL nodes in the .gwa were rebuilt."),
+    "gwa-not-renewed": ("warning", "its GL nodes in the .gwa are stale, and cannot be rebuilt."),
     "floor-gaps": ("warning", "{which}: not closed, so {lump} has gaps."),
 }
 
@@ -167,6 +170,10 @@ _REJECT: Sentences = {
 }
 
 _REPAIR: Sentences = {
+    "demo-in-reach": (
+        "notice",
+        "a demo can reach it ({demo}), so what works is kept: {lumps}. --ignore-demos rebuilds it.",
+    ),
     "nodes-repaired": ("notice", "nodes rebuilt: {reason}"),
     "gl-repaired": ("notice", "GL nodes rebuilt: {reason}"),
     "nodes-misfit": ("warning", "the nodes do not quite fit the lines, and are left alone."),
@@ -215,7 +222,7 @@ _COMPARISONS: Sentences = {
 _THE_FILE: Sentences = {
     "no-maps": ("notice", "no maps, so there is nothing to build."),
     "no-such-map": ("warning", "no map matches {pattern}."),
-    "gwa-stale": ("warning", "the .gwa beside it may now be stale. Rebuild it with --gwa."),
+    "gwa-stale": ("warning", "the .gwa beside it is damaged, and so is not renewed. Delete it."),
     "demos": ("warning", "it comes with demos, which a rebuild may desync. --repair spares them."),
 }
 

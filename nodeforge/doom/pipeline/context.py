@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
-from nodeforge.doom.formats.maps import find_maps
+from nodeforge.doom.formats.demos import Demos
+from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.rmb import RmbFile
 from nodeforge.doom.formats.triggers import Trigger
 from nodeforge.doom.formats.wad import read_wad
@@ -15,6 +16,9 @@ from nodeforge.errors import FileError, MapError
 from nodeforge.options import NodesChoice
 
 UNNAMED_GWA = "the .gwa beside it"
+
+LIGHTS_PREFIX = "LM_"
+"""Before a map's name, it marks the baked lights of Strife: Veteran Edition."""
 
 
 class Editor(NamedTuple):
@@ -33,16 +37,29 @@ class Context:
 
     gwa: Buffer | None = None
     gwa_name: str = UNNAMED_GWA  # for messages
+    gwa_is_earlier: bool = False  # it lies beside an earlier output, and not beside the input
     rmb: RmbFile | None = None
     # Reads a file that the RMB file names, or gives None if there is no such file.
     beside_rmb: Callable[[str], Buffer | None] | None = None
-    demos: bool = False  # the WAD, or the archive round it, holds some
+    demos: Demos = field(default_factory=Demos)  # those in its folder and in its archive
     in_archive: bool = False
     triggers: frozenset[Trigger] = frozenset()  # what the rest of that archive may run in its maps
     editor: Editor | None = None  # if one has asked for the build
     map_name: str = ""  # overrides the marker of a WAD's only map
     threads: Threads = field(default_factory=Threads)  # its share of the jobs, set by the walk
-    new_gwa: list[Buffer] = field(default_factory=list)  # set by the build
+
+    # The build sets these.
+    played: dict[str, str] = field(default_factory=dict)  # a demo, for each map that one can reach
+    light_markers: frozenset[str] = frozenset()  # the WAD's LM_MAPxx lumps
+    new_gwa: list[Buffer] = field(default_factory=list)
+
+    def lights_of(self, source: MapLumps) -> str:
+        """Name the lump of baked lights that numbers a map's subsectors, if there is one."""
+        if source.format == "udmf":
+            return "LIGHTMAP" if source.data("LIGHTMAP") else ""
+
+        marker = LIGHTS_PREFIX + source.name
+        return marker if marker in self.light_markers else ""
 
     def rules_for(self, map_name: str) -> list[Rule]:
         """Return the RMB options that apply to a map."""

@@ -97,8 +97,8 @@ def finish(old: MapState, built: Built, plan: Finish) -> Outcome:
 
     # A lump that was built to the same bytes is the very same object.
     is_changed = list(map(id, result.lumps)) != list(map(id, source.lumps))
-    if is_changed and "LIGHTMAP" in source.own and built.nodes.lumps:
-        notes.append(message("lightmap-stale"))
+    if plan.lights and _lit_tree(source) != _lit_tree(result):
+        notes.append(message("lightmap-stale", lump=plan.lights))
 
     floors = None
     if plan.floors:
@@ -112,6 +112,11 @@ def finish(old: MapState, built: Built, plan: Finish) -> Outcome:
         report.before = figures_before(old)
         report.after = figures_after(old, result, built.nodes, built.blockmap, counts["sidedefs"])
     return Outcome(result if is_changed else source, report, gwa, floors)
+
+
+def _lit_tree(source: MapLumps) -> list[bytes]:
+    """Return the lumps whose records baked lights go by."""
+    return [bytes(source.data(name)) for name in ("ZNODES", "GL_SEGS", "GL_SSECT")]
 
 
 def _shared_sidedefs(old: MapState) -> Made:

@@ -119,3 +119,4 @@ class Finish(NamedTuple):
     floors: bool
     effects: bool
     figures: bool  # an editor reads no report
+    lights: str  # the lump that numbers the old subsectors, if there is one

@@ -60,7 +60,7 @@ def _build(source: MapLumps, options: Options, context: Context, threads: Thread
     reject = reject_trial.result()
 
     built = Built(nodes, gl, blockmap, reject, trees.notes + tables.notes, trees.gl.apart)
-    return finish(old, built, plan_finish(options, context))
+    return finish(old, built, plan_finish(old, options, context))
 
 
 def build_map(options: Options, context: Context, source: MapLumps, threads: Threads) -> Outcome:

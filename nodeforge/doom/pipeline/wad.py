@@ -9,16 +9,23 @@ from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
+from nodeforge.doom.formats.demos import demos_in, maps_in_reach
 from nodeforge.doom.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, is_wad, read_wad, write_wad
 from nodeforge.doom.model.lump import Lump, new_lump
 from nodeforge.doom.model.messages import message
-from nodeforge.doom.pipeline.context import UNNAMED_GWA, Context
+from nodeforge.doom.pipeline.context import LIGHTS_PREFIX, UNNAMED_GWA, Context
 from nodeforge.doom.pipeline.finish import Outcome
-from nodeforge.doom.pipeline.map import build_map
+from nodeforge.doom.pipeline.gwa import (
+    build_with_group,
+    groups_of,
+    is_marked_for,
+    renewed_group,
+    with_groups,
+)
 from nodeforge.errors import FileError
-from nodeforge.options import Options, matches, selects
+from nodeforge.options import Options, matches, named_lumps, selects
 from nodeforge.reports import FileReport, MapReport, Message, add_messages
 
 _TEXT_PER_BINARY_BYTE = 16
@@ -49,19 +56,26 @@ def build_wad(
     """Return the new file's chunks, or None if no lump changed. Its maps are added to `report`."""
     wad = read_wad(data)
     context = context or Context()
-    context.demos |= any(map(_is_demo, wad.lumps))
 
     # Doom 64 keeps each map in a WAD of its own, inside a lump.
     nested = [inner for _, inner in _nested_wads(wad.lumps)]
     directories = [_Directory.of(each.lumps, options, context) for each in (wad, *nested)]
     maps = [source for directory in directories for source in directory.maps]
 
+    # A demo may start in a map that is not to be built.
+    every_map = [source for directory in directories for source in directory.every_map]
+    context.played = maps_in_reach(demos_in(wad.lumps).joined(context.demos), every_map)
+    context.light_markers = frozenset(
+        lump.name for lump in wad.lumps if lump.name.startswith(LIGHTS_PREFIX)
+    )
+
     sizes = [_size(source) for source in maps]
     weight = _weight_of_a_line(maps, options)
     if weight * sum(sizes) >= _WORK_FOR_THREADS:
         threads = threads.widened()
 
-    build_one = functools.partial(build_map, options, context)
+    old_gwa = _gwa_to_renew(options, context)
+    build_one = functools.partial(build_with_group, options, context, groups_of(old_gwa or []))
     batch = _maps_per_batch(maps, weight, threads.jobs)
     by_index = dict(threads.share("maps", build_one, maps, sizes, batch))
     outcomes = [by_index[index] for index in range(len(maps))]
@@ -71,27 +85,28 @@ def build_wad(
     add_messages(report, *_absent_maps(report.maps, options))
 
     is_changed = _any_changed(outcomes)
-    if any(outcome.gwa for outcome in outcomes):
-        context.new_gwa = _merged_gwa(_read_gwa(context.gwa, context.gwa_name), outcomes)
-    elif context.gwa is not None and is_changed and options.nodes != "keep":
+    if old_gwa is not None:
+        context.new_gwa = _new_gwa(old_gwa, every_map, outcomes, options, context, threads)
+    elif is_changed:
         add_messages(report, message("gwa-stale"))
 
-    if context.demos and is_changed and not options.repair:
+    if _may_desync(outcomes, options, context):
         add_messages(report, message("demos"))
     return write_wad(wad._replace(lumps=lumps)) if is_changed else None
 
 
 class _Directory(NamedTuple):
-    """The lumps of a WAD, and those of its maps that are to be built."""
+    """The lumps of a WAD, its maps, and those of them that are to be built."""
 
     lumps: list[Lump]
+    every_map: list[MapLumps]
     maps: list[MapLumps]
 
     @classmethod
     def of(cls, lumps: list[Lump], options: Options, context: Context) -> "_Directory":
         lumps = with_gl_attached(lumps)
         maps = named_by(context, find_maps(lumps))
-        return cls(lumps, [source for source in maps if selects(options.maps, source.name)])
+        return cls(lumps, maps, [source for source in maps if selects(options.maps, source.name)])
 
 
 def _new_directory(
@@ -157,8 +172,12 @@ def named_by(context: Context, maps: list[MapLumps]) -> list[MapLumps]:
     return maps
 
 
-def _is_demo(lump: Lump) -> bool:
-    return lump.name.startswith("DEMO") and lump.name[4:].isdigit() and len(lump.data) > 0
+def _may_desync(outcomes: Sequence[Outcome], options: Options, context: Context) -> bool:
+    """Tell whether a map in a demo's reach has changed, and not just because it did not work."""
+    overrides = options.ignore_demos or named_lumps(options) or options.target != "any"
+    if options.repair or not (overrides or context.editor):
+        return False
+    return _any_changed([each for each in outcomes if each.report.name in context.played])
 
 
 def _nested_wads(lumps: Sequence[Lump]) -> Iterator[tuple[int, Wad]]:
@@ -196,7 +215,7 @@ def _maps_per_batch(maps: Sequence[MapLumps], weight: int, jobs: int) -> int:
 
 def _spliced(directory: _Directory, outcomes: Sequence[Outcome]) -> list[Lump]:
     """Put each built map in the place of its old lumps."""
-    lumps, maps = directory
+    lumps, _, maps = directory
     present = {lump.name: lump for lump in lumps}
     floor_lumps = {}
     result = []
@@ -220,17 +239,38 @@ def _spliced(directory: _Directory, outcomes: Sequence[Outcome]) -> list[Lump]:
     return [floor_lumps.get(lump.name, lump) for lump in result]
 
 
-def _merged_gwa(old_lumps: list[Lump], outcomes: Sequence[Outcome]) -> list[Buffer]:
-    """Return a .gwa with the new GL lumps, and the old ones of maps that were not built."""
-    groups = {
-        name: old_lumps[rows.start : rows.stop] for name, rows in gl_groups(old_lumps).items()
-    }
-    for outcome in outcomes:
-        if outcome.gwa:
-            groups[outcome.report.name] = list(outcome.gwa)
+def _gwa_to_renew(options: Options, context: Context) -> list[Lump] | None:
+    """Return the lumps of the .gwa, or None if it is damaged. That fails only a build for one."""
+    try:
+        return _read_gwa(context.gwa, context.gwa_name)
+    except FileError:
+        if options.gwa:
+            raise
+        return None
 
-    lumps = [lump for group in groups.values() for lump in group]
-    return write_wad(Wad(b"PWAD", lumps))
+
+def _new_gwa(
+    old_lumps: list[Lump],
+    every_map: Sequence[MapLumps],
+    outcomes: Sequence[Outcome],
+    options: Options,
+    context: Context,
+    threads: Threads,
+) -> list[Buffer]:
+    """Return the .gwa with the new GL lumps in it, or nothing if it stays as it is."""
+    groups = {outcome.report.name: outcome.gwa for outcome in outcomes if outcome.gwa}
+
+    # The rest of an earlier output's .gwa is for maps that are now gone, or are as they came.
+    if context.gwa_is_earlier:
+        done = {each.report.name for each in outcomes if each.report.status != "failed"}
+        sources = {source.name: source for source in every_map}
+        for name, group in groups_of(old_lumps).items():
+            if name not in sources:
+                groups[name] = []
+            elif name not in done and not is_marked_for(group, sources[name]):
+                groups[name] = renewed_group(sources[name], group, options, threads)
+
+    return write_wad(Wad(b"PWAD", with_groups(old_lumps, groups))) if groups else []
 
 
 def _size(source: MapLumps) -> int:

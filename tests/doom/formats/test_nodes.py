@@ -122,7 +122,11 @@ def test_a_gwa_holds_the_gl_lumps_and_keeps_those_of_other_maps(tmp_path):
     build(wad, in_place=True, options=Options(gwa=True, gl="v5", maps="MAP01"))
     assert len(unpack(wad.read_bytes())) == 22 and len(unpack(gwa.read_bytes())) == 10
     assert [(m.gl, m.findings) for m in check(wad).files[0].maps] == [("v5", []), ("v2", [])]
-    assert ".gwa" in build(wad, in_place=True, options=Options(nodes="xnod")).files[0].warnings[0]
+
+    # A later build renews it without being asked.
+    (file,) = build(wad, in_place=True, options=Options(nodes="xnod")).files
+    assert not file.warnings
+    assert all("gl-rebuilt" in [said.code for said in each.messages] for each in file.maps)
 
 
 @pytest.mark.parametrize(

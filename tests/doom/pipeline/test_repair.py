@@ -3,10 +3,11 @@ import struct
 import pytest
 
 from nodeforge.cli.main import main
+from tests.support.engines import walk
 from tests.support.sketch import Sketch, platform_room
 from tests.support.wads import built, checked, faults, pack, rebuild, rebuild_all, replaced, unpack
 
-DEMO = [("DEMO1", b"\x6d")]
+DEMO = [("DEMO1", walk(10))]
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,7 @@ def test_a_short_reject_is_padded_unless_there_are_demos(quirky):
 
 
 def test_a_full_rebuild_warns_of_demos(quirky):
-    assert "demos" in rebuild_all(quirky + DEMO)[1].warnings[0]
+    assert "demos" in rebuild_all(quirky + DEMO, ignore_demos=True)[1].warnings[0]
     assert rebuild_all(quirky)[1].warnings == []
 
 

@@ -4,10 +4,11 @@ import struct
 
 import pytest
 
+from tests.support.engines import walk
 from tests.support.sketch import Sketch, platform_room
 from tests.support.wads import built, checked, rebuild, replaced
 
-DEMO = [("DEMO1", b"\x6d")]
+DEMO = [("DEMO1", walk(10))]
 
 
 def blockmap(lumps):

@@ -12,19 +12,20 @@ from nodeforge.doom.pipeline.context import Context, Editor
 from nodeforge.doom.pipeline.goals import Finish, Made, TablePlan, TreePlan
 from nodeforge.doom.pipeline.plan import rebuild
 from nodeforge.doom.play.state import MapState
-from nodeforge.options import NodesChoice, Options
+from nodeforge.options import NodesChoice, Options, named_lumps
 
 
 def plan_trees(old: MapState, options: Options, context: Context) -> TreePlan:
     """Plan the main tree and the GL tree."""
-    if options.repair:
-        from nodeforge.doom.pipeline.plan import repair  # a rebuild need not wait for its checks
-
-        return repair.plan_trees(old, options)
-
     if context.editor:
         options = _as_zdbsp_would(old, options, context.editor)
-    return rebuild.plan_trees(old, options, for_editor=context.editor is not None)
+        return rebuild.plan_trees(old, options, for_editor=True)
+
+    if options.repair or _is_played(old, options, context) or context.lights_of(old.source):
+        from nodeforge.doom.pipeline.plan import keep  # a rebuild need not wait for its checks
+
+        return keep.plan_trees(old, options, context)
+    return rebuild.plan_trees(old, options)
 
 
 def plan_tables(old: MapState, options: Options, context: Context, nodes: Made) -> TablePlan:
@@ -32,23 +33,45 @@ def plan_tables(old: MapState, options: Options, context: Context, nodes: Made) 
     if options.repair:
         from nodeforge.doom.pipeline.plan import repair
 
-        return repair.plan_tables(old, options, nodes, context.demos)
+        return repair.plan_tables(old, options, nodes, _is_played(old, options, context))
 
     if context.editor:
         options = _as_zdbsp_would(old, options, context.editor)
+    elif _is_played(old, options, context):
+        from nodeforge.doom.pipeline.plan import keep
+
+        return keep.plan_tables(old, options, context, nodes)
     return rebuild.plan_tables(old, options, context)
 
 
-def plan_finish(options: Options, context: Context) -> Finish:
+def plan_finish(old: MapState, options: Options, context: Context) -> Finish:
     """Plan what is done with the map once it has its lumps."""
     return Finish(
         trims=tuple(options.trim),
         must_fit_vanilla=options.target == "vanilla",
-        is_repair=options.repair,
+        is_repair=options.repair or _is_left_for_demos(old, options, context),
         floors=options.floors,
         effects=options.effects,
         figures=context.editor is None,
+        lights=context.lights_of(old.source),
     )
+
+
+def _is_played(old: MapState, options: Options, context: Context) -> bool:
+    """Tell whether a demo that is to be heeded can reach the map."""
+    is_heeded = not options.ignore_demos and context.editor is None
+    return is_heeded and old.source.name in context.played
+
+
+def _is_left_for_demos(old: MapState, options: Options, context: Context) -> bool:
+    """Tell whether the map is in a demo's reach, and nothing is asked of it but to work."""
+    asks_for_more = named_lumps(options) or options.floors or options.target != "any"
+    if asks_for_more or not _is_played(old, options, context):
+        return False
+
+    from nodeforge.doom.pipeline.plan import keep
+
+    return bool(keep.spared_for_demos(old, options, context))
 
 
 def _as_zdbsp_would(old: MapState, options: Options, editor: Editor) -> Options:
