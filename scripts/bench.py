@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmark import suites
-from benchmark.inputs import toy_wad
+from benchmark.inputs import away_from_demos, toy_wad
 from benchmark.measure import Bench
 
 import nodeforge
@@ -63,9 +63,9 @@ def main(words: Sequence[str] | None = None) -> None:
         bench = Bench(
             folder=Path(folder),
             rounds=1 if arguments.toy else arguments.rounds,
-            wad=wad,
+            wad=away_from_demos(wad, Path(folder)),
             wads=wads,
-            inputs=arguments.inputs,
+            inputs=[away_from_demos(each, Path(folder)) for each in arguments.inputs],
             toy=arguments.toy,
             release=arguments.release,
             peers=not arguments.no_peers,

@@ -11,6 +11,7 @@ from nodeforge.batch.plan import Inputs, plan_tasks
 from nodeforge.containers.disk import read_file
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.wording import counted
+from nodeforge.doom.formats.demos import demos_in
 from nodeforge.doom.formats.gl_lumps import with_gl_attached
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import MapLumps, find_maps
@@ -58,7 +59,7 @@ def find_wads(inputs: Inputs) -> tuple[list[str], dict[str, str]]:
 
 
 def read_sample(path: str, as_is: bool) -> Sample:
-    """Read a WAD. Unless `as_is`, take out its built lumps, so that no builder can reuse them."""
+    """Read a WAD without its demos. Unless `as_is`, leave no built lump for a builder to reuse."""
     data = read_file(Path(path))
     maps = maps_in(data)
 
@@ -69,8 +70,18 @@ def read_sample(path: str, as_is: bool) -> Sample:
             level = read_level(source)
             lines += level.line_count if level else 0
 
+    data = without_demos(data)
     chunks = [data] if as_is else _unbuilt_wad(data)
     return Sample(list(chunks), [source.name for source in maps], lines)
+
+
+def without_demos(data: bytes) -> bytes:
+    """Return a WAD without its demos, for whose sake nodeforge would build next to nothing."""
+    wad = read_wad(data)
+    others = [lump for lump in wad.lumps if not demos_in([lump]).starts]
+    if len(others) == len(wad.lumps):
+        return data
+    return b"".join(write_wad(wad._replace(lumps=others)))
 
 
 def _unbuilt_wad(data: Buffer) -> list[Buffer]:

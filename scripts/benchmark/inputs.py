@@ -2,6 +2,7 @@
 
 import functools
 import io
+import tempfile
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import nodeforge
-from nodeforge.containers.disk import write_file
+from nodeforge.batch.kinds import kind_of_file
+from nodeforge.bench.corpus import without_demos
+from nodeforge.containers.disk import read_companion, write_file
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, read_wad, write_wad
 from nodeforge.doom.model.lump import Lump, new_lump
@@ -32,6 +35,21 @@ def doom_map(folder: Path, family: Family, lines: int) -> Path:
     manifest = nodeforge.generate(folder, family=family, lines=lines, format="doom", build=False)
     name: str = manifest["files"][0]["file"]
     return folder / name
+
+
+def away_from_demos(source: Path, folder: Path) -> Path:
+    """Copy a WAD into a new folder without its demos, so that every release really builds it.
+
+    Any other input, or one that is missing, is left where it is.
+    """
+    if not source.is_file() or kind_of_file(source) != "wad":
+        return source
+
+    copy = Path(tempfile.mkdtemp(dir=folder), source.name)
+    copy.write_bytes(without_demos(source.read_bytes()))
+    if (rmb := read_companion(source, ".rej")) is not None:
+        copy.with_suffix(".rej").write_bytes(rmb)
+    return copy
 
 
 def first_map(wad: Path, target: Path) -> Path:

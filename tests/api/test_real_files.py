@@ -14,8 +14,10 @@ from tests.support.wads import pack
 def test_build_bytes_gives_the_bytes_of_the_command(name, tmp_path):
     path = freedoom(name) if name == "freedm.wad" else corpus() / "doom" / name
     output = tmp_path / path.name
-    status = main(["build", str(path), "-o", str(output), "--quiet"])
-    data, report = nodeforge.build_bytes(path.read_bytes())
+    status = main(["build", str(path), "-o", str(output), "--ignore-demos", "--quiet"])
+    data, report = nodeforge.build_bytes(
+        path.read_bytes(), options=nodeforge.Options(ignore_demos=True)
+    )
     assert data == output.read_bytes()
     assert report.ok == (status == 0) and report.maps
 

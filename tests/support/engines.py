@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.installed import freedoom, freedoom_lumps, freedoom_map, missing, program
-from tests.support.wads import pack
+from tests.support.installed import freedoom, freedoom_map, missing, program
+from tests.support.wads import pack, unpack
 
 _CHOCOLATE_SETTINGS = """\
 force_software_renderer 1
@@ -83,7 +83,7 @@ def freedoom_demos():
     """Yield each IWAD's name, a demo of its own, and the map that the demo plays."""
     for iwad in ("freedoom1.wad", "freedoom2.wad"):
         for number in "1234":
-            demo = dict(freedoom_lumps(iwad))["DEMO" + number]
+            demo = dict(unpack(freedoom(iwad).read_bytes()))["DEMO" + number]
             name = f"E{demo[2]}M{demo[3]}" if iwad == "freedoom1.wad" else f"MAP{demo[3]:02}"
             yield iwad, demo, freedoom_map(name, iwad)
 

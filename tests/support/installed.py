@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from nodeforge.doom.formats.demos import demos_in
+from nodeforge.doom.model.lump import new_lump
 from tests.support.wads import unpack
 
 FREEDOOM = ("freedoom1.wad", "freedoom2.wad", "freedm.wad")
@@ -30,7 +32,7 @@ def freedoom(name="freedoom2.wad"):
 
 @functools.cache
 def freedoom_lumps(name="freedoom2.wad"):
-    return unpack(freedoom(name).read_bytes())
+    return _without_demos(unpack(freedoom(name).read_bytes()))
 
 
 def freedoom_map(name, wad="freedoom2.wad"):
@@ -57,7 +59,12 @@ def corpus_names():
 def corpus_lumps(name):
     path = corpus() / "doom" / name
     if path.suffix == ".wad":
-        return unpack(path.read_bytes())
+        return _without_demos(unpack(path.read_bytes()))
     with zipfile.ZipFile(path) as archive:
         member = next(name for name in archive.namelist() if name.lower().endswith(".wad"))
-        return unpack(archive.read(member))
+        return _without_demos(unpack(archive.read(member)))
+
+
+def _without_demos(lumps):
+    """Beside its demos a map keeps its lumps, and a test of the builder would test nothing."""
+    return [lump for lump in lumps if not demos_in([new_lump(*lump)]).starts]
