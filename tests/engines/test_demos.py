@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from nodeforge import Options, build, build_bytes
+from nodeforge.bench.corpus import without_demos
 from tests.support.engines import freedoom_demos, ghost, play
 from tests.support.installed import corpus, freedoom
 from tests.support.wads import unpack
@@ -24,6 +25,9 @@ def test_a_movie_beside_its_megawad_gives_its_statistics(tmp_path, archive, wad,
         members.extractall(tmp_path)
     demo = classics / f"{movie}.lmp"
     shutil.copy(demo, tmp_path)
+
+    # The WAD's own demos would protect its maps whether the movie was found or not.
+    (tmp_path / wad).write_bytes(without_demos((tmp_path / wad).read_bytes()))
 
     def statistics(folder, **options):
         assert build(tmp_path / wad, folder / "built.wad", options=Options(**options)).ok
