@@ -19,7 +19,8 @@ from nodeforge.doom.pipeline.wad import maps_in
 _STAGES = {
     "read_level": "reading maps",
     "clash_warnings": "looking for crossing lines",
-    "make_main_tree": "tree, rounding and node lumps",
+    "derive_tree": "searching for the tree",
+    "encode_nodes": "rounding and node lumps",
     "make_blockmap": "BLOCKMAP",
     "make_reject": "REJECT",
     "write_files": "writing and flushing",

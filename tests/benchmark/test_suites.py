@@ -28,7 +28,7 @@ TABLES = {
     "spread": [(2, ["s", "MB", "speed"])],
     "generate": [(2, ["s", "MB", "speed"])],
     "check": [(2, ["s", "MB", "speed"])],
-    "stages": [(6, []), (1, ["billion pairs a second"])],
+    "stages": [(7, []), (1, ["billion pairs a second"])],
     "start-up": 5 * [(1, ["s", "MB"])],
     "quake3": [(1, ["s"])],
     "quake3-meshes": [(1, ["s", "surfaces", "vertices", "triangles", "area"])],
