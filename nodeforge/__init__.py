@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from nodeforge.api.stages import build_blockmap, build_reject, build_sight, build_tree
     from nodeforge.api.textmap import Textmap
     from nodeforge.api.tree import Tree
+    from nodeforge.api.views import view_loads
     from nodeforge.batch.build import build
     from nodeforge.batch.check import check
     from nodeforge.batch.quake3 import build_quake3, compile_quake3
@@ -65,6 +66,7 @@ __all__ = [
     "generate",
     "read_maps",
     "regenerate",
+    "view_loads",
 ]
 
 # These bring in numpy and the kernels, which `nodeforge --help` should not wait for.
@@ -87,6 +89,7 @@ _LAZY = {
     "generate": "generator.corpus",
     "read_maps": "api.maps",
     "regenerate": "generator.corpus",
+    "view_loads": "api.views",
 }
 
 

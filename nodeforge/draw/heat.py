@@ -8,14 +8,13 @@ from matplotlib.patheffects import withStroke
 
 from nodeforge.core.arrays import Floats, Indices
 from nodeforge.core.threads import threads_for
-from nodeforge.doom.checks.floor_views import with_doors_open, worst_views
 from nodeforge.doom.checks.frame import DRAWSEGS, VISPLANES
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.probes import Probes, probes_at
-from nodeforge.doom.formats.looks import Looks
+from nodeforge.doom.checks.renderer import Renderer
+from nodeforge.doom.checks.views import peaks_at
 from nodeforge.doom.model.level import Points
 from nodeforge.doom.model.limits import FRAME_LIMITS
-from nodeforge.doom.model.tree import Boxes, Tree
 from nodeforge.doom.model.units import UNIT
 from nodeforge.draw.layers import fill_subsectors
 from nodeforge.draw.scene import Scene
@@ -62,17 +61,14 @@ class _Samples(NamedTuple):
         return np.column_stack(self.probes.points) / UNIT
 
 
-def draw_heat(panels: Any, scene: Scene, tree: Tree, boxes: Boxes, looks: Looks) -> str:
+def draw_heat(panels: Any, scene: Scene, renderer: Renderer) -> str:
     """Fill two rows of two panels: visplanes over drawsegs, and doors shut beside doors open."""
-    level = scene.level
     samples = _sample_floor(scene)
     threads = threads_for(None).widened()
 
-    peaks = np.zeros(2, np.int32)
+    peaks = np.zeros(len(FRAME_LIMITS), np.int32)
     for column, doors in enumerate(("shut", "open")):
-        if doors == "open":
-            looks = with_doors_open(level, looks)
-        views = worst_views(level, tree, boxes, looks, samples.probes, threads)
+        views = peaks_at(renderer, samples.probes, doors == "open", threads)
         peaks = np.maximum(peaks, views.most.max(axis=0, initial=0))
 
         for row, name in ((VISPLANES, "visplanes"), (DRAWSEGS, "drawsegs")):

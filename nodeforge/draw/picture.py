@@ -10,6 +10,7 @@ from nodeforge.batch.archive import Walk
 from nodeforge.containers.disk import read_companion, read_file
 from nodeforge.core.arrays import Buffer, Flags
 from nodeforge.doom.blockmap.build import build_blockmap
+from nodeforge.doom.checks.renderer import Renderer, scenery_of
 from nodeforge.doom.formats.blockmap import read_blockmap
 from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.looks import read_looks
@@ -21,7 +22,7 @@ from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import reject_size
 from nodeforge.doom.model.reject import as_bytes, hidden_pairs
-from nodeforge.doom.model.tree import Boxes, Tree
+from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.pipeline import steps
 from nodeforge.doom.pipeline.context import Context
@@ -111,23 +112,23 @@ def _heat_picture(source: MapLumps, scene: Scene) -> tuple[Any, str]:
         )
 
     panels = new_panels(scene.window, 2)
-    tree, boxes = _drawn_tree(source, scene.level)
-    caption = draw_heat(panels, scene, tree, boxes, read_looks(source))
+    caption = draw_heat(panels, scene, _renderer_of(source, scene.level))
     for axes in panels.flat:
         layers.draw_lines(axes, scene, _PANEL_WEIGHT * scene.weight)
     return panels[0, 0].figure, caption
 
 
-def _drawn_tree(source: MapLumps, level: Level) -> tuple[Tree, Boxes]:
-    """Return the tree that vanilla would draw: the map's own, or else the one of a new build."""
+def _renderer_of(source: MapLumps, level: Level) -> Renderer:
+    """Render the tree that vanilla would draw: the map's own, or else the one of a new build."""
+    scenery = scenery_of(level, read_looks(source))
     with contextlib.suppress(LumpError):
         node_format = main_format(source)
         if node_format and not node_format.closed:
             stored = read_loadable_tree(source, level, node_format)
             if not _shares_subsectors(stored.tree):
-                return stored.tree, stored.boxes
+                return Renderer.of(scenery, stored)
 
-    return rounded_for(level, derive_tree(level), NODE_FORMATS["regular"])
+    return Renderer(scenery, *rounded_for(level, derive_tree(level), NODE_FORMATS["regular"]))
 
 
 def _find_map(path: Path, name: str | None) -> MapLumps:

@@ -29,7 +29,7 @@ VANILLA = {
 NEAR_MISS = 1.15
 """Up to this multiple of a limit, a longer search may still bring a map within it."""
 
-FRAME_LIMITS = {"visplanes": 128, "drawsegs": 256}
+FRAME_LIMITS = {"visplanes": 128, "drawsegs": 256, "solidsegs": 32}
 """What vanilla's renderer has room for in one frame."""
 
 MAX_TABLE = 1 << 30

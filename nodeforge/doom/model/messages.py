@@ -79,6 +79,11 @@ _LOSSES: Sentences = {
         "the point {place} beside linedef {linedef} goes from sector {old} to sector {new} "
         "({details})",
     ),
+    "view-overflow": (
+        "change",
+        "the view from ({x}, {y}) facing {angle:.0f}, with doors {doors}, goes from {old} to {new} "
+        "{limit}, and vanilla has room for {most}",
+    ),
     "more-places": ("change", "{count:,} more places change"),
     "blockmap-xbm1": ("change", "the ports that do not read XBM1"),
     "blockmap-lost": ("change", "the engines that cannot build their own"),

@@ -18,6 +18,7 @@ from nodeforge.doom.model.polyobjects import find_polyobjects, shared_subsectors
 from nodeforge.doom.model.portals import portal_sectors
 from nodeforge.doom.model.reject import count_revealed, count_visible
 from nodeforge.doom.play.hand_made import has_hand_made_signs, hides_much_in_view, sound_sectors
+from nodeforge.doom.play.overflows import overflowing_views
 from nodeforge.doom.play.places import Answers, describe_move, partitions_hold_segs, play_probes
 from nodeforge.doom.play.state import MapState
 from nodeforge.errors import LumpError
@@ -186,6 +187,7 @@ RULES = [
     Rule("nodes", _passed_limits),
     Rule("nodes", _joined_polyobjects),
     Rule("nodes", _moved_floors),
+    Rule("nodes", overflowing_views),
     Rule("blockmap", _lost_merits),
     Rule("reject", _revealed_pairs),
 ]

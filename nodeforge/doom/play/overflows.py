@@ -1,0 +1,137 @@
+"""The rule that no view which vanilla drew with the old tree may overflow with the new one.
+
+The search climbs the new tree's loads. Where the old tree overflowed too, a view is exempt, and
+the search climbs toward the edge of that place, where the old tree only just held.
+"""
+
+from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from nodeforge.core.arrays import Indices, take
+from nodeforge.doom.checks.frame import SOLIDSEGS, VISPLANES
+from nodeforge.doom.checks.projection import TURN
+from nodeforge.doom.checks.renderer import Renderer, Views, scenery_of
+from nodeforge.doom.formats.looks import read_looks
+from nodeforge.doom.model.limits import FRAME_LIMITS, level_counts, past_vanilla
+from nodeforge.doom.model.messages import message
+from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.play.ground import ground_of
+from nodeforge.doom.play.state import MapState
+from nodeforge.doom.play.view_search import (
+    BUDGET,
+    FULL,
+    HEAT_PER_LOAD,
+    LIMITS,
+    Found,
+    Stage,
+    search,
+)
+from nodeforge.reports import Message
+
+_MARGINS = np.array([4, 8, 1], np.int32)
+"""A view that leaves less room than this must be no worse than it was, since a worse one may be
+next to it. Wider margins are safer, and keep more old trees."""
+
+_FATAL = [VISPLANES, SOLIDSEGS]  # too many drawsegs only leave walls undrawn
+_LOST = 4 * FULL  # added to the heat of a view that is a loss
+
+_VIEWS_NAMED = 3
+_APART = 256  # units between them
+
+_TREE_LUMPS = ("VERTEXES", "SEGS", "SSECTORS", "NODES")
+_LOOK_LUMPS = ("LINEDEFS", "SIDEDEFS", "SECTORS")
+
+_RENDERERS: WeakKeyDictionary[MapState, Renderer] = WeakKeyDictionary()
+
+
+def overflowing_views(
+    old: MapState, new: MapState, budget: Sequence[Stage] = BUDGET
+) -> Iterator[Message]:
+    """Yield the worst few views, lying apart, that the new tree takes past or near a limit."""
+    if not vanilla_draws(old) or not vanilla_draws(new):
+        return
+    if all(old.source.data(lump) == new.source.data(lump) for lump in _TREE_LUMPS):
+        return
+
+    before = renderer_of(old)
+    after = renderer_of(new, like=old)
+    ground = ground_of(new.source, after)
+    found = search(ground, lambda views: _heat(before, after, views), budget, enough=_LOST)
+
+    # Rank the losses by their worst limit, which is put in the first column.
+    lost = take(found, found.heat.max(axis=1) >= _LOST)
+    ranked = Found(*lost.views, lost.heat.max(axis=1, keepdims=True))
+    worst = ranked.hottest(0, _VIEWS_NAMED, _APART)
+    for row in range(len(worst.x)):
+        yield _describe(before, after, take(worst, slice(row, row + 1)))
+
+
+def vanilla_draws(state: MapState) -> bool:
+    """Tell whether vanilla can load a map's lines and its tree."""
+    if state.source.format not in ("doom", "hexen") or not state.tree:
+        return False
+
+    counts = level_counts(state.level) | state.tree.counts
+    return state.tree.format.name == "regular" and not past_vanilla(counts)
+
+
+def renderer_of(state: MapState, like: MapState | None = None) -> Renderer:
+    """Return the renderer of a map that `vanilla_draws`. It is kept as long as the state is.
+
+    If `like` is the same map but for its built lumps, the two share all but their trees.
+    """
+    if state not in _RENDERERS:
+        assert state.tree
+        if like and all(like.source.data(n) == state.source.data(n) for n in _LOOK_LUMPS):
+            scenery = renderer_of(like).scenery._replace(level=state.level)
+        else:
+            scenery = scenery_of(state.level, read_looks(state.source))
+        _RENDERERS[state] = Renderer.of(scenery, state.tree)
+    return _RENDERERS[state]
+
+
+def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
+    """Tell how near each view is to being a loss, for each limit."""
+    loads = after.loads(views)
+    heat: Indices = loads * HEAT_PER_LOAD
+
+    # Only near a limit does the old tree matter.
+    is_near = loads > LIMITS - _MARGINS
+    rows = np.flatnonzero(is_near.any(axis=1))
+    if not len(rows):
+        return heat
+
+    new = heat[rows]
+    old = before.loads(take(views, rows)) * HEAT_PER_LOAD
+    excess = np.maximum(old - FULL, 0)
+
+    # A view at which vanilla stopped is exempt from every limit.
+    excess = np.maximum(excess, excess[:, _FATAL].max(axis=1, keepdims=True))
+    is_loss = is_near[rows] & (new > old) & (excess == 0)
+    toward_edge = np.minimum(new - excess, FULL + _MARGINS * HEAT_PER_LOAD) - excess // 4
+    heat[rows] = np.where(is_loss, _LOST + new, toward_edge)
+    return heat
+
+
+def _describe(before: Renderer, after: Renderer, view: Views) -> Message:
+    """Word the loss of one view, by the limit for which it is worst."""
+    limit = int(_heat(before, after, view).argmax())
+    name = list(FRAME_LIMITS)[limit]
+    x = int(view.x[0]) // UNIT
+    y = int(view.y[0]) // UNIT
+    doors_open = bool(view.doors_open[0])
+    return message(
+        "view-overflow",
+        (x, y),
+        x=x,
+        y=y,
+        angle=int(view.angle[0]) * 360 / TURN,
+        doors_open=doors_open,
+        doors="open" if doors_open else "shut",
+        limit=name,
+        old=int(before.loads(view)[0, limit]),
+        new=int(after.loads(view)[0, limit]),
+        most=FRAME_LIMITS[name],
+    )
