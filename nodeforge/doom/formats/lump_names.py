@@ -2,6 +2,7 @@
 
 import re
 
+from nodeforge.doom.formats.psx import unpack_lump
 from nodeforge.doom.model.lump import TEN_LUMPS, Lump
 
 SOURCE_LUMPS = ("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SECTORS")
@@ -35,4 +36,7 @@ def renamed(lump: Lump, name: str) -> Lump:
     raw_name = bytearray(name.encode("latin-1").ljust(8, b"\0"))
     if lump.packed:
         raw_name[0] |= 0x80  # the consoles' mark of a compressed lump
+
+        # Under its wrong name it was left packed, as no map's lump.
+        lump = lump._replace(data=unpack_lump(name, *lump.packed))
     return lump._replace(name=name, raw_name=bytes(raw_name))

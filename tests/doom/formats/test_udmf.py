@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from nodeforge import FileError, MapError, Textmap
 from nodeforge.doom.checks.udmf import check_keys
+from nodeforge.doom.formats.maps import find_maps
 from nodeforge.doom.formats.wad import read_wad
 from tests.support.sketch import Sketch, pillar_grid, platform_room
 from tests.support.wads import built, checked, faults, pack, rebuild, rebuild_all, unpack
@@ -174,7 +175,7 @@ def test_fuzzed_text_builds_or_fails_with_a_message(edits):
 def test_a_fuzzed_wad_builds_or_fails_with_a_message(kind, options, edits):
     data = mutated(pack(built(platform_room().lumps(kind), **options)), edits)
     try:
-        read_wad(data)
+        find_maps(read_wad(data).lumps)
     except FileError:
         return
     survives(unpack(data))
