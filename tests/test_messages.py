@@ -46,8 +46,7 @@ def test_every_error_is_made_with_a_code():
     ]
 
     assert len(made) > 100
-    # An engine's refusal of a tree has only the default code.
-    assert [each for each in lacking if not each.startswith("doom/play/loading.py")] == []
+    assert lacking == []
 
 
 @pytest.mark.parametrize(

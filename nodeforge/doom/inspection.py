@@ -322,7 +322,7 @@ class _Inspection:
             table = data[:wanted]
             self.result.figures["visible_pairs"] = count_visible(table, self.level.sector_count)
             by_hand = is_hand_made(self.source, self.level)
-            yield from check_reject(self.level, self.grid, table, rays, by_hand)
+            yield from check_reject(self.level, self.grid, table, rays, by_hand, self.unsound)
 
         is_optional = size == 0 and not self.is_binary
         if 0 < size < wanted:

@@ -12,17 +12,26 @@ from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.effects import NO_BLOCKS
 from nodeforge.doom.model.level import Level, Points
 from nodeforge.doom.model.limits import SAFE_EXTENT, extent_counts
+from nodeforge.doom.model.units import UNIT
 
 
-def build_blockmap(level: Level, style: str = "exact", vertices: Points | None = None) -> Blockmap:
-    """Build a level's blockmap in a style: exact, smallest, id, boom or mbf.
+def build_blockmap(
+    level: Level, style: str = "exact", vertices: Points | None = None, old: Blockmap | None = None
+) -> Blockmap:
+    """Build a level's blockmap in a style: exact, shifted, smallest, id, boom or mbf.
 
-    `vertices` are those that the built map will have, which some styles measure.
+    `shifted` is exact, on the grid that suits `smallest`. `vertices` are those that the built map
+    will have, which some styles measure. The first three styles keep the grid of an `old` blockmap,
+    whose origin must not lie inside the map.
     """
-    if style == "exact":
-        return _exact_blockmap(level)
-    if style == "smallest":
-        return _smallest_blockmap(level)
+    if style in ("exact", "shifted", "smallest"):
+        if old is not None:
+            grid = _grid_of(level, old)
+        else:
+            grid = _shifted_grid(level, 0, 0) if style == "exact" else _best_grid(level)
+
+        exact = _exact_blockmap(level, grid)
+        return _with_lists_shared(exact) if style == "smallest" else exact
 
     # Few builds want another style, so the others do not wait for its module.
     from nodeforge.doom.blockmap.styles import styled_grid, styled_touches
@@ -43,21 +52,31 @@ def without_leading_zeros(blockmap: Blockmap) -> Blockmap:
     return replace(blockmap, leading_zeros=False)
 
 
-def _exact_blockmap(level: Level, westward: int = 0, southward: int = 0) -> Blockmap:
-    """Build the exact blockmap, with its origin so many units west and south of the lines."""
+def _exact_blockmap(level: Level, grid: Grid) -> Blockmap:
+    return _list_touches(level, grid, exact_touches(level.lines, grid))
+
+
+def _grid_of(level: Level, old: Blockmap) -> Grid:
+    """Return an old blockmap's grid, with any more columns and rows that the lines need."""
+    _, _, east, north = level.bounds
+    x, y = old.origin
+    needed = grid_reaching(x * UNIT, y * UNIT, east, north)
+    return needed._replace(
+        columns=max(needed.columns, old.columns), rows=max(needed.rows, old.rows)
+    )
+
+
+def _shifted_grid(level: Level, westward: int, southward: int) -> Grid:
+    """Return the grid whose origin is so many units west and south of the lines."""
     west, south, east, north = level.bounds
     x = origin_before(west, westward)
     y = origin_before(south, southward)
-    grid = grid_reaching(x, y, east, north)
-
-    touches = exact_touches(level.lines, grid)
-    return _list_touches(level, grid, touches)
+    return grid_reaching(x, y, east, north)
 
 
-def _smallest_blockmap(level: Level) -> Blockmap:
-    """Try many origins, take the first with the fewest words, and share its lists further."""
+def _best_grid(level: Level) -> Grid:
+    """Try many origins, and take the first whose lists can be made to take the fewest words."""
     from nodeforge.doom.blockmap.smallest import ORIGIN_SHIFTS, merge_subsets
-    from nodeforge.doom.blockmap.unions import join_neighbours
 
     # A shift adds to the map's extent, and must not take it to where collisions fail.
     extents = extent_counts(level)
@@ -65,13 +84,16 @@ def _smallest_blockmap(level: Level) -> Blockmap:
     most_southward = max(SAFE_EXTENT - extents["height"], 0)
     shifts = [(x, y) for x, y in ORIGIN_SHIFTS if x <= most_westward and y <= most_southward]
 
-    # These are generators, so that the losers are not all in memory at once.
-    exact = (_exact_blockmap(level, westward, southward) for westward, southward in shifts)
-    merged = (merge_subsets(blockmap) for blockmap in exact)
-    best = min(merged, key=lambda blockmap: blockmap.words)
+    grids = [_shifted_grid(level, westward, southward) for westward, southward in shifts]
+    return min(grids, key=lambda grid: merge_subsets(_exact_blockmap(level, grid)).words)
+
+
+def _with_lists_shared(exact: Blockmap) -> Blockmap:
+    from nodeforge.doom.blockmap.smallest import merge_subsets
+    from nodeforge.doom.blockmap.unions import join_neighbours
 
     # A joined list may hold all of a third neighbour's lines.
-    return merge_subsets(join_neighbours(best))
+    return merge_subsets(join_neighbours(merge_subsets(exact)))
 
 
 def _list_touches(level: Level, grid: Grid, touches: Touches) -> Blockmap:

@@ -36,7 +36,7 @@ from nodeforge.doom.bsp.pieces import (
     size_of,
     worst_end,
 )
-from nodeforge.doom.bsp.steering import next_useful_node, row_to_shove
+from nodeforge.doom.bsp.steering import lent_piece, next_useful_node, row_to_shove
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import ray_of
 from nodeforge.doom.model.tree import Nodes, partition_of
@@ -48,7 +48,7 @@ class Subtree(NamedTuple):
     pieces: Span  # its rows of `Work.pieces`
     guards: Span  # its rows of `Work.guards`
     parent_side: int  # the node that it hangs from, and which side: see `front_of`
-    guide_node: int  # the node of the guide (see steering.py) that it is to follow, or NONE
+    guide_node: int  # the node of the guide that it is to follow, unless negative: see steering.py
     lopsided: int  # how long the partitions above it have only been peeling: see halving.py
 
 
@@ -118,7 +118,7 @@ def grow(
         subtree = _at_next_guide_node(work, subtree)
         partition, shoves = _pick(work, subtree, trials)
         if not is_partition(partition):
-            _add_leaf(out, leaf_count, work.pieces, subtree)
+            _add_leaf(out, leaf_count, work, subtree)
             leaf_count += 1
             continue
 
@@ -166,8 +166,12 @@ def _pick(work: Work, subtree: Subtree, trials: Trials | None) -> tuple[Ray, boo
     each other. If so, that seg has been moved to the subtree's first row.
     """
     # A guide or a deadline overrules the search.
-    if subtree.guide_node != NONE:
+    if subtree.guide_node >= 0:
         return _pick_as_guided(work, subtree)
+
+    # Only a guide leaves a cell without segs, and it lends that cell one.
+    if size_of(subtree.pieces) == 0:
+        return NO_PARTITION, False
 
     deadlines = work.steering.deadlines
     line = overdue_line(deadlines, work.pieces, subtree.pieces)
@@ -240,7 +244,7 @@ def _split(
         back_guards = front_guards = subtree.guards
 
     back_guide = front_guide = NONE
-    if subtree.guide_node != NONE:
+    if subtree.guide_node >= 0:
         back_guide = wide(work.steering.guide.nodes.back[subtree.guide_node])
         front_guide = wide(work.steering.guide.nodes.front[subtree.guide_node])
 
@@ -266,10 +270,16 @@ def _add_node(nodes: Nodes, node: int, partition: Ray, parent_side: int) -> None
 
 
 @step
-def _add_leaf(out: GrownTree, leaf: int, pieces: Pieces, subtree: Subtree) -> None:
+def _add_leaf(out: GrownTree, leaf: int, work: Work, subtree: Subtree) -> None:
     """Write a leaf. Its pieces are copied out, since their rows are about to be used again."""
     first = wide(out.starts[leaf])
-    out.starts[leaf + 1] = copy_pieces(pieces, subtree.pieces, out.pieces, first)
+    if size_of(subtree.pieces) > 0:
+        end = copy_pieces(work.pieces, subtree.pieces, out.pieces, first)
+    else:
+        lent = work.steering.guide.lent
+        end = copy_pieces(lent, lent_piece(subtree.guide_node), out.pieces, first)
+
+    out.starts[leaf + 1] = end
     _attach(out.nodes, subtree.parent_side, ~leaf)
 
 

@@ -61,21 +61,19 @@ class _Settled(NamedTuple):
 class Settling:
     """The searches for a tree that gives each face its sector.
 
-    It yields the deadlines to search with, and is shown each search's tree. If the deadlines are
-    `known` from an earlier search, no others are tried.
+    It yields the deadlines to search with, and is shown each search's tree.
     """
 
-    def __init__(self, level: Level, known: Deadlines | None = None) -> None:
+    def __init__(self, level: Level) -> None:
         self._level = level
-        self._known = known
         self._searches: list[tuple[_Settled, Deadlines]] = []
 
     def __iter__(self) -> Iterator[Deadlines]:
-        self._deadlines = self._known or NO_DEADLINES
+        self._deadlines = NO_DEADLINES
         yield self._deadlines
 
         latest, _ = self._searches[-1]
-        if self._known or latest.stranded_area == 0:
+        if latest.stranded_area == 0:
             return
 
         lines = self._level.lines

@@ -21,17 +21,12 @@ from nodeforge.doom.model.sides import is_back, line_of
 from nodeforge.doom.model.tree import Nodes, Segs, Tree, empty_nodes, empty_segs, ends_of, put_seg
 
 
-def with_partitions_reversed(tree: Tree, reversed_nodes: Flags) -> Tree:
-    """Turn partitions round. Only a point that lies on one changes its subsector."""
-    nodes = tree.nodes
-    signs = np.where(reversed_nodes, -1, 1)
-    turned = nodes._replace(
-        dx=nodes.dx * signs,
-        dy=nodes.dy * signs,
-        front=np.where(reversed_nodes, nodes.back, nodes.front),
-        back=np.where(reversed_nodes, nodes.front, nodes.back),
-    )
-    return Tree(tree.segs, tree.starts, turned)
+def with_segs_in_front(tree: Tree, subsectors: Indices, segs: Segs) -> Tree:
+    """Start each of some subsectors, which must ascend, with one more seg."""
+    places = tree.starts[subsectors]
+    columns = [np.insert(own, places, more) for own, more in zip(tree.segs, segs, strict=True)]
+    added_before = np.searchsorted(subsectors, np.arange(len(tree.starts)))
+    return Tree(Segs(*columns), (tree.starts + added_before).astype(np.int32), tree.nodes)
 
 
 def with_first_segs(tree: Tree, is_wanted: Flags) -> Tree:

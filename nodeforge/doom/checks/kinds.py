@@ -310,6 +310,12 @@ REJECT_HIDES_BY_HAND = Kind(
     "A REJECT that looks hand-made hides a visible pair of sectors, which its author probably "
     "meant.",
 )
+REJECT_HIDES_IN_DOUBT = Kind(
+    "reject-hides",
+    "warning",
+    "REJECT hides a visible pair, of which one is a self-referencing, unclosed or overlapping "
+    "sector. Builders differ on those, and a map may count on it.",
+)
 REJECT_HAND_MADE = Kind(
     "reject-hand-made",
     "warning",

@@ -36,7 +36,7 @@ _BESIDE = CLEAR + 2  # a hair more, so that the point is still clear once it is 
 _ON_A_LINE = UNIT / 256  # a point this near belongs to neither side
 
 # Nearly axial, but skewed so as to miss the vertices that axial rays would run into.
-_RAYS = ((1.0, 0.0137), (-0.0171, 1.0), (-1.0, -0.0113), (0.0193, -1.0))
+RAYS = ((1.0, 0.0137), (-0.0171, 1.0), (-1.0, -0.0113), (0.0193, -1.0))
 
 
 class Probes(NamedTuple):
@@ -56,12 +56,17 @@ def probes_of(level: Level, grid: LineGrid) -> Probes:
 
 def probes_at(level: Level, grid: LineGrid, points: Points) -> Probes:
     """Find the true sector of each point. Those in the void, or in doubt, are left out."""
+    sectors, clearances = sectors_at(level, grid, points)
+    settled = (sectors != NONE) & (clearances > _ON_A_LINE)
+    return Probes(take(points, settled), sectors[settled], clearances[settled])
+
+
+def sectors_at(level: Level, grid: LineGrid, points: Points) -> tuple[Indices, Floats]:
+    """Return the sector that four rays agree on for each point, or NONE, and its clearance."""
     sectors = np.empty(len(points.x), np.int32)
     clearances = np.empty(len(points.x))
     _cast(level.lines, grid, points, sectors, clearances)
-
-    settled = (sectors != NONE) & (clearances > _ON_A_LINE)
-    return Probes(take(points, settled), sectors[settled], clearances[settled])
+    return sectors, clearances
 
 
 def _random_points(level: Level) -> Points:
@@ -95,7 +100,7 @@ def _beside_lines(level: Level) -> Points:
 def _agreed_sector(lines: Lines, grid: LineGrid, x: int, y: int) -> int:
     """Return the sector that all four rays from a point see, or NONE."""
     agreed = NONE
-    for dx, dy in _RAYS:
+    for dx, dy in RAYS:
         _, side = first_hit(lines, grid, Trace(float(x), float(y), dx, dy), 0.0)
         seen = NONE if side == NONE else sector_of(lines, side)
         if seen == NONE:

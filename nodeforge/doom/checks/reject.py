@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.core.arrays import Buffer
+from nodeforge.core.arrays import Buffer, Flags
 from nodeforge.core.findings import Description, finding, findings
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.grid import LineGrid
@@ -15,7 +15,7 @@ from nodeforge.reports import Finding
 
 
 def check_reject(
-    level: Level, grid: LineGrid, data: Buffer, rays: int, is_hand_made: bool
+    level: Level, grid: LineGrid, data: Buffer, rays: int, is_hand_made: bool, unsound: Flags
 ) -> list[Finding]:
     """Find the pairs of sectors that a REJECT hides although a ray joins them."""
     table = as_bytes(data)
@@ -35,4 +35,7 @@ def check_reject(
     if is_hand_made:
         note = finding(kinds.REJECT_HAND_MADE, "REJECT looks hand-made")
         return [note, *findings(kinds.REJECT_HIDES_BY_HAND, rows, describe)]
-    return findings(kinds.REJECT_HIDES, rows, describe)
+
+    is_in_doubt = unsound[hidden.first[rows]] | unsound[hidden.second[rows]]
+    faults = findings(kinds.REJECT_HIDES, rows[~is_in_doubt], describe)
+    return faults + findings(kinds.REJECT_HIDES_IN_DOUBT, rows[is_in_doubt], describe)

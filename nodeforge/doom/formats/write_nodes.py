@@ -6,6 +6,7 @@ import zlib
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import MAGIC_SIZE, MAGICS, NodeFormat, stream_lump
 from nodeforge.doom.formats.numbering import Numbering, number_vertices
@@ -44,6 +45,9 @@ def write_numbered(
     tables = pack_tree(level.lines, tree, boxes, numbering, layout)
     if layout.has_seg_angles and level.effects:
         _turn_segs(level, tree, tables.segs)
+    if layout.has_seg_angles and level.side_angles is not None:
+        angles = level.side_angles[tree.segs.side]
+        tables.segs["angle"] = np.where(angles == NONE, tables.segs["angle"], angles)
     if layout.home == "map" and _spells_a_magic(tables.nodes):
         _slide_origin(tables.nodes)
 

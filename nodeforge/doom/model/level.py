@@ -107,6 +107,7 @@ class Level:
     hexen_specials: bool = False
     messages: list[Message] = field(default_factory=list)  # from reading it
     effects: Effects | None = None
+    side_angles: Indices | None = None  # by side: the angle that its segs are to have, or NONE
     namespace: str = ""  # of a UDMF map
     ee_compat: bool = False  # it tells Eternity to load it, whatever that namespace is
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Indices, wide
+from nodeforge.core.arrays import Indices, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import Level, Points
@@ -20,16 +20,6 @@ def locate(tree: Tree, points: Points, arithmetic: int) -> Indices:
     subsectors = np.zeros(len(points.x), np.int32)
     _locate(tree.nodes, points, arithmetic, subsectors)
     return subsectors
-
-
-def nodes_under(tree: Tree, points: Points, arithmetic: int) -> Indices:
-    """Return the first partition that each point stands on, or NONE.
-
-    Such a point would change sides if the partition were turned round.
-    """
-    nodes = np.full(len(points.x), NONE, np.int32)
-    _find_nodes_under(tree.nodes, points, arithmetic, nodes)
-    return nodes
 
 
 def subsector_sectors(level: Level, tree: Tree) -> Indices:
@@ -87,24 +77,3 @@ def _locate(nodes: Nodes, points: Points, arithmetic: int, subsectors: Indices) 
             if child < 0:
                 break
         subsectors[point] = ~child
-
-
-@kernel
-def _find_nodes_under(nodes: Nodes, points: Points, arithmetic: int, found: Indices) -> None:
-    for point in range(len(points.x)):
-        x = points.x[point]
-        y = points.y[point]
-
-        child = len(nodes.x) - 1
-        for _ in range(len(nodes.x)):
-            ray = partition_of(nodes, child)
-            back = goes_back(ray, x, y, arithmetic)
-
-            # Any other point is behind just one of a ray and its reverse.
-            if back == goes_back(Ray(ray.x, ray.y, -ray.dx, -ray.dy), x, y, arithmetic):
-                found[point] = child
-                break
-
-            child = wide(nodes.back[child] if back else nodes.front[child])
-            if child < 0:
-                break

@@ -76,8 +76,7 @@ _LOSSES: Sentences = {
     ),
     "floor-moved": (
         "change",
-        "the point {place} beside linedef {linedef} goes from sector {old} to sector {new} "
-        "({details})",
+        "the floor at {place} goes from sector {old} to sector {new} ({details})",
     ),
     "view-overflow": (
         "change",
@@ -85,6 +84,13 @@ _LOSSES: Sentences = {
         "{limit}, and vanilla has room for {most}",
     ),
     "more-places": ("change", "{count:,} more places change"),
+    "too-intricate": ("notice", "the two trees cut each other too finely to be compared"),
+    "segs-straightened": ("change", "the turned segs of {which} are straightened"),
+    "doubtful-revealed": (
+        "change",
+        "the old REJECT hid {count:pair} with a sector that the lines leave in doubt ({which}), "
+        "so monsters may see more",
+    ),
     "blockmap-xbm1": ("change", "the ports that do not read XBM1"),
     "blockmap-lost": ("change", "the engines that cannot build their own"),
     "blockmap-offsets": ("change", "offsets that vanilla can read"),
@@ -105,6 +111,17 @@ _NODES: Sentences = {
     "nodes-adjusted": ("notice", "the tree was adjusted, since otherwise {loss}."),
     "nodes-kept": ("notice", "the old nodes are kept, since with new ones {losses:; }."),
     "nodes-changed": ("change", "with these nodes {losses:; }. --nodes keep avoids that."),
+    "hole-cured": ("change", "the old nodes had a hole, which is cured: {places:; }."),
+    "uncompared-damaged": ("notice", "the old nodes are not compared with the new: {reason}"),
+    "uncompared-scrambled": (
+        "notice",
+        "the old nodes are not compared with the new: their partitions do not fit their segs.",
+    ),
+    "uncompared-edited": (
+        "notice",
+        "{which}: edited since the old nodes were built, so those are not compared there, nor for "
+        "the engines' limits.",
+    ),
     "nodes-searched": ("notice", "a longer search brought the tree within vanilla's limits."),
     "nodes-widened": ("notice", "too large for {format} nodes, so they are wider."),
     "whole-partitions": (
@@ -146,6 +163,10 @@ _BLOCKMAP: Sentences = {
 
 _REJECT: Sentences = {
     "reject-changed": ("change", "{loss}. --reject keep keeps it."),
+    "reject-adjusted": (
+        "notice",
+        "REJECT goes on hiding {count:pair} with a sector that the lines leave in doubt.",
+    ),
     "reject-hand-made": (
         "notice",
         "REJECT looks hand-made and is kept; --reject full replaces it.",

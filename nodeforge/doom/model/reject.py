@@ -129,3 +129,15 @@ def count_revealed(old: Bytes, new: Bytes, counted: Flags) -> tuple[int, int]:
                 visible += is_seen
                 revealed += is_seen & hides(old, size, looker, target)
     return revealed, visible
+
+
+@kernel
+def hide_as_before(old: Bytes, new: Bytes, sectors: Flags) -> None:
+    """Hide in `new` all that `old` hides from the flagged sectors, and of them."""
+    size = len(sectors)
+    for sector in range(size):
+        if not sectors[sector]:
+            continue
+        for other in range(size):
+            for bit in (sector * size + other, other * size + sector):
+                new[bit >> 3] |= old[bit >> 3] & (1 << (bit & 7))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags
+from nodeforge.core.arrays import Flags, Indices
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.build import build_tree
 from nodeforge.doom.bsp.close import close_tree
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from nodeforge.doom.reject.safety import Sight
 
 _ONE_THREAD = Threads()
+_NO_GOALS = np.zeros(0, np.int32)
 
 
 class Derived(NamedTuple):
@@ -41,6 +42,11 @@ class Derived(NamedTuple):
     deadlines: Deadlines
     polyobjects: list[Polyobject]
     notes: list[Message]  # of polyobjects that could not be found
+
+    # Of a tree that follows an old one. Borrowed segs close no outline, so if it may have any,
+    # the tree that it was first found as is closed in its place.
+    goals: Indices = _NO_GOALS
+    closable: Tree | None = None
 
 
 def tuning_for(effort: str, map_format: str) -> Tuning:
@@ -55,20 +61,26 @@ def derive_tree(
     threads: Threads = _ONE_THREAD,
     polyobject_numbering: str = "auto",
     guide: Guide = NO_GUIDE,
-    deadlines: Deadlines | None = None,
 ) -> Derived:
-    """Search for the level's tree. `deadlines` are those that served an earlier search, if any."""
+    """Search for the level's tree."""
     polyobjects, notes = find_polyobjects(level, polyobject_numbering)
     guards = _guards(level, polyobjects)
 
     # A map without self-referencing sectors is searched once.
-    settling = Settling(level, deadlines)
+    settling = Settling(level)
     for each in settling:
         tree = build_tree(level, guards, tuning, threads, Steering(guide, each))
         settling.judge(with_polyobjects_parted(level, tree, polyobjects))
 
     tree, deadlines = settling.best()
     return Derived(tree, None, tuning, deadlines, polyobjects, notes)
+
+
+def regrown(level: Level, derived: Derived, guide: Guide, threads: Threads) -> Tree:
+    """Search once more as for `derived`, but along a guide."""
+    guards = _guards(level, derived.polyobjects)
+    tree = build_tree(level, guards, derived.tuning, threads, Steering(guide, derived.deadlines))
+    return with_polyobjects_parted(level, tree, derived.polyobjects)
 
 
 def _guards(level: Level, polyobjects: list[Polyobject]) -> Pieces | None:
@@ -84,7 +96,7 @@ def _guards(level: Level, polyobjects: list[Polyobject]) -> Pieces | None:
 
 def closed_tree(level: Level, derived: Derived) -> Tree:
     """Return the tree with the minisegs that make each subsector a loop."""
-    return derived.closed or close_tree(level, derived.exact)
+    return derived.closed or close_tree(level, derived.closable or derived.exact)
 
 
 def derive_sight(

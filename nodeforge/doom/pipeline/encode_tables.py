@@ -10,7 +10,7 @@ from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.effects import NO_BLOCKS
 from nodeforge.doom.model.limits import NEAR_MISS, VANILLA, reject_size
 from nodeforge.doom.model.messages import message
-from nodeforge.doom.model.reject import pack_seen
+from nodeforge.doom.model.reject import count_visible, hide_as_before, pack_seen
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.derive import Derived, derive_sight
@@ -41,7 +41,8 @@ def make_blockmap(old: MapState, attempt: BlockmapAttempt, vertex_count: int) ->
 
     try:
         # Some styles place the grid by every vertex that an engine would load.
-        blockmap = build_blockmap(level, attempt.style, take(level.vertices, slice(vertex_count)))
+        vertices = take(level.vertices, slice(vertex_count))
+        blockmap = build_blockmap(level, attempt.style, vertices, attempt.grid)
         if not attempt.leading_zeros:
             blockmap = without_leading_zeros(blockmap)
         data = write_blockmap(blockmap, attempt.format, level.line_count)
@@ -103,3 +104,14 @@ def make_reject(
 
     data = into_reject(sight.table).data
     return Made({"REJECT": data}, "full", tuple(sight.notices), visible_pairs=visible_pairs)
+
+
+def hiding_as_before(old: MapState, computed: Made) -> Made:
+    """Return a computed table that also hides what the old one hid of the sectors in doubt."""
+    assert old.reject is not None
+    table = np.array(computed.lumps["REJECT"], np.uint8)
+    _, unsound = old.doubt
+    hide_as_before(old.reject, table, unsound)
+
+    visible_pairs = count_visible(table.data, old.level.sector_count)
+    return computed._replace(lumps={"REJECT": table.data}, visible_pairs=visible_pairs)

@@ -1,6 +1,7 @@
 """From a derived tree to lumps: the main tree's, and those of a GL tree beside it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,6 +50,9 @@ from nodeforge.errors import LimitError, LumpError, MapError, cannot_keep
 def encode_nodes(old: MapState, derived: Derived, attempt: TreeAttempt) -> Made:
     """Return the lumps of the main tree. A tree that no format holds is returned as an error."""
     unseen = old.inert.unseen_sides if attempt.trims else None
+    if attempt.side_angles is not None:
+        old = replace(old, level=replace(old.level, side_angles=attempt.side_angles))
+
     try:
         made = encode_tree(old, derived, attempt.formats, without_nodes(old), unseen)
     except LimitError as error:

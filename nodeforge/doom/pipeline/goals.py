@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+from nodeforge.core.arrays import Indices
 from nodeforge.doom.bsp.efforts import Tuning
 from nodeforge.doom.formats.node_formats import NodeFormat
 from nodeforge.doom.model.blockmap import Blockmap
@@ -46,6 +47,7 @@ class TreeAttempt(NamedTuple):
     tuning: Tuning
     formats: Sequence[NodeFormat]  # the first that holds the tree is written
     trims: bool = False  # leave out the segs that are never seen
+    side_angles: Indices | None = None  # of the segs that were turned on purpose
     follows: bool = False  # take the tree of the attempt before, and steer it by the old tree
 
 
@@ -53,6 +55,7 @@ class BlockmapAttempt(NamedTuple):
     cures: Codes
     format: str  # or "empty"
     style: str
+    grid: Blockmap | None = None  # an old blockmap, whose grid is kept
     trims: bool = False  # leave out the lines that nothing can touch
     leading_zeros: bool = True
     may_be_empty: bool = False  # if it overflows
@@ -60,7 +63,7 @@ class BlockmapAttempt(NamedTuple):
 
 class RejectAttempt(NamedTuple):
     cures: Codes
-    kind: Literal["full", "rmb", "zero", "empty"]
+    kind: Literal["full", "rmb", "zero", "empty", "as-before"]  # the last mends the attempt before
 
 
 Attempt = TypeVar("Attempt", TreeAttempt, BlockmapAttempt, RejectAttempt)

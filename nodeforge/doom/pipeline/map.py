@@ -12,7 +12,7 @@ from nodeforge.doom.formats.levels import read_level
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.derive import derive_tree
-from nodeforge.doom.pipeline.encode_tables import make_blockmap, make_reject
+from nodeforge.doom.pipeline.encode_tables import hiding_as_before, make_blockmap, make_reject
 from nodeforge.doom.pipeline.encode_trees import encode_gl, encode_nodes
 from nodeforge.doom.pipeline.finish import Built, Outcome, failed, finish, skipped
 from nodeforge.doom.pipeline.follow import follow_old_tree
@@ -35,9 +35,10 @@ def _build(source: MapLumps, options: Options, context: Context, threads: Thread
     tree_trial = Trial(old, trees.nodes)
     for attempt in tree_trial:
         if attempt.follows:
-            tree_trial.judge(follow_old_tree(old, tree_trial.latest, attempt, threads))
+            found = follow_old_tree(tree_trial.old, tree_trial.latest, threads)
         else:
             found = derive_tree(level, attempt.tuning, threads, old.polyobject_numbering)
+        if found:
             tree_trial.judge(encode_nodes(old, found, attempt))
     nodes = tree_trial.result()
 
@@ -54,9 +55,13 @@ def _build(source: MapLumps, options: Options, context: Context, threads: Thread
     blockmap = blockmap_trial.result()
 
     reject_trial = Trial(old, tables.reject)
+    derived = gl.derived or derived
     played = None if nodes.lumps else nodes.tree
-    for kind in reject_trial:
-        reject_trial.judge(make_reject(old, kind, gl.derived or derived, played, context, threads))
+    for table in reject_trial:
+        if table.kind == "as-before":
+            reject_trial.judge(hiding_as_before(old, reject_trial.latest.made))
+        else:
+            reject_trial.judge(make_reject(old, table, derived, played, context, threads))
     reject = reject_trial.result()
 
     built = Built(nodes, gl, blockmap, reject, trees.notes + tables.notes, trees.gl.apart)

@@ -24,6 +24,7 @@ from nodeforge.doom.pipeline.gwa import (
     renewed_group,
     with_groups,
 )
+from nodeforge.doom.pipeline.map import build_map
 from nodeforge.errors import FileError
 from nodeforge.options import Options, matches, named_lumps, selects
 from nodeforge.reports import FileReport, MapReport, Message, add_messages
@@ -75,7 +76,9 @@ def build_wad(
         threads = threads.widened()
 
     old_gwa = _gwa_to_renew(options, context)
-    build_one = functools.partial(build_with_group, options, context, groups_of(old_gwa or []))
+    build_one = functools.partial(build_map, options, context)
+    if old_gwa:
+        build_one = functools.partial(build_with_group, options, context, groups_of(old_gwa))
     batch = _maps_per_batch(maps, weight, threads.jobs)
     by_index = dict(threads.share("maps", build_one, maps, sizes, batch))
     outcomes = [by_index[index] for index in range(len(maps))]

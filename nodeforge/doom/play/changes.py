@@ -8,7 +8,7 @@ from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.model.messages import message
 from nodeforge.doom.play.renumbered import in_old_numbers
-from nodeforge.doom.play.rules import losses_of
+from nodeforge.doom.play.rules import cures_of, losses_of, uncompared
 from nodeforge.doom.play.state import MapState
 from nodeforge.errors import LumpError, MapError, message_of
 from nodeforge.reports import Message
@@ -48,6 +48,9 @@ def _of_nodes(old: MapState, new: MapState) -> Iterator[Message]:
 
     for loss in losses_of("nodes", old, new):
         yield _as_sentence(loss, message("loss-of-nodes", loss=loss))
+
+    yield from cures_of(old, new)
+    yield from uncompared(old)
 
 
 def _of_tables(old: MapState, new: MapState) -> Iterator[Message]:

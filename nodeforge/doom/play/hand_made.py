@@ -47,20 +47,32 @@ _TWO_SIDED = 1 << 2
 
 def is_hand_made(source: MapLumps, level: Level) -> bool:
     """Tell whether the map's REJECT was drawn up on purpose, and for the map as it is."""
-    size = level.sector_count
-    data = as_bytes(source.data("REJECT"))
-
-    # A few spare bytes are padding, but a table with room for more sectors is another map's.
-    table = data[: reject_size(size)]
-    has_its_size = len(data) == reject_size(size) or 0 < len(data) - reject_size(size) < size // 4
-    if not has_its_size or is_uniform(table, size):
+    table = as_bytes(source.data("REJECT"))[: reject_size(level.sector_count)]
+    if not _is_a_table(source, level, table):
         return False
 
     # The table may have been computed with `--effects`, whatever this run's options are.
     level = level.with_optional_effects()
     if not has_hand_made_signs(source, level, table) and not hides_much_in_view(level, table):
         return False
+    return is_for_these_lines(source, level, table)
+
+
+def is_for_these_lines(source: MapLumps, level: Level, table: Bytes) -> bool:
+    """Tell whether the map's REJECT was made, by hand or not, for the map as it is."""
+    if not _is_a_table(source, level, table):
+        return False
     return not _is_renumbered(source, level, table) and not _was_edited(source, level)
+
+
+def _is_a_table(source: MapLumps, level: Level, table: Bytes) -> bool:
+    """Tell whether REJECT has this map's size, and is more than mere filling."""
+    size = level.sector_count
+    spare_bytes = len(source.data("REJECT")) - reject_size(size)
+
+    # A few spare bytes are padding, but a table with room for more sectors is another map's.
+    has_its_size = spare_bytes == 0 or 0 < spare_bytes < size // 4
+    return has_its_size and not is_uniform(table, size)
 
 
 def has_hand_made_signs(source: MapLumps, level: Level, table: Bytes) -> bool:

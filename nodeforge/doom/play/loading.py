@@ -47,7 +47,7 @@ def read_loadable_tree(source: MapLumps, level: Level, layout: NodeFormat) -> St
     stored = read_tree(source, level, layout)
     refusals = tree_refusals(source, level, stored)
     if refusals:
-        raise LumpError(f"{refusals[0].message}.")
+        raise LumpError(f"{refusals[0].message}.", refusals[0].code)
     return stored
 
 

@@ -1,75 +1,61 @@
-"""How a tree makes a map play, at the places where two trees of it can disagree.
+"""The places where two trees of a map give different sectors, and which tree is right there.
 
-Those are under things, which may stand on a line or in the void, and beside lines that have one
-sector on both sides. Anywhere else in a sound map, every tree gives the same sector.
+    In a closed sector, clear of its lines       the lines; a tree that disagrees has a hole
+    In a self-referencing, unclosed or           the old tree, unless the lines there have been
+    overlapping sector, on a line, in the void   edited since it was built
+
+Areas are compared exactly, by overlay.py. Lines matter only where a thing stands, and the void
+there and beside self-referencing lines.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nodeforge.core.arrays import NONE, Flags, Indices, owners_of, starts_of, take, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, take
 from nodeforge.core.findings import finding
-from nodeforge.core.jit import kernel
 from nodeforge.doom.checks import kinds
 from nodeforge.doom.checks.positions import position
+from nodeforge.doom.checks.probes import CLEAR, sectors_at
 from nodeforge.doom.formats.node_formats import CONSOLE, NodeFormat
 from nodeforge.doom.model import locate
-from nodeforge.doom.model.geometry import cross, length
-from nodeforge.doom.model.level import Level, Points, Sectors
+from nodeforge.doom.model.level import Level, Points
 from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.polyobjects import find_polyobjects, shared_subsectors
-from nodeforge.doom.model.tree import Nodes, Segs, Tree, ends_of, partition_of
+from nodeforge.doom.model.sides import line_of
+from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import UNIT, place
+from nodeforge.doom.play.overlay import IN_DOUBT, differing_fragments, layer_of
+from nodeforge.doom.play.state import MapState
 from nodeforge.reports import Finding, Message
 
-_OFFSET = 4 * UNIT  # of a probe from its line
-_SPACING = 64 * UNIT  # of the probes along a line, each of whose segs may be in another sector
-_MAX_STEPS_EACH_WAY = 32
+_THICK = 1.5 * CLEAR  # a thinner fragment in a sound sector may come of rounding alone
 
-_MISPLACED = 8.0 * UNIT
-"""A seg this far on the wrong side of a partition is more than any builder's rounding."""
+_BESIDE = 4.0 * UNIT
+_FARTHEST = 32767 * UNIT
 
+_NEAR_AN_EDIT = 64 * UNIT  # more would forget more of the old tree for one edit
+_EDITS_AT_ONCE = 64  # held against all places in one step; more takes more memory
 
-class PlayProbes(NamedTuple):
-    """The things come first, in their order, and then the points beside lines."""
-
-    points: Points
-    line: Indices  # the linedef that the probe is beside, or NONE for a thing
+_PLAYS_BY = ("floor", "ceiling", "special", "tag")
 
 
-def play_probes(level: Level) -> PlayProbes:
-    """Return a probe at every thing, and probes on both sides of every self-referencing line."""
-    things = level.things
-    no_line = np.full(len(things.x), NONE, np.int32)
-    if not level.survey.self_referencing:
-        return PlayProbes(Points(things.x, things.y), no_line)
+class Places(NamedTuple):
+    """One row per thing, or per area, to which two trees give sectors that play differently."""
 
-    is_self_referencing = (level.lines.front == level.lines.back) & (level.lines.front != NONE)
-    numbers = np.flatnonzero(is_self_referencing & level.has_length)
-    lines = take(level.lines, numbers)
-    dx = (lines.x2 - lines.x1).astype(np.float64)
-    dy = (lines.y2 - lines.y1).astype(np.float64)
-    lengths = np.sqrt(dx * dx + dy * dy)
+    x: Wide
+    y: Wide
+    thing: Indices  # NONE for an area
+    old_subsector: Indices
+    new_subsector: Indices
+    old_sector: Indices
+    new_sector: Indices
+    size: Floats  # an area's thickness; a thing's is endless
 
-    # An odd number of evenly spaced stations, so that one is the line's middle.
-    steps_each_way = np.minimum(lengths // (2 * _SPACING), _MAX_STEPS_EACH_WAY).astype(np.int32)
-    counts = 2 * steps_each_way + 1
-    starts = starts_of(counts)
-    row = owners_of(starts)
-    shares = (np.arange(len(row)) - starts[row] + 0.5) / counts[row]
-    x = lines.x1[row] + shares * dx[row]
-    y = lines.y1[row] + shares * dy[row]
 
-    right_x = (dy * _OFFSET / lengths)[row]
-    right_y = (-dx * _OFFSET / lengths)[row]
-    all_x = np.concatenate([things.x, x + right_x, x - right_x])
-    all_y = np.concatenate([things.y, y + right_y, y - right_y])
-    points = Points(*np.rint([all_x, all_y]).clip(-(2**31), 2**31 - 1).astype(np.int64))
-
-    beside = numbers[row].astype(np.int32)
-    return PlayProbes(points, np.concatenate([no_line, beside, beside]))
+class Differences(NamedTuple):
+    lost: Places  # where the old tree is right
+    cured: Places  # where the new one is
 
 
 def arithmetic_of(map_format: str, layout: NodeFormat) -> int:
@@ -83,64 +69,152 @@ def arithmetic_of(map_format: str, layout: NodeFormat) -> int:
     return locate.VANILLA
 
 
-def play_differently(sectors: Sectors, one: Indices, other: Indices) -> Flags:
-    """Flag the pairs of sectors that differ in floor, ceiling or special."""
-    differ: Flags = sectors.floor[one] != sectors.floor[other]
-    differ |= sectors.ceiling[one] != sectors.ceiling[other]
-    differ |= sectors.special[one] != sectors.special[other]
-    return differ
+def kinds_of(level: Level) -> Indices:
+    """Number the sectors so that those which play alike are equal. One more entry is for NONE."""
+    columns = [getattr(level.sectors, name) for name in _PLAYS_BY]
+    order = np.lexsort(columns)
+
+    is_new = np.zeros(level.sector_count, np.bool_)
+    for column in columns:
+        is_new[1:] |= column[order[1:]] != column[order[:-1]]
+
+    numbers = np.full(level.sector_count + 1, NONE, np.int32)
+    numbers[order] = np.cumsum(is_new)
+    return numbers
 
 
-class Answers:
-    """Where one stored tree puts the probes."""
+def differences(old: MapState, tree: Tree, layout: NodeFormat) -> Differences | None:
+    """Compare a new tree, as stored in a format, with a map's old one. None means too intricate."""
+    assert old.tree
+    level = old.level
+    grid, unsound = old.doubt
+    kind = kinds_of(level)
+    old_sectors = locate.subsector_sectors(level, old.tree.tree)
+    new_sectors = locate.subsector_sectors(level, tree)
 
-    def __init__(
-        self, level: Level, probes: PlayProbes, tree: Tree, map_format: str, layout: NodeFormat
-    ) -> None:
-        self.level = level
-        self.probes = probes
-        self.tree = tree
-        self.map_format = map_format
-        self.arithmetic = arithmetic_of(map_format, layout)
-        self.subsectors = locate.locate(tree, probes.points, self.arithmetic)
-        self.sectors = locate.subsector_sectors(level, tree)[self.subsectors]
+    layers = layer_of(old.tree.tree, kind[old_sectors]), layer_of(tree, kind[new_sectors])
+    areas = differing_fragments(level, grid, unsound, *layers)
+    if areas is None:
+        return None
 
-    def of(self, tree: Tree, layout: NodeFormat) -> "Answers":
-        """Put the same probes to another tree."""
-        return Answers(self.level, self.probes, tree, self.map_format, layout)
+    # Engines differ on a point that lies on a partition, so each tree is walked as its own are.
+    things = _things_and_probes(level)
+    before = locate.locate(old.tree.tree, things, arithmetic_of(old.source.format, old.tree.format))
+    after = locate.locate(tree, things, arithmetic_of(old.source.format, layout))
+    kinds_before = kind[old_sectors[before]]
+    kinds_after = kind[new_sectors[after]]
+    has_sectors = np.minimum(kinds_before, kinds_after) != NONE
+    moved = np.flatnonzero((kinds_before != kinds_after) & has_sectors).astype(np.int32)
 
-    def differ_from(self, other: "Answers") -> Flags:
-        """Flag the probes that play differently. One that either puts in no sector does not."""
-        differ = play_differently(self.level.sectors, self.sectors, other.sectors)
-        flags: Flags = differ & (self.sectors != NONE) & (other.sectors != NONE)
-        return flags
+    truth, clearance = sectors_at(level, grid, take(things, moved))
+    is_thing = moved < len(level.things.x)
+    is_settled = (truth != NONE) & ~unsound[truth] & (clearance >= CLEAR)
+    truth = np.append(np.where(is_settled, truth, IN_DOUBT), areas.truth)
+
+    old_subsector = np.append(before[moved], areas.old_subsector)
+    new_subsector = np.append(after[moved], areas.new_subsector)
+    places = Places(
+        x=np.append(things.x[moved], areas.x),
+        y=np.append(things.y[moved], areas.y),
+        thing=np.append(np.where(is_thing, moved, NONE), np.full(len(areas.x), NONE, np.int32)),
+        old_subsector=old_subsector,
+        new_subsector=new_subsector,
+        old_sector=old_sectors[old_subsector],
+        new_sector=new_sectors[new_subsector],
+        size=np.append(np.where(is_thing, np.inf, _THICK), areas.thickness),
+    )
+
+    is_plain = truth != IN_DOUBT
+    is_thick = places.size >= _THICK
+    true_kind = kind[np.maximum(truth, 0)]
+    is_cured = is_plain & is_thick & (kind[places.new_sector] == true_kind)
+
+    # A sliver along a line is rounding, but one across open floor is a crack to fall into.
+    is_lost = is_plain & (kind[places.old_sector] == true_kind)
+    slivers = np.flatnonzero(is_lost & ~is_thick)
+    _, clearance = sectors_at(level, grid, Points(places.x[slivers], places.y[slivers]))
+    is_lost[slivers] = clearance >= CLEAR
+
+    is_in_doubt = truth == IN_DOUBT
+    if is_in_doubt.any() or is_cured.any():
+        is_as_built = ~_near_edits(old, places)
+        is_lost |= is_in_doubt & is_as_built
+        is_cured &= is_as_built
+    return Differences(take(places, is_lost), take(places, is_cured))
 
 
-def describe_move(before: Answers, after: Answers, probe: int) -> Message:
-    """Say where a probe is, and how its new sector differs from its old one."""
-    level = before.level
-    old = before.sectors[probe]
-    new = after.sectors[probe]
+def _things_and_probes(level: Level) -> Points:
+    """Return each thing's place, and then a point off each side of each self-referencing line."""
+    lines = level.lines
+    own = take(lines, (lines.front == lines.back) & (lines.front != NONE) & level.has_length)
+    if not len(own.front):
+        return Points(level.things.x, level.things.y)
 
-    sectors = level.sectors
-    columns: dict[str, NDArray[Any]] = {
-        "floor": sectors.floor,
-        "ceiling": sectors.ceiling,
-        "special": sectors.special,
-    }
-    details = [
-        f"{name} {column[old]:g} to {column[new]:g}"
-        for name, column in columns.items()
-        if column[old] != column[new]
-    ]
+    dx = own.x2.astype(np.float64) - own.x1
+    dy = own.y2.astype(np.float64) - own.y1
+    share = np.array([[_BESIDE], [-_BESIDE]]) / np.sqrt(dx * dx + dy * dy)
+    x = np.clip(own.x1 + dx / 2 + share * dy, -_FARTHEST, _FARTHEST).astype(level.things.x.dtype)
+    y = np.clip(own.y1 + dy / 2 - share * dx, -_FARTHEST, _FARTHEST).astype(level.things.y.dtype)
+    return Points(np.append(level.things.x, x), np.append(level.things.y, y))
 
-    x = before.probes.points.x[probe]
-    y = before.probes.points.y[probe]
-    figures = {"place": place(x, y), "old": old, "new": new, "details": details}
-    line = before.probes.line[probe]
-    if line == NONE:
-        return message("thing-moved", position(x, y), thing=probe, **figures)
-    return message("floor-moved", position(x, y), linedef=line, **figures)
+
+def _near_edits(old: MapState, places: Places) -> Flags:
+    """Flag the places where the old tree is of other lines than the map has now."""
+    assert old.tree
+    lines = old.level.lines
+    tree = old.tree.tree
+    edited = old.edits.lines
+    if old.edits.is_scrambled or not edited.any():
+        return np.full(len(places.x), old.edits.is_scrambled)
+
+    has_edited_seg = (tree.segs.side != NONE) & edited[line_of(tree.segs.side)]
+    flags = np.isin(places.old_subsector, tree.owners[has_edited_seg])
+
+    # One line of a self-referencing sector can decide the whole of it.
+    reshaped = lines.front[edited & (lines.front == lines.back)]
+    flags |= np.isin(places.old_sector, reshaped) | np.isin(places.new_sector, reshaped)
+
+    numbers = np.flatnonzero(edited)[:, np.newaxis]
+    for first in range(0, len(numbers), _EDITS_AT_ONCE):
+        some = take(lines, numbers[first : first + _EDITS_AT_ONCE])
+        is_near = _is_near(places.x, some.x1, some.x2) & _is_near(places.y, some.y1, some.y2)
+        flags |= is_near.any(axis=0)
+    return flags
+
+
+def _is_near(values: Wide, ends: Wide, other_ends: Wide) -> Flags:
+    lows = np.minimum(ends, other_ends) - _NEAR_AN_EDIT
+    highs = np.maximum(ends, other_ends) + _NEAR_AN_EDIT
+    flags: Flags = (lows <= values) & (values <= highs)
+    return flags
+
+
+def describe(level: Level, places: Places, most: int) -> list[Message]:
+    """Describe the things and then the widest areas, and count the rest."""
+    messages = []
+    for row in np.argsort(-places.size, kind="stable")[:most].tolist():
+        old = places.old_sector[row]
+        new = places.new_sector[row]
+        columns = {name: getattr(level.sectors, name) for name in _PLAYS_BY}
+        details = [
+            f"{name} {column[old]:g} to {column[new]:g}"
+            for name, column in columns.items()
+            if column[old] != column[new]
+        ]
+
+        x = places.x[row]
+        y = places.y[row]
+        figures = {"place": place(x, y), "old": old, "new": new, "details": details}
+        if places.thing[row] == NONE:
+            messages.append(message("floor-moved", position(x, y), **figures))
+        else:
+            messages.append(
+                message("thing-moved", position(x, y), thing=places.thing[row], **figures)
+            )
+
+    if len(places.x) > most:
+        messages.append(message("more-places", count=len(places.x) - most))
+    return messages
 
 
 def check_polyobjects(level: Level, tree: Tree) -> list[Finding]:
@@ -155,51 +229,3 @@ def check_polyobjects(level: Level, tree: Tree) -> list[Finding]:
         text = f"{pair} are in one subsector, at {place(x, y)}"
         found.append(finding(kinds.POLYOBJECT_SHARED, text, position(x, y)))
     return found
-
-
-def partitions_hold_segs(tree: Tree) -> bool:
-    """Tell whether every seg is on its own side of each partition above it.
-
-    A tree with damaged partitions still has segs that fit the lines, but it never worked.
-    """
-    node_count = len(tree.nodes.x)
-    stack = np.empty((2, node_count + 1), np.int32)
-    return _hold_segs(tree.segs, tree.starts, tree.nodes, stack[0], stack[1])
-
-
-@kernel
-def _hold_segs(segs: Segs, starts: Indices, nodes: Nodes, path: Indices, taken: Indices) -> bool:
-    """Walk the tree depth first. `taken` counts the children done, for each node of the path."""
-    if len(nodes.x) == 0:
-        return True
-
-    height = 1
-    path[0] = len(nodes.x) - 1
-    taken[0] = 0
-
-    # Each node is seen three times: before each child, and after both.
-    for _ in range(3 * len(nodes.x)):
-        if height == 0:
-            break
-        top = height - 1
-        if taken[top] == 2:
-            height -= 1
-            continue
-
-        child = wide(nodes.back[path[top]] if taken[top] else nodes.front[path[top]])
-        taken[top] += 1
-        if child >= 0:
-            path[height] = child
-            taken[height] = 0
-            height += 1
-            continue
-
-        for seg in range(starts[~child], starts[~child + 1]):
-            x1, y1, x2, y2 = ends_of(segs, seg)
-            for level in range(height):
-                ray = partition_of(nodes, wide(path[level]))
-                in_front_by = cross(ray, (x1 + x2) // 2, (y1 + y2) // 2)
-                wrong_by = -in_front_by if taken[level] == 1 else in_front_by
-                if wrong_by > _MISPLACED * length(ray.dx, ray.dy):
-                    return False
-    return True

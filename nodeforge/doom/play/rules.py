@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from nodeforge.core.arrays import NONE, Indices
+from nodeforge.core.messages import some
 from nodeforge.doom.checks.blocks import check_blockmap, is_stale
 from nodeforge.doom.formats.leafs import read_leafs
 from nodeforge.doom.formats.node_formats import main_format
@@ -16,12 +18,17 @@ from nodeforge.doom.model.limits import VANILLA, extent_counts, past_vanilla
 from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.polyobjects import find_polyobjects, shared_subsectors
 from nodeforge.doom.model.portals import portal_sectors
-from nodeforge.doom.model.reject import count_revealed, count_visible
-from nodeforge.doom.play.hand_made import has_hand_made_signs, hides_much_in_view, sound_sectors
+from nodeforge.doom.model.reject import as_bytes, count_revealed, count_visible
+from nodeforge.doom.play.hand_made import (
+    has_hand_made_signs,
+    hides_much_in_view,
+    is_for_these_lines,
+)
 from nodeforge.doom.play.overflows import overflowing_views
-from nodeforge.doom.play.places import Answers, describe_move, partitions_hold_segs, play_probes
+from nodeforge.doom.play.places import Differences, describe, differences
 from nodeforge.doom.play.state import MapState
-from nodeforge.errors import LumpError
+from nodeforge.doom.play.turns import stray_angles
+from nodeforge.errors import LumpError, message_of
 from nodeforge.reports import Message
 
 LumpKind = Literal["nodes", "blockmap", "reject"]
@@ -52,7 +59,7 @@ def losses_of(lump: LumpKind, old: MapState, new: MapState) -> list[Message]:
 
 
 def _lost_engines(old: MapState, new: MapState) -> Iterator[Message]:
-    if old.tree and new.tree:
+    if old.tree and new.tree and old.unedited:
         layout = new.tree.format
         lost = [name for name in old.tree.format.engines if name not in layout.engines]
         if lost:
@@ -60,7 +67,7 @@ def _lost_engines(old: MapState, new: MapState) -> Iterator[Message]:
 
 
 def _passed_limits(old: MapState, new: MapState) -> Iterator[Message]:
-    if not old.tree or not new.tree:
+    if not old.tree or not new.tree or not old.unedited:
         return
     if "vanilla" not in old.tree.format.engines or "vanilla" not in new.tree.format.engines:
         return
@@ -77,34 +84,84 @@ def _joined_polyobjects(old: MapState, new: MapState) -> Iterator[Message]:
 
     polyobjects, _ = find_polyobjects(old.level, old.polyobject_numbering)
     shared = shared_subsectors(new.tree.tree, polyobjects)
-    if shared and not shared_subsectors(old.tree.tree, polyobjects):
+    if shared and old.unedited and not shared_subsectors(old.tree.tree, polyobjects):
         yield message("polyobjects-joined", one=shared[0].one.number, other=shared[0].other.number)
 
 
 def _moved_floors(old: MapState, new: MapState) -> Iterator[Message]:
-    if not old.tree or not new.tree:
+    if old.tree and new.tree:
+        found = _differences(old, new)
+        if found is None:
+            yield message("too-intricate")
+        else:
+            yield from describe(old.level, found.lost, _PLACES_NAMED)
+
+
+def _straightened_segs(old: MapState, new: MapState) -> Iterator[Message]:
+    if not old.tree or not new.tree or not (old.edits.turns != NONE).any():
         return
 
-    probes = play_probes(old.level)
-    before = Answers(old.level, probes, old.tree.tree, old.source.format, old.tree.format)
-    after = before.of(new.tree.tree, new.tree.format)
-    moved = np.flatnonzero(before.differ_from(after))
+    turns = old.edits.turns
+    is_lost = (turns != NONE) & (stray_angles(new.level, new.tree) != turns)
+    if is_lost.any():
+        lines = is_lost.reshape(-1, 2).any(axis=1)
+        yield message("segs-straightened", which=some("linedef", lines))
 
-    for probe in moved[:_PLACES_NAMED].tolist():
-        yield describe_move(before, after, probe)
-    if len(moved) > _PLACES_NAMED:
-        yield message("more-places", count=len(moved) - _PLACES_NAMED)
+
+def cures_of(old: MapState, new: MapState) -> list[Message]:
+    """Name the holes of the old tree that the new one fills. They change play, for the better."""
+    found = _differences(old, new) if old.tree and new.tree else None
+    if found is None or not len(found.cured.x):
+        return []
+
+    places = describe(old.level, found.cured, _PLACES_NAMED)
+    return [message("hole-cured", places[0].at, places=places)]
+
+
+def subsectors_at_stake(old: MapState, new: MapState, losses: list[Message]) -> Indices:
+    """Return the old subsectors that a tree would have to keep to avoid these losses."""
+    found = _differences(old, new)
+    return found.lost.old_subsector if found else np.zeros(0, np.int32)
+
+
+def _differences(old: MapState, new: MapState) -> Differences | None:
+    """Compare the trees. The result is kept with the new map, for whoever asks next."""
+    assert new.tree
+    if old not in new.compared:
+        new.compared[old] = differences(old, new.tree.tree, new.tree.format)
+    found: Differences | None = new.compared[old]
+    return found
+
+
+def uncompared(old: MapState) -> list[Message]:
+    """Say why a map's old nodes are no authority on how it plays, or on some of it."""
+    if main_format(old.source) is None:
+        return []
+    if fault := _fault_of_tree(old):
+        return [message("uncompared-damaged", reason=message_of(fault))]
+    if old.edits.is_scrambled:
+        return [message("uncompared-scrambled")]
+    if old.edits.lines.any():
+        return [message("uncompared-edited", which=some("linedef", old.edits.lines))]
+    return []
+
+
+def _fault_of_tree(old: MapState) -> LumpError | None:
+    """Return why engines refuse the map's tree, if they do."""
+    stored = old.tree_or_fault
+    if isinstance(stored, LumpError):
+        return stored
+
+    try:
+        if old.source.is_console:
+            read_leafs(old.source, old.level, stored)
+    except LumpError as error:
+        return error
+    return None
 
 
 def _tree_worked(old: MapState) -> bool:
-    """Tell whether the old tree is a working one, and of these very lines."""
-    assert old.tree
-    if old.source.is_console:
-        try:
-            read_leafs(old.source, old.level, old.tree)
-        except LumpError:
-            return False
-    return old.unedited and partitions_hold_segs(old.tree.tree)
+    return _fault_of_tree(old) is None and not old.edits.is_scrambled
 
 
 # BLOCKMAP
@@ -139,7 +196,7 @@ def _merits(state: MapState) -> dict[str, bool]:
     return merits
 
 
-def _blockmap_worked(old: MapState) -> bool:
+def blockmap_worked(old: MapState) -> bool:
     """Tell whether the old lump was made for the lines as they are."""
     # An empty lump is deliberate only in a map that has been built.
     if old.blockmap is None:
@@ -154,6 +211,28 @@ def _blockmap_worked(old: MapState) -> bool:
 
 
 # REJECT
+
+
+def _woken_sectors(old: MapState, new: MapState) -> Iterator[Message]:
+    """Find what a new table shows of the sectors that the lines leave in doubt.
+
+    A mapper may blind monsters by such a sector, and we only guess what it sees.
+    """
+    if old.reject is None:
+        return
+    _, unsound = old.doubt
+    if not unsound.any():
+        return
+
+    table = as_bytes(new.source.data("REJECT"))[: len(old.reject)]
+    if len(table) < len(old.reject):
+        table = np.zeros_like(old.reject)
+
+    every_sector = np.ones(len(unsound), np.bool_)
+    woken = count_revealed(old.reject, table, every_sector)[0]
+    woken -= count_revealed(old.reject, table, ~unsound)[0]
+    if woken and is_for_these_lines(old.source, old.level, old.reject):
+        yield message("doubtful-revealed", count=woken, which=some("sector", unsound))
 
 
 def _revealed_pairs(old: MapState, new: MapState) -> Iterator[Message]:
@@ -176,7 +255,7 @@ def _revealed_pairs(old: MapState, new: MapState) -> Iterator[Message]:
         return
 
     # Builders differ on sectors in doubt, and one portal may add sight to any sector.
-    judged = sound_sectors(level) & ~portal_sectors(level).any()
+    judged = ~old.doubt[1] & (level.sector_areas() > 0) & ~portal_sectors(level).any()
     surely_hidden, surely_visible = count_revealed(old.reject, new.reject, judged)
     if surely_hidden > _MUCH * surely_visible or has_hand_made_signs(old.source, level, old.reject):
         yield message("pairs-revealed", hidden=hidden, visible=visible)
@@ -187,13 +266,15 @@ RULES = [
     Rule("nodes", _passed_limits),
     Rule("nodes", _joined_polyobjects),
     Rule("nodes", _moved_floors),
+    Rule("nodes", _straightened_segs),
     Rule("nodes", overflowing_views),
     Rule("blockmap", _lost_merits),
+    Rule("reject", _woken_sectors),
     Rule("reject", _revealed_pairs),
 ]
 
 _WORKED: dict[LumpKind, Callable[[MapState], bool]] = {
     "nodes": _tree_worked,
-    "blockmap": _blockmap_worked,
+    "blockmap": blockmap_worked,
     "reject": lambda old: True,
 }

@@ -1,10 +1,13 @@
 """One state of a map: its lines, and the built lumps that it came with or is about to get."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
-from nodeforge.core.arrays import Buffer, Bytes
+from nodeforge.core.arrays import Buffer, Bytes, Flags
 from nodeforge.core.cached import cached
+from nodeforge.doom.checks.clashes import find_clashes
+from nodeforge.doom.checks.grid import LineGrid, grid_of
+from nodeforge.doom.checks.sectors import open_ends, unsound_sectors
 from nodeforge.doom.formats.binary import read_points, vertex_size
 from nodeforge.doom.formats.blockmap import StoredBlockmap, read_blockmap
 from nodeforge.doom.formats.map_records import MAP_FORMATS
@@ -17,6 +20,7 @@ from nodeforge.doom.model.reject import as_bytes
 from nodeforge.errors import LumpError
 
 if TYPE_CHECKING:
+    from nodeforge.doom.play.fit import Edits
     from nodeforge.doom.play.inert import Inert
 
 NewLumps = dict[str, Buffer | None]
@@ -30,6 +34,7 @@ class MapState:
     source: MapLumps
     level: Level
     polyobject_numbering: str = "auto"
+    compared: dict["MapState", Any] = field(default_factory=dict)  # what a rule keeps, by old state
 
     @cached
     def tree_or_fault(self) -> StoredTree | LumpError:
@@ -76,11 +81,24 @@ class MapState:
         return table if len(table) == size and table.any() else None
 
     @cached
+    def doubt(self) -> tuple[LineGrid, Flags]:
+        """The grid of the lines, and a flag for each sector whose extent they do not settle."""
+        level = self.level
+        grid = grid_of(level)
+        return grid, unsound_sectors(level, grid, find_clashes(level, grid), open_ends(level))
+
+    @cached
+    def edits(self) -> "Edits":
+        """What the main tree, which the map must have, shows of edits since it was built."""
+        from nodeforge.doom.play.fit import find_edits  # an unbuilt map need not wait for it
+
+        assert self.tree
+        return find_edits(self.level, self.tree)
+
+    @property
     def unedited(self) -> bool:
         """Tell whether the nodes still fit the lines, so that the other lumps may too."""
-        from nodeforge.doom.play.fit import is_built_for  # an unbuilt map need not wait for it
-
-        return self.tree is not None and is_built_for(self.level, self.tree)
+        return self.tree is not None and not self.edits.lines.any()
 
     @cached
     def inert(self) -> "Inert":

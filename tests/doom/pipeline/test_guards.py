@@ -4,6 +4,8 @@ import struct
 
 import pytest
 
+from nodeforge.doom.pipeline.encode_trees import encode_nodes
+from nodeforge.doom.pipeline.follow import follow_old_tree
 from tests.support.random_maps import mesh
 from tests.support.sketch import Sketch, pillar_grid, platform_room
 from tests.support.tricks import floors_at_risk, ring, sectors_at, two_polyobjects
@@ -139,9 +141,31 @@ def littered_mesh(seed):
     return sketch
 
 
-@pytest.mark.parametrize("seed", [363, 400])
-def test_a_tree_that_takes_two_rounds_to_settle_builds_to_itself(seed):
-    """These are rare maps: the first mended tree, taken as the old one, leads to another."""
+def test_a_tree_that_does_not_settle_gives_way_to_the_old_one(monkeypatch):
+    """Each round is made to lead to another tree, so that a second build would differ."""
+    old = built(littered_mesh(400).lumps(), effort="best", **QUICK)
+    rounds = []
+
+    def marked_by_round(state, *arguments):
+        if state not in rounds:
+            rounds.append(state)
+        return follow_old_tree(state, *arguments)
+
+    def encode_marked(*arguments):
+        made = encode_nodes(*arguments)
+        unused_vertices = bytes(4 * len(rounds))
+        vertexes = bytes(made.lumps["VERTEXES"]) + unused_vertices
+        return made._replace(lumps=made.lumps | {"VERTEXES": vertexes})
+
+    monkeypatch.setattr("nodeforge.doom.pipeline.map.follow_old_tree", marked_by_round)
+    monkeypatch.setattr("nodeforge.doom.pipeline.map.encode_nodes", encode_marked)
+    new, report = rebuild(old, **QUICK)
+    assert len(rounds) == 5
+    assert tree_of(new) == tree_of(old) and "kept" in report.notices[0]
+
+
+@pytest.mark.parametrize("seed", [400, 401, 402])
+def test_an_adjusted_tree_builds_to_itself(seed):
     old = built(littered_mesh(seed).lumps(), effort="best", **QUICK)
     new, report = rebuild(old, **QUICK)
 

@@ -91,7 +91,7 @@ def test_a_lump_is_kept_where_a_new_one_would_overflow_16_bits():
     assert built(lumps) == lumps
 
 
-def test_a_smaller_blockmap_is_tried_however_far_over_the_limit():
+def test_smallest_leaves_a_grid_that_is_too_large_and_a_rebuild_keeps_its_new_one():
     # Each pillar stands on a corner of four blocks, until the origin moves.
     sketch = Sketch().box(0, 0, 8000, 8000)
     for x in range(128, 7800, 128):
@@ -102,8 +102,8 @@ def test_a_smaller_blockmap_is_tried_however_far_over_the_limit():
 
     old = built(plain, nodes="none", reject="zero", blockmap_style="smallest")
     lumps, report = rebuild(old, nodes="none", reject="zero")
-    assert (report.blockmap, report.limits_passed, lumps) == ("regular", [], old)
-    assert "longer search" in report.notices[0]
+    assert (report.blockmap, report.limits_passed) == ("regular", [])
+    assert dict(lumps)["BLOCKMAP"][:8] == dict(old)["BLOCKMAP"][:8] != dict(plain)["BLOCKMAP"][:8]
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,16 @@
 """The plan that does as the options say. Every attempt that a lump may get is listed here."""
 
+from nodeforge.core.arrays import NONE
 from nodeforge.doom.bsp.efforts import FEWEST_SEGS, Tuning
-from nodeforge.doom.formats.node_formats import NODE_FORMATS
+from nodeforge.doom.formats.node_formats import NODE_FORMATS, main_format
 from nodeforge.doom.formats.padding import PADDING_NAMES, padded_reject
-from nodeforge.doom.model.limits import MAX_TABLE, reject_size
+from nodeforge.doom.model.blockmap import Blockmap
+from nodeforge.doom.model.limits import MAX_TABLE, VANILLA, reject_size
 from nodeforge.doom.model.messages import message
+from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.derive import tuning_for
-from nodeforge.doom.pipeline.encode_tables import described
+from nodeforge.doom.pipeline.encode_tables import OFFSET, described
 from nodeforge.doom.pipeline.encode_trees import without_nodes
 from nodeforge.doom.pipeline.goals import (
     NEAR_VANILLA,
@@ -34,6 +37,8 @@ _LOST_BY_SIZE = frozenset(["engine-lost", "limit-passed"])
 _LOST_PLACES = frozenset(["thing-moved", "floor-moved"])
 _LOST_MERITS = frozenset(["blockmap-lost", "blockmap-offsets", "blockmap-reach"])
 
+_MAX_FOLLOWS = 10  # each keeps more of the old tree; most maps need one or two
+
 ABSENT = Made({})
 LEFT = Made({}, "kept")  # unexamined
 
@@ -41,7 +46,13 @@ LEFT = Made({}, "kept")  # unexamined
 def plan_trees(old: MapState, options: Options, for_editor: bool = False) -> TreePlan:
     tuning = tuning_for(options.effort, old.source.format)
     nodes = _plan_nodes(old, options, tuning, for_editor)
-    return TreePlan(nodes, plan_gl(old, options, widens=for_editor), tuning)
+    plan = TreePlan(nodes, plan_gl(old, options, widens=for_editor), tuning)
+    if for_editor or options.repair or not nodes.attempts or main_format(old.source) is None:
+        return plan
+
+    from nodeforge.doom.play.rules import uncompared  # an unbuilt map need not wait for it
+
+    return plan._replace(notes=tuple(uncompared(old)))
 
 
 def plan_tables(old: MapState, options: Options, context: Context) -> TablePlan:
@@ -77,9 +88,11 @@ def _plan_nodes(
 def _tree_attempts(
     old: MapState, options: Options, tuning: Tuning, for_editor: bool
 ) -> list[TreeAttempt]:
-    """List the searches to try. Each is followed by an attempt to give it the old floors."""
+    """List the searches to try. After each come the attempts to make it play as the old tree."""
     formats = main_formats(old, options, widens=for_editor)
     plain = TreeAttempt(_FIRST, tuning, formats, trims="segs" in options.trim)
+    if not for_editor and old.tree and (old.edits.turns != NONE).any():
+        plain = plain._replace(side_angles=old.edits.turns)
     searches = [plain]
 
     # A console's tree has its own limit on a leaf, which the search for size would drop.
@@ -94,7 +107,8 @@ def _tree_attempts(
 
     attempts = []
     for search in searches:
-        attempts += [search, search._replace(cures=_LOST_PLACES, follows=True)]
+        attempts.append(search)
+        attempts += _MAX_FOLLOWS * [search._replace(cures=_LOST_PLACES, follows=True)]
     return attempts
 
 
@@ -150,19 +164,37 @@ def plan_blockmap(old: MapState, options: Options, for_editor: bool) -> Goal[Blo
     may_keep = compares and is_auto and old.blockmap is not None
     return Goal(
         "blockmap",
-        _blockmap_attempts(old, options, name),
+        _blockmap_attempts(old, options, name, None if for_editor else _working_grid(old)),
         fallback=_kept_blockmap(old, options) if may_keep else None,
         compares=compares,
         insists=options.blockmap_style not in (None, "exact"),
     )
 
 
-def _blockmap_attempts(old: MapState, options: Options, name: str) -> list[BlockmapAttempt]:
+def _working_grid(old: MapState) -> Blockmap | None:
+    """Return the old blockmap if its grid is to be kept, since another origin desyncs demos."""
+    if old.blockmap is None:
+        return None
+
+    from nodeforge.doom.play.rules import blockmap_worked  # an unbuilt map need not wait for it
+
+    west, south, _, _ = old.level.bounds
+    x, y = old.blockmap.blockmap.origin
+    holds_the_map = x * UNIT <= west and y * UNIT <= south
+    return old.blockmap.blockmap if holds_the_map and blockmap_worked(old) else None
+
+
+def _blockmap_attempts(
+    old: MapState, options: Options, name: str, grid: Blockmap | None
+) -> list[BlockmapAttempt]:
+    """List the blockmaps to try, from the plainest to the smallest."""
     is_auto = options.blockmap == "auto"
+    must_fit = options.target == "vanilla" and not old.source.is_console
     plain = BlockmapAttempt(
         cures=_FIRST,
         format=name,
         style=blockmap_style_of(options) or "exact",
+        grid=grid,
         trims="lines" in options.trim,
         leading_zeros="zero" not in options.trim,
         may_be_empty=is_auto and options.target == "any" and not old.source.is_console,
@@ -171,15 +203,23 @@ def _blockmap_attempts(old: MapState, options: Options, name: str) -> list[Block
         return [plain]
 
     cures = _LOST_MERITS | ({NEAR_VANILLA} if is_auto else set())
-    attempts = [plain]
-    if plain.style == "exact":
-        attempts.append(plain._replace(cures=cures, style="smallest"))
+    cures |= _TOO_LARGE if must_fit and is_auto else set()
+    styles = [plain.style, "smallest"] if plain.style == "exact" else [plain.style]
+    attempts = [plain._replace(cures=cures, style=style) for style in styles]
 
-    if options.target == "vanilla" and not plain.trims and not old.source.is_console:
-        style = options.blockmap_style or "smallest"
-        attempts.append(plain._replace(cures=_TOO_LARGE, style=style, trims=True))
-        if style == "exact":
-            attempts.append(plain._replace(cures=cures, style="smallest", trims=True))
+    # The next build keeps the grid and starts with exact lists, so a new grid does so too.
+    if grid is None and plain.style == "exact":
+        attempts.insert(1, plain._replace(cures=cures, style="shifted"))
+
+    if must_fit and not plain.trims:
+        trimmed_style = "smallest" if plain.style == "exact" else plain.style
+        attempts.append(plain._replace(cures=_TOO_LARGE, style=trimmed_style, trims=True))
+
+    # Only a lump that vanilla could not read, and now should, is worth another grid.
+    is_too_large = old.blockmap is not None and old.blockmap.last_offset > VANILLA[OFFSET]
+    if grid is not None and is_too_large and (must_fit or plain.style == "smallest"):
+        anew = _blockmap_attempts(old, options, name, None)
+        attempts += [each._replace(cures=each.cures | _TOO_LARGE) for each in anew]
     return attempts
 
 
@@ -223,7 +263,11 @@ def _plan_reject(
 
         if is_hand_made(old.source, old.level):
             return Goal("reject", fallback=LEFT.noting(message("reject-hand-made")))
-    return Goal("reject", [RejectAttempt(_FIRST, "full")], compares=compares)
+
+    attempts = [RejectAttempt(_FIRST, "full")]
+    if choice == "auto":
+        attempts.append(RejectAttempt(frozenset(["doubtful-revealed"]), "as-before"))
+    return Goal("reject", attempts, compares=compares)
 
 
 def _kept_reject(old: MapState, options: Options) -> Made:
