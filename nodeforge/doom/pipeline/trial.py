@@ -116,13 +116,15 @@ class Trial(Generic[Attempt]):
         new = self._original.with_lumps(made.lumps) if is_compared else None
         self._round.append(self._judged(self._attempt, made, new))
 
-    def _judged(self, attempt: Attempt, made: Made, new: MapState | None) -> Judged[Attempt]:
+    def _judged(
+        self, attempt: Attempt, made: Made, new: MapState | None, in_full: bool = False
+    ) -> Judged[Attempt]:
         if new is None:
             return Judged(attempt, made, None, [])
 
         from nodeforge.doom.play.rules import losses_of  # an unbuilt map need not wait for it
 
-        losses = losses_of(self._goal.lump, self.old, new)
+        losses = losses_of(self._goal.lump, self.old, new, in_full)
         accepted = self._goal.accepts
         return Judged(attempt, made, new, [loss for loss in losses if loss.code not in accepted])
 
@@ -147,6 +149,7 @@ class Trial(Generic[Attempt]):
 
         notes = [] if best.attempt is first.attempt else list(_what_helped(first, best))
         if losses:
+            losses = self._judged(best.attempt, best.made, best.new, in_full=True).losses
             notes = [message(f"{goal.lump}-changed", losses[0].at, loss=losses[0], losses=losses)]
         if goal.lump == "nodes" and best.new:
             from nodeforge.doom.play.rules import cures_of

@@ -68,6 +68,21 @@ def overflowing_views(
         yield _describe(before, after, take(worst, slice(row, row + 1)))
 
 
+def subsectors_in_view(old: MapState, losses: list[Message]) -> Indices:
+    """Return the subsectors of the old tree that the views among these losses visit."""
+    lost = [loss.figures for loss in losses if loss.code == "view-overflow"]
+    if not lost:
+        return np.zeros(0, np.int32)
+
+    views = Views(
+        x=np.array([view["x"] * UNIT for view in lost], np.int64),
+        y=np.array([view["y"] * UNIT for view in lost], np.int64),
+        angle=np.array([round(view["angle"] * TURN / 360) for view in lost], np.int64),
+        doors_open=np.array([view["doors_open"] for view in lost], np.bool_),
+    )
+    return np.flatnonzero(renderer_of(old).visited(views)).astype(np.int32)
+
+
 def vanilla_draws(state: MapState) -> bool:
     """Tell whether vanilla can load a map's lines and its tree."""
     if state.source.format not in ("doom", "hexen") or not state.tree:

@@ -24,7 +24,7 @@ from nodeforge.doom.play.hand_made import (
     hides_much_in_view,
     is_for_these_lines,
 )
-from nodeforge.doom.play.overflows import overflowing_views
+from nodeforge.doom.play.overflows import overflowing_views, subsectors_in_view
 from nodeforge.doom.play.places import Differences, describe, differences
 from nodeforge.doom.play.state import MapState
 from nodeforge.doom.play.turns import stray_angles
@@ -45,11 +45,18 @@ We count grazing lines, which other builders hide: computed tables hid up to 5.4
 class Rule(NamedTuple):
     lump: LumpKind
     losses: Callable[[MapState, MapState], Iterable[Message]]
+    is_slow: bool = False
 
 
-def losses_of(lump: LumpKind, old: MapState, new: MapState) -> list[Message]:
-    """Return all that one new lump loses, the gravest first."""
-    losses = [loss for rule in RULES if rule.lump == lump for loss in rule.losses(old, new)]
+def losses_of(lump: LumpKind, old: MapState, new: MapState, in_full: bool = True) -> list[Message]:
+    """Return what one new lump loses, the gravest first.
+
+    Unless the list is wanted in full, a slow rule is spared a lump that has already lost something.
+    """
+    losses: list[Message] = []
+    for rule in RULES:
+        if rule.lump == lump and (in_full or not rule.is_slow or not losses):
+            losses += rule.losses(old, new)
 
     # Most maps lose nothing, so only now is it worth asking whether the old lump worked.
     return losses if losses and _WORKED[lump](old) else []
@@ -121,7 +128,8 @@ def cures_of(old: MapState, new: MapState) -> list[Message]:
 def subsectors_at_stake(old: MapState, new: MapState, losses: list[Message]) -> Indices:
     """Return the old subsectors that a tree would have to keep to avoid these losses."""
     found = _differences(old, new)
-    return found.lost.old_subsector if found else np.zeros(0, np.int32)
+    places = found.lost.old_subsector if found else np.zeros(0, np.int32)
+    return np.append(places, subsectors_in_view(old, losses))
 
 
 def _differences(old: MapState, new: MapState) -> Differences | None:
@@ -267,7 +275,7 @@ RULES = [
     Rule("nodes", _joined_polyobjects),
     Rule("nodes", _moved_floors),
     Rule("nodes", _straightened_segs),
-    Rule("nodes", overflowing_views),
+    Rule("nodes", overflowing_views, is_slow=True),
     Rule("blockmap", _lost_merits),
     Rule("reject", _woken_sectors),
     Rule("reject", _revealed_pairs),

@@ -34,7 +34,7 @@ from nodeforge.options import Options, blockmap_style_of
 _FIRST: Codes = frozenset()
 _TOO_LARGE = frozenset([OVERFLOW, PAST_VANILLA])
 _LOST_BY_SIZE = frozenset(["engine-lost", "limit-passed"])
-_LOST_PLACES = frozenset(["thing-moved", "floor-moved"])
+_LOST_PLACES = frozenset(["thing-moved", "floor-moved", "view-overflow"])
 _LOST_MERITS = frozenset(["blockmap-lost", "blockmap-offsets", "blockmap-reach"])
 
 _MAX_FOLLOWS = 10  # each keeps more of the old tree; most maps need one or two
