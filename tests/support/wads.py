@@ -37,6 +37,11 @@ def replaced(lumps, **changes):
     return [(name, changes.get(name, data)) for name, data in lumps]
 
 
+def without_nodes(lumps):
+    """Empty the old trees, so that a build has none to keep."""
+    return replaced(lumps, SEGS=b"", SSECTORS=b"", NODES=b"")
+
+
 def rebuild_all(lumps, jobs=1, rules=None, **options):
     """Return the new lumps and the file's report."""
     report = FileReport(path="test.wad")

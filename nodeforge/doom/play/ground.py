@@ -64,29 +64,35 @@ class _Travel(NamedTuple):
     highest_ceiling: Indices
 
 
-def ground_of(source: MapLumps, renderer: Renderer) -> Ground:
-    """Find the floor that a player can reach in a map, given a renderer of any of its trees."""
+def ground_of(source: MapLumps, renderer: Renderer, reached: Flags | None = None) -> Ground:
+    """Find the floor that a player can reach in a map, given a renderer of any of its trees.
+
+    `reached` spares the call of `reached_sectors`, which one tree can make for all.
+    """
+    if reached is None:
+        reached = reached_sectors(source, renderer)
+
     scenery = renderer.scenery
     tree = renderer.tree
     lines = scenery.level.lines
-    is_one_sided = (lines.front == NONE) | (lines.back == NONE)
-    blocks = is_one_sided | (scenery.looks[0].line_flags & _BLOCKING != 0)
-
-    sectors = subsector_sectors(scenery.level, tree)
-    things = scenery.level.things
-    arrivals = take(Points(things.x, things.y), np.isin(things.type, _ARRIVALS))
-    arrival_sectors = sectors[locate(tree, arrivals, VANILLA)]
-    reached = _reached_sectors(source, scenery, blocks, arrival_sectors)
+    blocks = _blocking_lines(scenery)
 
     heights = np.stack([looks.heights for looks in scenery.looks])
     has_room = heights[..., CEILING] - heights[..., FLOOR] >= _PLAYER_HEIGHT
-    in_reach = (reached & has_room).take(sectors, axis=1)
+    in_reach = (reached & has_room).take(subsector_sectors(scenery.level, tree), axis=1)
 
     west, south, east, north = (edge >> FRACTION_BITS for edge in scenery.level.bounds)
     bounds = (west, south, east, north)
     return Ground(
         bounds, lines, blocks, tree.segs, tree.starts, tree.nodes, renderer.boxes, in_reach
     )
+
+
+def _blocking_lines(scenery: Scenery) -> Flags:
+    lines = scenery.level.lines
+    is_one_sided = (lines.front == NONE) | (lines.back == NONE)
+    flags: Flags = is_one_sided | (scenery.looks[0].line_flags & _BLOCKING != 0)
+    return flags
 
 
 def _climb_in(source: MapLumps, level: Level) -> int:
@@ -97,17 +103,22 @@ def _climb_in(source: MapLumps, level: Level) -> int:
     return _STEP + _THROW if _ARCH_VILE in types else _STEP
 
 
-def _reached_sectors(source: MapLumps, scenery: Scenery, blocks: Flags, arrivals: Indices) -> Flags:
-    """Flag the sectors that a player can get to from any of `arrivals`."""
+def reached_sectors(source: MapLumps, renderer: Renderer) -> Flags:
+    """Flag the sectors that a player can get to. The renderer's tree places the starts."""
+    scenery = renderer.scenery
     level = scenery.level
     lines = level.lines
     everywhere = np.ones(level.sector_count, np.bool_)
+
+    spots = take(Points(level.things.x, level.things.y), np.isin(level.things.type, _ARRIVALS))
+    arrivals = subsector_sectors(level, renderer.tree)[locate(renderer.tree, spots, VANILLA)]
     if not len(arrivals):
         return everywhere
 
     # A script can lift a line's blocking flag.
     is_two_sided = (lines.front != NONE) & (lines.back != NONE)
-    passages = _passages_through(lines, is_two_sided if level.hexen_specials else ~blocks)
+    is_open = is_two_sided if level.hexen_specials else ~_blocking_lines(scenery)
+    passages = _passages_through(lines, is_open)
     travel = _travel_of(source, scenery, _passages_through(lines, is_two_sided))
 
     # No line says what a self-referencing sector borders on.

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nodeforge.core.arrays import Indices, take
+from nodeforge.core.arrays import Flags, Indices, take
 from nodeforge.doom.checks.frame import SOLIDSEGS, VISPLANES
 from nodeforge.doom.checks.projection import TURN
 from nodeforge.doom.checks.renderer import Renderer, Views, scenery_of
@@ -17,7 +17,7 @@ from nodeforge.doom.formats.looks import read_looks
 from nodeforge.doom.model.limits import FRAME_LIMITS, level_counts, past_vanilla
 from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.units import UNIT
-from nodeforge.doom.play.ground import ground_of
+from nodeforge.doom.play.ground import ground_of, reached_sectors
 from nodeforge.doom.play.state import MapState
 from nodeforge.doom.play.view_search import (
     BUDGET,
@@ -25,7 +25,7 @@ from nodeforge.doom.play.view_search import (
     HEAT_PER_LOAD,
     LIMITS,
     Found,
-    Stage,
+    Sweep,
     search,
 )
 from nodeforge.reports import Message
@@ -41,13 +41,15 @@ _VIEWS_NAMED = 3
 _APART = 256  # units between them
 
 _TREE_LUMPS = ("VERTEXES", "SEGS", "SSECTORS", "NODES")
-_LOOK_LUMPS = ("LINEDEFS", "SIDEDEFS", "SECTORS")
+_OWN_LUMPS = ("THINGS", "LINEDEFS", "SIDEDEFS", "SECTORS")
 
+# Every attempt at a map's tree is held to the same old state.
+_REACHED: WeakKeyDictionary[MapState, Flags] = WeakKeyDictionary()
 _RENDERERS: WeakKeyDictionary[MapState, Renderer] = WeakKeyDictionary()
 
 
 def overflowing_views(
-    old: MapState, new: MapState, budget: Sequence[Stage] = BUDGET
+    old: MapState, new: MapState, budget: Sequence[Sweep] = BUDGET
 ) -> Iterator[Message]:
     """Yield the worst few views, lying apart, that the new tree takes past or near a limit."""
     if not vanilla_draws(old) or not vanilla_draws(new):
@@ -57,7 +59,7 @@ def overflowing_views(
 
     before = renderer_of(old)
     after = renderer_of(new, like=old)
-    ground = ground_of(new.source, after)
+    ground = ground_of(new.source, after, _reached_in(old if _is_same_map(old, new) else new))
     found = search(ground, lambda views: _heat(before, after, views), budget, enough=_LOST)
 
     # Rank the losses by their worst limit, which is put in the first column.
@@ -99,12 +101,22 @@ def renderer_of(state: MapState, like: MapState | None = None) -> Renderer:
     """
     if state not in _RENDERERS:
         assert state.tree
-        if like and all(like.source.data(n) == state.source.data(n) for n in _LOOK_LUMPS):
+        if like and _is_same_map(like, state):
             scenery = renderer_of(like).scenery._replace(level=state.level)
         else:
             scenery = scenery_of(state.level, read_looks(state.source))
         _RENDERERS[state] = Renderer.of(scenery, state.tree)
     return _RENDERERS[state]
+
+
+def _is_same_map(one: MapState, other: MapState) -> bool:
+    return all(one.source.data(lump) == other.source.data(lump) for lump in _OWN_LUMPS)
+
+
+def _reached_in(state: MapState) -> Flags:
+    if state not in _REACHED:
+        _REACHED[state] = reached_sectors(state.source, renderer_of(state))
+    return _REACHED[state]
 
 
 def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:

@@ -1,13 +1,14 @@
 """Searching the floor for the views that come nearest vanilla's limits.
 
-The search goes in stages. Each scatters views over the floor, and then climbs: it takes the
-hottest views that lie apart, tries small and large moves from each, and takes the hottest again.
-A stage is about twice as large as the one before, and runs only for the limits that are still in
-reach. So most maps are cleared by a few hundred views.
+The search goes in sweeps. Each scatters views over the floor, and then climbs: it takes the hottest
+views that lie apart, tries small and large moves from each, and takes the hottest again. A sweep is
+two or three times as large as the one before, and runs only for the limits that are still in reach.
+So a map that is far from the limits is cleared by a few hundred views.
 
 All of it is integer arithmetic on a fixed sequence of numbers, so every machine finds the same.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -41,10 +42,10 @@ Heat = Callable[[Views], Indices]
 """Gives the heat of some views: a row for each, and a column for each of `FRAME_LIMITS`."""
 
 
-class Stage(NamedTuple):
+class Sweep(NamedTuple):
     """One part of a search's budget. It takes at most `samples + 3 * rounds * moves` views."""
 
-    warm: int  # the heat that a limit must have reached, for this stage to work on it
+    warm: int  # the heat that a limit must have reached, for this sweep to work on it
     samples: int
     rounds: int
     climbers: int  # for each limit
@@ -52,11 +53,12 @@ class Stage(NamedTuple):
 
 
 BUDGET = (
-    Stage(warm=0, samples=160, rounds=0, climbers=0, moves=0),
-    Stage(warm=60, samples=160, rounds=2, climbers=6, moves=24),
-    Stage(warm=140, samples=400, rounds=4, climbers=8, moves=40),
-    Stage(warm=200, samples=1000, rounds=8, climbers=12, moves=60),
-    Stage(warm=232, samples=2000, rounds=12, climbers=24, moves=120),
+    Sweep(warm=0, samples=128, rounds=0, climbers=0, moves=0),
+    Sweep(warm=64, samples=0, rounds=2, climbers=4, moves=12),
+    Sweep(warm=130, samples=128, rounds=4, climbers=8, moves=24),
+    Sweep(warm=180, samples=256, rounds=6, climbers=16, moves=32),
+    Sweep(warm=220, samples=512, rounds=12, climbers=24, moves=48),
+    Sweep(warm=240, samples=1024, rounds=24, climbers=32, moves=96),
 )
 """What a build spends. Lower `warm`, or more views, find rarer overflows and take longer."""
 
@@ -89,7 +91,7 @@ class Found(NamedTuple):
         return take(self.views, chosen[: _choose_apart(self.views, order, apart * UNIT, chosen)])
 
 
-def worst_views(ground: Ground, renderer: Renderer, budget: Sequence[Stage] = BUDGET) -> Found:
+def worst_views(ground: Ground, renderer: Renderer, budget: Sequence[Sweep] = BUDGET) -> Found:
     """Search for the views that take the most. Their heat is their loads times `HEAT_PER_LOAD`."""
     return search(ground, lambda views: renderer.loads(views) * HEAT_PER_LOAD, budget)
 
@@ -97,12 +99,12 @@ def worst_views(ground: Ground, renderer: Renderer, budget: Sequence[Stage] = BU
 def search(
     ground: Ground,
     heat_of: Heat,
-    budget: Sequence[Stage] = BUDGET,
+    budget: Sequence[Sweep] = BUDGET,
     *,
-    enough: int | None = None,
+    enough: float = math.inf,
     seed: int = 0,
 ) -> Found:
-    """Search for the hottest views, and stop after a stage that finds one as hot as `enough`.
+    """Search for the hottest views, and stop once one is as hot as `enough`.
 
     Positions are whole units. Another `seed` tries other views.
     """
@@ -113,22 +115,23 @@ def search(
     def with_views(views: Views) -> Found:
         return concatenate([found, Found(*views, heat_of(views))])
 
-    for stage in budget:
+    for sweep in budget:
         peaks = found.heat.max(axis=0, initial=0)
-        if peaks.max() < stage.warm or (enough is not None and peaks.max() >= enough):
+        if not sweep.warm <= peaks.max() < enough:
             break
 
-        views = _empty_views(stage.samples)
+        views = _empty_views(sweep.samples)
         count = _scatter(ground, engine_tables(), dice, stack, views)
         found = with_views(take(views, slice(count)))
 
-        for _ in range(stage.rounds):
-            warm = np.flatnonzero(found.heat.max(axis=0, initial=-1) >= stage.warm).tolist()
-            if not warm:
+        for _ in range(sweep.rounds):
+            peaks = found.heat.max(axis=0, initial=-1)
+            warm = np.flatnonzero(peaks >= sweep.warm).tolist()
+            if not warm or peaks.max() >= enough:
                 break
 
-            climbers = concatenate([found.hottest(limit, stage.climbers) for limit in warm])
-            views = _empty_views(stage.moves * len(warm))
+            climbers = concatenate([found.hottest(limit, sweep.climbers) for limit in warm])
+            views = _empty_views(sweep.moves * len(warm))
             count = _move(ground, engine_tables(), dice, stack, climbers, views)
             found = with_views(take(views, slice(count)))
     return found

@@ -8,7 +8,7 @@ from tests.doom.pipeline.test_real_maps import check_all, faults_in
 from tests.support.installed import freedoom_lumps, freedoom_map
 from tests.support.random_maps import sound_maps, wild_maps
 from tests.support.sketch import Sketch
-from tests.support.wads import built, checked, faults, rebuild, rebuild_all, unpack
+from tests.support.wads import built, checked, faults, rebuild, rebuild_all, unpack, without_nodes
 
 
 # The bounds have no slack. A mean depth is the sum of all depths over the number of subsectors.
@@ -21,7 +21,8 @@ from tests.support.wads import built, checked, faults, rebuild, rebuild_all, unp
     ],
 )
 def test_freedoom2_keeps_its_tree_quality(effort, segs, subsectors, depth, off_line):
-    results = check_all(rebuild_all(freedoom_lumps(), jobs=2, effort=effort, reject="zero")[0])
+    unbuilt = without_nodes(freedoom_lumps())
+    results = check_all(rebuild_all(unbuilt, jobs=2, effort=effort, reject="zero")[0])
     total = {name: sum(r.figures[name] for r in results) for name in results[0].figures}
     depths = sum(round(r.figures["mean_depth"] * r.figures["subsectors"]) for r in results)
     assert total["segs"] <= segs and total["subsectors"] <= subsectors

@@ -32,6 +32,7 @@ from tests.support.wads import (
     source_of,
     stored,
     unpack,
+    without_nodes,
 )
 
 RUG = range(4, 8)
@@ -369,7 +370,7 @@ def test_a_closed_tree_keeps_every_seg_and_says_so():
 
 @pytest.mark.parametrize("name", ["MAP01", "MAP15", "MAP28"])
 def test_every_point_keeps_its_sector(name):
-    source = freedoom_map(name)
+    source = without_nodes(freedoom_map(name))
     level, whole = stored(built(source, reject="zero"))
     lumps = built(source, reject="zero", trim="lines,zero,segs,sidedefs")
     _, trimmed = stored(lumps)

@@ -112,7 +112,7 @@ def search_of(lumps, *budget):
     return worst_views(ground_of(state.source, renderer), renderer, *budget)
 
 
-def test_a_cool_map_is_cleared_by_the_first_stage():
+def test_a_cool_map_is_cleared_by_the_first_sweep():
     found = search_of(strips(5))
     assert 0 < len(found.x) <= BUDGET[0].samples and found.heat.max() < FULL // 4
 
