@@ -47,6 +47,7 @@ class Derived(NamedTuple):
     # the tree that it was first found as is closed in its place.
     goals: Indices = _NO_GOALS
     closable: Tree | None = None
+    has_grafts: bool = False
 
 
 def tuning_for(effort: str, map_format: str) -> Tuning:

@@ -6,15 +6,20 @@ tree is new, and may lose other places, which the next attempt adds to the guide
 
 A subsector takes the sector of its first seg. Old builders left some segs far from where they
 belong, so a cell may have no seg of its sector. It then borrows the one that the old tree used.
+
+What a view takes depends even on the order of segs, so for a lost view the old subsectors
+themselves are grafted in.
 """
 
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Indices, take
 from nodeforge.core.threads import Threads
+from nodeforge.doom.bsp.graft import grafted
 from nodeforge.doom.bsp.partitions import fit_partitions
 from nodeforge.doom.bsp.steering import guide_to
 from nodeforge.doom.bsp.surgery import with_first_segs, with_segs_in_front
+from nodeforge.doom.checks.segs import invisible_lines, measure_fit, uncovered_sides
 from nodeforge.doom.formats.node_formats import CONSOLE, NodeFormat
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.pipeline.derive import Derived, regrown
@@ -26,21 +31,39 @@ from nodeforge.doom.play.state import MapState
 
 
 def follow_old_tree(old: MapState, latest: Judged[TreeAttempt], threads: Threads) -> Derived | None:
-    """Search again, keeping more of the old tree. Return None if there is no more to keep."""
+    """Search again, keeping more of the old tree. None means no more of it, or else all of it."""
     _, made, new, losses = latest
     assert old.tree and new and made.derived and made.layout
     derived = made.derived
     goals = np.union1d(derived.goals, subsectors_at_stake(old, new, losses)).astype(np.int32)
-    if len(goals) == len(derived.goals):
+    if len(goals) in (len(derived.goals), old.tree.tree.subsector_count):
         return None
 
     may_borrow = not made.layout.closed and made.layout is not CONSOLE
-    tree = regrown(old.level, derived, guide_to(old.tree.tree, goals, may_borrow), threads)
-    tree = _with_old_sectors(old, tree, made.layout, goals, may_borrow)
+    guide = guide_to(old.tree.tree, goals, may_borrow)
+    tree = regrown(old.level, derived, guide, threads)
+
+    if derived.has_grafts or any(loss.code == "view-overflow" for loss in losses):
+        joined = grafted(tree, old.tree.tree, guide)
+        if joined is None or _lacks_a_wall(old, joined):
+            return None
+        tree = joined
+        derived = derived._replace(has_grafts=True)
+    else:
+        tree = _with_old_sectors(old, tree, made.layout, goals, may_borrow)
 
     if not may_borrow:
         return derived._replace(exact=tree, goals=goals, closed=None)
     return derived._replace(exact=tree, goals=goals, closable=derived.closable or derived.exact)
+
+
+def _lacks_a_wall(old: MapState, tree: Tree) -> bool:
+    """Tell whether a seg has fallen between the trees, as one that the old tree misplaced may."""
+    assert old.tree
+    level = old.level
+    before = uncovered_sides(level, measure_fit(level, old.tree.tree))
+    after = uncovered_sides(level, measure_fit(level, tree))
+    return bool((after & ~before & ~invisible_lines(level).repeat(2)).any())
 
 
 def _with_old_sectors(

@@ -37,6 +37,10 @@ next to it. Wider margins are safer, and keep more old trees."""
 _FATAL = [VISPLANES, SOLIDSEGS]  # too many drawsegs only leave walls undrawn
 _LOST = 4 * FULL  # added to the heat of a view that is a loss
 
+_BUSY = 140
+"""The heat of a view whose subsectors a mended tree takes from the old one. More would leave more
+of the tree new, and take more attempts."""
+
 _VIEWS_NAMED = 3
 _APART = 256  # units between them
 
@@ -45,6 +49,10 @@ _OWN_LUMPS = ("THINGS", "LINEDEFS", "SIDEDEFS", "SECTORS")
 
 # Every attempt at a map's tree is held to the same old state.
 _REACHED: WeakKeyDictionary[MapState, Flags] = WeakKeyDictionary()
+_BUSY_VIEWS: WeakKeyDictionary[MapState, Views] = WeakKeyDictionary()
+
+# A tree is searched again while it settles, mostly with the same batches of views.
+_LOADS: WeakKeyDictionary[Renderer, dict[bytes, Indices]] = WeakKeyDictionary()
 _RENDERERS: WeakKeyDictionary[MapState, Renderer] = WeakKeyDictionary()
 
 
@@ -62,6 +70,8 @@ def overflowing_views(
     ground = ground_of(new.source, after, _reached_in(old if _is_same_map(old, new) else new))
     found = search(ground, lambda views: _heat(before, after, views), budget, enough=_LOST)
 
+    _BUSY_VIEWS[new] = take(found.views, found.heat.max(axis=1) >= _BUSY)
+
     # Rank the losses by their worst limit, which is put in the first column.
     lost = take(found, found.heat.max(axis=1) >= _LOST)
     ranked = Found(*lost.views, lost.heat.max(axis=1, keepdims=True))
@@ -70,19 +80,9 @@ def overflowing_views(
         yield _describe(before, after, take(worst, slice(row, row + 1)))
 
 
-def subsectors_in_view(old: MapState, losses: list[Message]) -> Indices:
-    """Return the subsectors of the old tree that the views among these losses visit."""
-    lost = [loss.figures for loss in losses if loss.code == "view-overflow"]
-    if not lost:
-        return np.zeros(0, np.int32)
-
-    views = Views(
-        x=np.array([view["x"] * UNIT for view in lost], np.int64),
-        y=np.array([view["y"] * UNIT for view in lost], np.int64),
-        angle=np.array([round(view["angle"] * TURN / 360) for view in lost], np.int64),
-        doors_open=np.array([view["doors_open"] for view in lost], np.bool_),
-    )
-    return np.flatnonzero(renderer_of(old).visited(views)).astype(np.int32)
+def subsectors_in_view(old: MapState, new: MapState) -> Indices:
+    """Return the subsectors of the old tree that the busiest views of the new one visit."""
+    return np.flatnonzero(renderer_of(old).visited(_BUSY_VIEWS[new])).astype(np.int32)
 
 
 def vanilla_draws(state: MapState) -> bool:
@@ -121,12 +121,17 @@ def _reached_in(state: MapState) -> Flags:
 
 def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
     """Tell how near each view is to being a loss, for each limit."""
-    loads = after.loads(views)
+    drawn = _LOADS.setdefault(after, {})
+    batch = b"".join(column.tobytes() for column in views)
+    if batch not in drawn:
+        drawn[batch] = after.loads(views)
+    loads = drawn[batch]
     heat: Indices = loads * HEAT_PER_LOAD
 
-    # Only near a limit does the old tree matter.
+    # Only near a limit does the old tree matter, unless the new one may have parts of it.
     is_near = loads > LIMITS - _MARGINS
-    rows = np.flatnonzero(is_near.any(axis=1))
+    may_be_grafted = _root_of(before) == _root_of(after)
+    rows = np.flatnonzero(heat.max(axis=1) >= _BUSY if may_be_grafted else is_near.any(axis=1))
     if not len(rows):
         return heat
 
@@ -139,7 +144,14 @@ def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
     is_loss = is_near[rows] & (new > old) & (excess == 0)
     toward_edge = np.minimum(new - excess, FULL + _MARGINS * HEAT_PER_LOAD) - excess // 4
     heat[rows] = np.where(is_loss, _LOST + new, toward_edge)
+
+    # Equal loads are the sign of a graft, where nothing can be lost.
+    heat[rows[(new == old).all(axis=1)]] = 0
     return heat
+
+
+def _root_of(renderer: Renderer) -> list[list[int]]:
+    return [column[-1:].tolist() for column in renderer.tree.nodes[:4]]
 
 
 def _describe(before: Renderer, after: Renderer, view: Views) -> Message:

@@ -129,7 +129,9 @@ def subsectors_at_stake(old: MapState, new: MapState, losses: list[Message]) -> 
     """Return the old subsectors that a tree would have to keep to avoid these losses."""
     found = _differences(old, new)
     places = found.lost.old_subsector if found else np.zeros(0, np.int32)
-    return np.append(places, subsectors_in_view(old, losses))
+    if any(loss.code == "view-overflow" for loss in losses):
+        return np.append(places, subsectors_in_view(old, new))
+    return places
 
 
 def _differences(old: MapState, new: MapState) -> Differences | None:
