@@ -1,6 +1,7 @@
 """Calling kernels, and the cache of their code, which is tried in fresh processes."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -166,7 +167,7 @@ def test_another_numba_or_llvm_has_its_own_cache_but_uses_a_wheels_code(project)
     run(project)
     (path,) = project.rglob("*.kernel")
 
-    other_llvm = "import llvmlite.binding as llvm; llvm.llvm_version_info = (99, 0, 0)"
+    other_llvm = "import llvmlite; llvmlite.__version__ += '.1'"
     assert run(project, other_llvm + SCRIPT).stdout == COLD
 
     (project / "numba").mkdir()
@@ -179,6 +180,38 @@ def test_another_numba_or_llvm_has_its_own_cache_but_uses_a_wheels_code(project)
     shutil.copytree(path.parent, project / "shipped" / loader.levels_that_run()[0])
     wheel = "from nodeforge.core.jit import store; store.SHIPPED = store.Path('shipped')"
     assert run(project, wheel + SCRIPT).stdout == WARM
+
+
+ON_LINUX_X86 = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="elsewhere LLVM links"
+)
+
+
+@ON_LINUX_X86
+def test_a_warm_run_loads_no_llvm_from_the_cache_or_from_a_wheel(project):
+    # This needs a table of constants, and a function of the C library.
+    (project / "steps.py").write_text(
+        "import math, numpy\nTABLE = numpy.arange(50) * 2\n"
+        + STEPS.replace("2 * value", "TABLE[value] + int(math.sin(value))")
+    )
+    script = SCRIPT.replace('"numba"', '"llvmlite.binding"')
+    assert run(project, script).stdout == COLD
+    assert run(project, script).stdout == WARM
+
+    (path,) = project.rglob("*.kernel")
+    shutil.copytree(path.parent, project / "shipped/generic")
+    wheel = "from nodeforge.core.jit import store; store.SHIPPED = store.Path('shipped')"
+    assert run(project, wheel + script, NODEFORGE_CACHE="empty").stdout == WARM
+
+    unusual = "from nodeforge.core.jit import elf; elf._ABSOLUTE_64 = None"
+    assert run(project, unusual + script).stdout == "42 True\n"
+
+
+@ON_LINUX_X86
+def test_linux_and_llvm_agree_on_the_levels_that_run(monkeypatch):
+    by_linux = loader.levels_that_run()
+    monkeypatch.setattr(loader, "_linux_processor", dict)
+    assert loader.levels_that_run() == by_linux
 
 
 def stored(folder, name):

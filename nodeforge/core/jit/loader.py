@@ -1,16 +1,19 @@
 """Linking a kernel's machine code into this process, and telling what this processor can run.
 
-llvmlite does both. It is a small part of numba's import, since it is only LLVM behind ctypes.
+llvmlite can do both, but importing it takes longer than building a small map. So on Linux x86-64
+`elf.py` links the code, and the system describes the processor.
 """
 
+import contextlib
 import ctypes
 import functools
 import os
 import struct
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
+from nodeforge.core.jit import elf
 
 # ctypes releases the GIL for a call of this kind. It returns 0 unless the kernel raised.
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
@@ -23,6 +26,16 @@ _V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsa
 _V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
 X86_LEVELS = {"x86-64-v4": _V4, "x86-64-v3": _V3, "x86-64-v2": _V2}
 """The standard levels of x86-64, the fastest first, with the features that each may use."""
+
+# The features that Linux and LLVM name differently.
+_LLVM_NAMES = {
+    "abm": "lzcnt",
+    "bmi1": "bmi",
+    "lahf_lm": "sahf",
+    "pni": "sse3",
+    "sse4_1": "sse4.1",
+    "sse4_2": "sse4.2",
+}
 
 
 class Compiled(NamedTuple):
@@ -51,12 +64,20 @@ class Processor(NamedTuple):
 
 def load(compiled: Compiled) -> Entry:
     """Link the code. Damaged code would kill the process, so it must have been checked."""
-    engine = _engine()
-    engine.add_object_file(llvm.ObjectFileRef.from_data(compiled.code))
-    engine.finalize_object()
+    call = _ENTRY(link(compiled))
+    return Entry(call, compiled.result_format, struct.calcsize(compiled.result_format))
 
-    address = engine.get_function_address(compiled.name)
-    return Entry(_ENTRY(address), compiled.result_format, struct.calcsize(compiled.result_format))
+
+def link(compiled: Compiled) -> int:
+    """Link checked code, and return the address of its one function."""
+    if sys.platform == "linux":
+        with contextlib.suppress(elf.Unusual):
+            return elf.link(compiled.code, compiled.name)
+
+    engine = _engine()
+    engine.add_object_file(_llvm().ObjectFileRef.from_data(compiled.code))
+    engine.finalize_object()
+    return int(engine.get_function_address(compiled.name))
 
 
 @functools.cache
@@ -68,24 +89,65 @@ def processor() -> Processor:
         return Processor(chosen, features or "")
 
     if features is None:
-        features = llvm.get_host_cpu_features().flatten()
-    return Processor(llvm.get_host_cpu_name(), features)
+        features = _llvm().get_host_cpu_features().flatten()
+    return Processor(_llvm().get_host_cpu_name(), features)
+
+
+@functools.cache
+def machine() -> str:
+    """Describe this machine, so that two with the same description can share compiled code."""
+    if not _linux_processor():
+        return f"{_llvm().get_process_triple()} {processor()}"
+
+    settings = [os.environ.get(name) for name in ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES")]
+    return f"linux {_linux_processor()} {settings}"
 
 
 def levels_that_run() -> list[str]:
     """Name the levels of shipped code that this processor can run, the fastest first."""
-    name, features = processor()
     if "NUMBA_CPU_NAME" in os.environ:
-        return [name]
+        return [processor().name]
 
-    present = {feature[1:] for feature in features.split(",") if feature.startswith("+")}
+    if _linux_processor() and "NUMBA_CPU_FEATURES" not in os.environ:
+        present = {_LLVM_NAMES.get(flag, flag) for flag in _linux_processor()["flags"].split()}
+    else:
+        features = processor().features.split(",")
+        present = {feature[1:] for feature in features if feature.startswith("+")}
+
     levels = [level for level, needed in X86_LEVELS.items() if present.issuperset(needed)]
     return [*levels, "generic"]
 
 
 @functools.cache
+def _linux_processor() -> dict[str, str]:
+    """Return what Linux says of an x86-64 processor. On any other system, return nothing."""
+    if sys.platform != "linux" or os.uname().machine != "x86_64":
+        return {}
+
+    facts = {}
+    with (
+        contextlib.suppress(OSError),
+        open("/proc/cpuinfo", encoding="utf-8", errors="replace") as file,
+    ):
+        for line in file:
+            name, _, value = map(str.strip, line.partition(":"))
+            if name in ("vendor_id", "cpu family", "model", "flags"):
+                facts[name] = value
+            if name == "flags":  # the last of them, for the first core
+                return facts
+    return {}
+
+
+def _llvm() -> Any:
+    import llvmlite.binding
+
+    return llvmlite.binding
+
+
+@functools.cache
 def _engine() -> Any:
+    llvm = _llvm()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    target = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)

@@ -22,11 +22,8 @@ import warnings
 import zlib
 from pathlib import Path
 
-import llvmlite
-import llvmlite.binding as llvm
-
 from nodeforge.core.jit import identity
-from nodeforge.core.jit.loader import Compiled, levels_that_run, processor
+from nodeforge.core.jit.loader import Compiled, levels_that_run, machine
 
 SHIPPED = Path(__file__).parent / "shipped"
 """Only a platform wheel has this folder."""
@@ -63,15 +60,17 @@ def cache_folder() -> Path:
     The compiler's versions are here and not in a kernel's name, so that a wheel's code is found
     whichever numba is installed beside it.
     """
-    machine = f"{llvm.get_process_triple()} {processor()} {compiler_versions()}"
-    return cache_root() / f"kernels-{_LAYOUT_VERSION}-{identity.checksum(machine.encode())}"
+    maker = f"{machine()} {compiler_versions()}"
+    return cache_root() / f"kernels-{_LAYOUT_VERSION}-{identity.checksum(maker.encode())}"
 
 
 def compiler_versions() -> str:
-    """Name the numba, llvmlite and LLVM that this process compiles with, or would."""
+    """Name the numba and the llvmlite, and so the LLVM, that this process compiles with."""
+    import llvmlite  # which is quick, unlike its binding to LLVM
+
     # Once numba is imported, its files may be those of an upgrade.
     numba = getattr(sys.modules.get("numba"), "__version__", None) or _installed_numba()
-    return f"{numba} {llvmlite.__version__} {llvm.llvm_version_info}"
+    return f"{numba} {llvmlite.__version__}"
 
 
 @functools.cache
