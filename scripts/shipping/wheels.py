@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from nodeforge.core.jit import catalogue, identity, loader, store
+from nodeforge.core.jit import catalogue, identity, loader, store, walker
 
 
 class Platform(NamedTuple):
@@ -133,6 +133,7 @@ def _make_wheel(platform_name: str, levels: list[str], output: Path) -> Path:
             shipped.mkdir(parents=True)
             for listing in catalogue.listings():
                 shutil.copy(_compiled_file(platform_name, level, listing), shipped)
+            store.write(shipped, walker.compile_for(PLATFORMS[platform_name].triple))
 
         _run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", source, source)
         (plain,) = source.glob("*.whl")

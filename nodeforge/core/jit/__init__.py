@@ -10,29 +10,22 @@ the compiler. A kernel's first call takes these steps, and later calls only the 
     loader.py      The code is linked into this process.
     arguments.py   The arguments are flattened into a row of words, and ctypes makes the call.
 
+calls.py leads through those steps. In a long run, walker.py takes over the flattening.
+
 Whoever writes a kernel needs only the two decorators below.
 """
 
-import ctypes
 import functools
-import os
-import struct
-import threading
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
-from nodeforge.core.jit import arguments, identity, loader, store
+from nodeforge.core.jit import calls, identity
+from nodeforge.core.jit.calls import COMPILING, is_announcing, on_compile
+
+__all__ = ["COMPILING", "atomic_or", "is_announcing", "kernel", "on_compile", "step"]
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-COMPILING = "compiling for this machine; later runs skip this."
-
-_USES_DISPATCHER = os.environ.get("NODEFORGE_KERNELS") == "numba"
-"""Call kernels through numba itself: the reference for results, and a way out if ours fails."""
-
-_LOCK = threading.Lock()
-_ANNOUNCERS: list[Callable[[], None]] = []
 
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
@@ -49,26 +42,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     plain tuple of numbers.
     """
     _note_source(function)
-    entries: dict[tuple[Any, ...], loader.Entry] = {}
-
-    @functools.wraps(function)
-    def call(*values: Any) -> Any:
-        if _USES_DISPATCHER:
-            return _dispatcher(function)(*values)
-
-        types, words = arguments.flatten(values)
-        entry = entries.get(types)
-        if entry is None:
-            with _LOCK:
-                entry = entries.get(types) or _entry(function, arguments.signature_of(values))
-                entries[types] = entry
-
-        # The words hold the arrays' addresses, and `values` keeps those arrays alive.
-        result = ctypes.create_string_buffer(entry.result_bytes)
-        if entry.call(struct.pack(f"{len(words)}q", *words), result):
-            raise IndexError(f"kernel {function.__name__} went out of bounds, or raised.")
-        return arguments.result_from(entry.result_format, result.raw)
-
+    call = functools.wraps(function)(calls.caller(function))
     return cast("Callable[P, R]", call)
 
 
@@ -77,46 +51,6 @@ def atomic_or(words: Any, index: int, bits: int) -> None:
     words[index] |= bits
 
 
-def on_compile(announce: Callable[[], None]) -> None:
-    """Call `announce` once, if and when a kernel has to be compiled."""
-    _ANNOUNCERS.append(functools.cache(announce))
-
-
-def is_announcing() -> bool:
-    return bool(_ANNOUNCERS)
-
-
 def _note_source(function: Callable[..., Any]) -> None:
     """Read a function's file as it is imported, since an upgrade may replace it during the run."""
     identity.source_in(function.__code__.co_filename)
-
-
-def _entry(function: Callable[..., Any], signature: arguments.Signature) -> loader.Entry:
-    """Find or make the machine code for one signature of a kernel, and load it."""
-    arguments.check_array_struct()
-
-    compiled = store.find(identity.name_of(function, signature))
-    return loader.load(compiled or _compile(function, signature))
-
-
-def _compile(function: Callable[..., Any], signature: arguments.Signature) -> loader.Compiled:
-    """Compile a kernel that was not found by the name that its files give it, and keep it."""
-    from nodeforge.core.jit import compiler  # which imports numba
-
-    # Bytecode that does not match its file has a name of its own, which may be in the cache.
-    compiled = store.find(compiler.name_of(function, signature))
-    if compiled is None:
-        for announce in _ANNOUNCERS:
-            announce()
-
-        compiled = compiler.compile_kernel(function, signature)
-        store.keep(compiled)
-    return compiled
-
-
-@functools.cache
-def _dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
-    from nodeforge.core.jit import compiler
-
-    with _LOCK:
-        return compiler.dispatcher(function)
