@@ -171,6 +171,7 @@ class _Bar:
         self.start = time.monotonic()
         self.stage = ""
         self.shown: Any = None  # the tqdm
+        self.kernels = 0  # that this run has had to compile
 
     def advance(self, stage: str, done: int, total: int) -> None:
         # Once the bar counts files, the stages within a file must not take it over.
@@ -184,6 +185,13 @@ class _Bar:
             self.shown.update(done - self.shown.n)
         elif time.monotonic() - self.start >= _BAR_DELAY:
             self._appear(done, total)
+
+    def note_compiling(self, kernel: str) -> None:
+        """Count and name the kernels of a first run. How many it will need is not known."""
+        self.kernels += 1
+        if self.shown is None:
+            self._appear(0, 1)
+        self.shown.set_description_str(f"compiling kernel {self.kernels}, {kernel.lstrip('_')}")
 
     def _appear(self, done: int, total: int) -> None:
         from tqdm import tqdm
@@ -210,6 +218,7 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None
     Unless the run is quiet, a notice also says when kernels have to be compiled.
     """
     from nodeforge.core.jit import COMPILING, on_compile
+    from nodeforge.core.jit.calls import watching
 
     if not quiet:
         on_compile(lambda: _say_in_passing("notice", COMPILING))
@@ -217,5 +226,5 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None
         yield None
         return
 
-    with contextlib.closing(_Bar()) as bar:
+    with contextlib.closing(_Bar()) as bar, watching(bar.note_compiling):
         yield bar.advance

@@ -214,6 +214,21 @@ def test_linux_and_llvm_agree_on_the_levels_that_run(monkeypatch):
     assert loader.levels_that_run() == by_linux
 
 
+def test_a_first_run_says_so_once_and_counts_its_kernels_on_a_terminal(project):
+    script = """
+import numpy, sys, example
+from nodeforge.cli.console import progress_bar
+sys.stderr.isatty = lambda: True
+with progress_bar(quiet=False):
+    for dtype in "i4", "i8":
+        example.total(numpy.array([20, 2], dtype))
+"""
+    first = run(project, script).stderr
+    assert first.count("notice: compiling") == 1
+    assert "compiling kernel 1, total" in first and "compiling kernel 2, total" in first
+    assert run(project, script).stderr == ""
+
+
 def stored(folder, name):
     store.write(folder, loader.Compiled(name, "[]", "", b"code"))
     return folder / (name + store.SUFFIX)

@@ -1,12 +1,13 @@
 """Calling a kernel: finding the machine code for its arguments' types, and passing them to it."""
 
+import contextlib
 import ctypes
 import functools
 import itertools
 import os
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from nodeforge.core.jit import arguments, identity, loader, store
@@ -22,8 +23,7 @@ _CALLS_BEFORE_WALKER = 200
 _LOCK = threading.Lock()
 _CALL_NUMBERS = itertools.count()
 _ANNOUNCERS: list[Callable[[], None]] = []
-WATCHERS: list[Callable[[str], None]] = []
-"""Each is called with the name of every kernel that is about to be compiled."""
+_WATCHERS: list[Callable[[str], None]] = []
 
 _walk: Callable[[tuple[Any, ...]], tuple[bytes, bytes] | None] | None = None
 
@@ -78,6 +78,16 @@ def is_announcing() -> bool:
     return bool(_ANNOUNCERS)
 
 
+@contextlib.contextmanager
+def watching(watch: Callable[[str], None]) -> Iterator[None]:
+    """Within this block, give `watch` the name of each kernel that is about to be compiled."""
+    _WATCHERS.append(watch)
+    try:
+        yield
+    finally:
+        _WATCHERS.remove(watch)
+
+
 def _start_walker() -> None:
     global _walk
     from nodeforge.core.jit import walker
@@ -103,7 +113,7 @@ def _compile(function: Callable[..., Any], signature: arguments.Signature) -> lo
     if compiled is None:
         for announce in _ANNOUNCERS:
             announce()
-        for watch in WATCHERS:
+        for watch in _WATCHERS:
             watch(function.__name__)
 
         compiled = compiler.compile_kernel(function, signature)
