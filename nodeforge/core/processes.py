@@ -7,7 +7,9 @@ borrows one from `Workers`, and waits for each of its calls.
 """
 
 import contextlib
+import copyreg
 import gc
+import io
 import os
 import pickle
 import queue
@@ -66,12 +68,21 @@ class Worker:
 
         `watch` is called now and then meanwhile, and may raise to end the wait.
         """
+        self.send(function, *arguments)
+        result: Result = self.receive(watch)
+        return result
+
+    def send(self, function: Callable[..., object], *arguments: Any) -> None:
+        """Ask for a call, and do not wait. The worker makes its calls in the order of asking."""
         assert self._child.stdin
+        call = _pickled((function, arguments))
         try:
-            _send(self._child.stdin, (function, arguments))
+            _send(self._child.stdin, call)
         except (OSError, ValueError) as error:  # the pipe is broken, or closed
             raise WorkerLost from error
 
+    def receive(self, watch: Callable[[], None] = lambda: None) -> Any:
+        """Wait for the oldest call that is not yet answered, and end as `call` does."""
         while True:
             try:
                 answer = self._answers.get(timeout=_POLL_SECONDS)
@@ -81,7 +92,6 @@ class Worker:
         if answer is None:
             raise WorkerLost
 
-        result: Result
         result, failure = pickle.loads(answer)
         if failure:
             raise failure
@@ -202,9 +212,26 @@ def _start_process() -> "subprocess.Popen[bytes]":
         )
 
 
-def _send(pipe: IO[bytes], value: object) -> None:
-    """Write a message. It is pickled twice, so that reading it imports nothing and cannot fail."""
-    pickle.dump(pickle.dumps(value), pipe)
+def _pickled(value: object) -> bytes:
+    """Pickle a value. A view of bytes, such as a lump of a WAD, arrives as a view of a copy."""
+    buffer = io.BytesIO()
+    pickler = pickle.Pickler(buffer)
+    pickler.dispatch_table = {**copyreg.dispatch_table, memoryview: _reduce_view}
+    pickler.dump(value)
+    return buffer.getvalue()
+
+
+def _reduce_view(view: memoryview) -> tuple[Any, ...]:
+    return _view_of, (view.tobytes(),)
+
+
+def _view_of(data: bytes) -> memoryview:
+    return memoryview(data)  # pickle cannot name this type itself
+
+
+def _send(pipe: IO[bytes], message: bytes) -> None:
+    """Write a message. It is pickled again, so that reading it imports nothing and cannot fail."""
+    pickle.dump(message, pipe)
     pipe.flush()
 
 
@@ -226,6 +253,7 @@ def serve() -> NoReturn:
     os.dup2(2, 1)
 
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
         for call in _messages(from_parent):
@@ -234,13 +262,20 @@ def serve() -> NoReturn:
         # A parent that is killed cannot stop its workers, and they must not go on writing.
         os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
+    def reply() -> None:
+        try:
+            to_parent.write(_GREETING)
+            while True:
+                _send(to_parent, answers.get())
+        finally:
+            os._exit(0)  # the parent has ended, or would wait for ever
 
-    with contextlib.suppress(OSError):  # the parent has ended
-        to_parent.write(_GREETING)
-        while True:
-            _send(to_parent, _answer(calls.get()))
-    os._exit(0)
+    # The next call need not wait while a busy parent reads a long answer.
+    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=reply, daemon=True).start()
+
+    while True:
+        answers.put(_pickled(_answer(calls.get())))
 
 
 def _answer(call: bytes) -> tuple[object, Exception | None]:

@@ -1,7 +1,7 @@
 """The threads that a piece of work may use, and who to tell how it is going."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from nodeforge.arguments import require_count, require_functions
@@ -58,10 +58,11 @@ class Threads:
     jobs: int = 1
     progress: Progress | None = None
     on_demand: bool = False  # one thread for now, but all the cores for work that repays them
+    may_start_workers: bool = False  # only a run's own threads may, and never a share of them
 
     def widened(self) -> "Threads":
         """Return the threads for work that is large enough to repay joblib's import."""
-        return Threads(_all_cores(), self.progress) if self.on_demand else self
+        return replace(self, jobs=_all_cores(), on_demand=False) if self.on_demand else self
 
     def blocks(self, count: int, smallest: int) -> list[range]:
         """Cut rows into blocks small enough to share out evenly, and to notice Ctrl-C between."""
@@ -166,8 +167,8 @@ def threads_on_demand(jobs: int | None, progress: Progress | None = None) -> Thr
     """
     if jobs is None:
         require_functions(progress=progress)
-        return Threads(1, progress, on_demand=True)
-    return threads_for(jobs, progress)
+        return Threads(1, progress, on_demand=True, may_start_workers=True)
+    return replace(threads_for(jobs, progress), may_start_workers=True)
 
 
 def _all_cores() -> int:

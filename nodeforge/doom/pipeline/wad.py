@@ -41,10 +41,19 @@ Less makes small builds wait for that import, and more leaves cores idle in larg
 _WORK_PER_BATCH = 100_000 * 14
 """The most that a thread takes at a time. More makes Ctrl-C wait, and less costs hand-overs."""
 
+_WORK_FOR_WORKERS = 300_000 * 14
+"""The bytes of LINEDEFS, about a second's work, from which processes gain more than threads."""
+
+_WORK_PER_WORKER = 60_000 * 14  # about what can be built while a worker starts
+
 _BATCHES_PER_JOB = 32  # fewer leave threads idle at the end, and make the progress bar jump
 
 _SLOW_STAGE_WEIGHT = 25
 """How many times the work a line counts for, if sight or a long search may be needed."""
+
+_SLOW_STAGE_WEIGHT_FOR_WORKERS = 3
+
+_MOST_GWA_FOR_WORKERS = 1 << 20  # bytes; it goes along with every batch of maps
 
 
 def build_wad(
@@ -76,12 +85,23 @@ def build_wad(
         threads = threads.widened()
 
     old_gwa = _gwa_to_renew(options, context)
-    build_one = functools.partial(build_map, options, context)
+    worker_count = _worker_count(sizes, weight, threads, context)
+
+    # The threads hold the caller's progress function, which cannot go to another process.
+    shared = replace(context, threads=Threads()) if worker_count else context
+    build_one = functools.partial(build_map, options, shared)
     if old_gwa:
-        build_one = functools.partial(build_with_group, options, context, groups_of(old_gwa))
-    batch = _maps_per_batch(maps, weight, threads.jobs)
-    by_index = dict(threads.share("maps", build_one, maps, sizes, batch))
-    outcomes = [by_index[index] for index in range(len(maps))]
+        build_one = functools.partial(build_with_group, options, shared, groups_of(old_gwa))
+
+    if worker_count:
+        from nodeforge.doom.pipeline.many_maps import build_in_processes  # few WADs are so large
+
+        work = [weight * size for size in sizes]
+        outcomes = build_in_processes(build_one, maps, work, worker_count, threads)
+    else:
+        batch = _maps_per_batch(sizes, weight, threads.jobs)
+        by_index = dict(threads.share("maps", build_one, maps, sizes, batch))
+        outcomes = [by_index[index] for index in range(len(maps))]
 
     lumps = _new_directory(directories, nested, outcomes)
     report.maps += [outcome.report for outcome in outcomes]
@@ -208,11 +228,31 @@ def _weight_of_a_line(maps: Sequence[MapLumps], options: Options) -> int:
     return 1
 
 
-def _maps_per_batch(maps: Sequence[MapLumps], weight: int, jobs: int) -> int:
+def _worker_count(sizes: Sequence[int], weight: int, threads: Threads, context: Context) -> int:
+    """Choose how many processes build maps beside this one. With none, threads build them."""
+    if not threads.may_start_workers or len(context.gwa or b"") > _MOST_GWA_FOR_WORKERS:
+        return 0
+
+    # RMB options can read other files, which only this process can find.
+    if context.rmb:
+        return 0
+
+    # The slow stages are kernels, which threads run well, so they count for less here.
+    total = sum(sizes)
+    if total * min(weight, _SLOW_STAGE_WEIGHT_FOR_WORKERS) < _WORK_FOR_WORKERS:
+        return 0
+
+    # A map of more than one job's share needs several threads.
+    if max(sizes) * threads.jobs > total:
+        return 0
+    return min(threads.jobs - 1, weight * total // _WORK_PER_WORKER)
+
+
+def _maps_per_batch(sizes: Sequence[int], weight: int, jobs: int) -> int:
     """Choose how many maps a thread takes at a time. It is more than one only for very many."""
-    most_work = weight * max(map(_size, maps), default=0)
+    most_work = weight * max(sizes, default=0)
     quick_enough = _WORK_PER_BATCH // (most_work + 1)
-    even_enough = len(maps) // (_BATCHES_PER_JOB * jobs)
+    even_enough = len(sizes) // (_BATCHES_PER_JOB * jobs)
     return max(min(quick_enough, even_enough), 1)
 
 
