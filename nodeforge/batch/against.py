@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nodeforge.arguments import one_or_several
 from nodeforge.batch.archive import Walk
+from nodeforge.batch.kinds import read_input
 from nodeforge.batch.messages import message
 from nodeforge.batch.plan import AnyPath, Inputs, Plan, as_paths, plan_tasks
 from nodeforge.batch.task import Task
-from nodeforge.containers.disk import read_file
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.maps import MapLumps
@@ -112,7 +112,7 @@ def _read_old(task: Task, maps: str | None) -> tuple[dict[str, list[MapLumps]], 
     old = Path(task.against)
     try:
         if os.path.exists(old) and (not task.mirrored or walk.wants_file(old)):
-            walk.file(task.against, read_file(old), Context())
+            walk.file(task.against, read_input(old), Context())
     except Exception as error:
         walk.failures.append((task.against, message_of(error)))
     return wads, walk.failures

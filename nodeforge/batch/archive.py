@@ -10,7 +10,7 @@ of jobs. It queues the WADs, and all the threads visit them whenever the queue i
 import contextlib
 import functools
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
@@ -25,7 +25,7 @@ from nodeforge.batch.kinds import (
     kind_of_file,
     kind_of_whole,
 )
-from nodeforge.containers.disk import read_start
+from nodeforge.containers.disk import Chunk, in_memory, joined, read_start
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
 from nodeforge.core.threads import Threads
@@ -52,7 +52,7 @@ _BYTES_FOR_THREADS = 256 << 10
 
 _ARCHIVE_KINDS = ("zip", "7z", "rar")
 
-Chunks = list[Buffer] | None
+Chunks = Sequence[Chunk] | None
 """A file's new bytes in pieces, or None if it stays as it is."""
 
 
@@ -72,7 +72,7 @@ class _Slot(NamedTuple):
 
     def fill(self, chunks: Chunks) -> None:
         if chunks:
-            self.archive.replace(self.member, b"".join(chunks))
+            self.archive.replace(self.member, joined(chunks))
 
 
 class _QueuedWad(NamedTuple):
@@ -123,7 +123,7 @@ class Walk:
         """Sort the visits' reports into the order of the members."""
         return sorted(reports, key=lambda report: self._places.get(report.path, 0))
 
-    def file(self, path: str, data: Buffer, context: Context) -> Chunks:
+    def file(self, path: str, data: Chunk, context: Context) -> Chunks:
         """Visit the maps in a file, and return its new bytes if any visit changed them."""
         kind = kind_of_whole(data, path)
         if kind in _ARCHIVE_KINDS:
@@ -139,6 +139,7 @@ class Walk:
             self.failures.sort(key=lambda failure: self._places.get(failure[0], 0))
             return archive.write()
 
+        data = in_memory(data)
         if is_textmap(data, path):
             data = _wad_around(data)
         elif self.visit_bsp and not kind and claims_bsp(data, path):
@@ -233,13 +234,13 @@ class Walk:
                 wad.gwa_slot.fill(wad.context.new_gwa)
 
 
-def _open(allowance: "Allowance", kind: str | None, data: Buffer) -> "Archive":
+def _open(allowance: "Allowance", kind: str | None, data: Chunk) -> "Archive":
     from nodeforge.containers.archives import SevenZipArchive, ZipArchive
 
     if kind == "zip":
         return ZipArchive(data, allowance)
     if kind == "7z":
-        return SevenZipArchive(data, allowance)
+        return SevenZipArchive(in_memory(data), allowance)
     raise FileError(
         f"{kind} archives cannot be opened. Repack it as a zip.", "unknown-archive", kind=kind
     )

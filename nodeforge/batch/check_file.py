@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from nodeforge.batch.against import CheckedWad, add_changes
 from nodeforge.batch.archive import Walk
+from nodeforge.batch.kinds import read_input
 from nodeforge.batch.messages import message
 from nodeforge.batch.task import Task
-from nodeforge.containers.disk import companion, read_companion, read_file
+from nodeforge.containers.disk import companion, read_companion
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.maps import MapLumps, find_maps
@@ -70,7 +71,7 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
     try:
         # A file that the user named is always read. One found in a folder may hold no maps.
         if not is_gone and (not task.mirrored or walk.wants_file(source)):
-            data = read_file(source)
+            data = read_input(source)
 
             context = Context()
             try:

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from nodeforge.batch.archive import Walk
 from nodeforge.batch.companions import gwa_target
+from nodeforge.batch.kinds import read_input
 from nodeforge.batch.messages import message
 from nodeforge.batch.task import Task
-from nodeforge.containers.disk import digest_of, read_named
+from nodeforge.containers.disk import Chunk, digest_of, in_memory, joined
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.messages import extended
 from nodeforge.doom.pipeline.context import Context
@@ -44,18 +45,18 @@ class EarlierOutput:
     def __init__(self, task: Task) -> None:
         self._task = task
         paths = [Path(task.target), gwa_target(task)] if task.with_gwa else [Path(task.target)]
-        self.as_read: dict[Path, Buffer | None] = {
-            path: read_named(path) if os.path.isfile(path) else None for path in paths
+        self.as_read: dict[Path, Chunk | None] = {
+            path: _read_output(path) if os.path.isfile(path) else None for path in paths
         }
 
     def would_lose(
-        self, reports: Sequence[FileReport], files: Mapping[Path, Sequence[Buffer]]
+        self, reports: Sequence[FileReport], files: Mapping[Path, Sequence[Chunk]]
     ) -> bool:
         """Tell whether it holds any of the parts that failed in another state than `files` do."""
         earlier = self._parts(self.as_read)
         if not earlier:
             return False
-        new = self._parts({path: b"".join(chunks) for path, chunks in files.items()})
+        new = self._parts({path: joined(chunks) for path, chunks in files.items()})
 
         for report in reports:
             member = (report.path, _WHOLE)
@@ -88,7 +89,7 @@ class EarlierOutput:
         add_messages(skipped, message("not-written"))
         return skipped
 
-    def _parts(self, contents: Mapping[Path, Buffer | None]) -> _Parts:
+    def _parts(self, contents: Mapping[Path, Chunk | None]) -> _Parts:
         """List the parts of an output. One that is missing or unreadable has none."""
         data = contents.get(Path(self._task.target))
         gwa = contents.get(gwa_target(self._task))
@@ -105,13 +106,20 @@ class EarlierOutput:
 
         walk = Walk(visit)
         try:
-            walk.file(self._task.source, data, Context(gwa=gwa))
+            walk.file(self._task.source, data, Context(gwa=None if gwa is None else in_memory(gwa)))
         except FileError:
             return {}
 
         for path, _ in walk.failures:
             parts.setdefault((path, _WHOLE), []).append(_DAMAGED)
         return parts
+
+
+def _read_output(path: Path) -> Chunk:
+    try:
+        return read_input(path)
+    except FileError as error:
+        raise error.within(path.name) from None
 
 
 def _if_readable(gwa: Buffer | None) -> Buffer | None:

@@ -9,17 +9,20 @@ from pathlib import Path
 from nodeforge.batch.archive import Chunks, Walk
 from nodeforge.batch.companions import beside_rmb, gwa_source, gwa_target, rmb_path, uses_rmb
 from nodeforge.batch.earlier import EarlierOutput, note_kept_output
-from nodeforge.batch.kinds import is_textmap, kind_of_file
+from nodeforge.batch.kinds import is_textmap, kind_of, kind_of_file, read_input
 from nodeforge.batch.messages import failed_file, message
 from nodeforge.batch.plan import settle_outputs
 from nodeforge.batch.task import FileResult, Settings, Task
 from nodeforge.containers.disk import (
+    Chunk,
+    FilePart,
     WriteError,
     companion,
     copy_file,
     digest_of,
     file_digest,
     is_same_file,
+    joined,
     read_companion,
     read_file,
     read_named,
@@ -74,7 +77,7 @@ def build_in_memory(
     report.cause = " ".join(each.text for each in report.messages if each.severity == "error")
 
     report.seconds = round(time.perf_counter() - start, 4)
-    return (b"".join(chunks) if chunks else data), report
+    return (joined(chunks) if chunks else data), report
 
 
 def _of_member(path: str, said: Message) -> Message:
@@ -141,7 +144,7 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
         _copy(task, settings, report)
         return FileResult([report], finished=True)
 
-    data = read_file(source)
+    data = read_input(source)
     is_in_place = is_same_file(source, target)
     if is_in_place and is_textmap(data, source.name):
         raise FileError(
@@ -150,11 +153,12 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
             "textmap-in-place",
         )
 
+    chunks: Chunks
     member_reports: list[FileReport] = []
     try:
         context = _context_of(task, settings.options)
         context.editor = settings.editor
-        if is_wad(data):
+        if not isinstance(data, FilePart) and is_wad(data):
             chunks = build_wad(data, settings.options, threads, report, context)
         else:
             chunks, member_reports = _rebuild(data, settings, context, threads, report)
@@ -164,18 +168,23 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
         copied = bool(result.reports[0].output) and not result.reports[0].warnings
         return result._replace(finished=copied)
 
-    files: dict[Path, Sequence[Buffer]] = {target: chunks or [data]}
+    files: dict[Path, Sequence[Chunk]] = {target: chunks or [data]}
     if context.new_gwa:
         files[gwa_target(task)] = context.new_gwa
     elif task.with_gwa and context.gwa is not None:
         files[gwa_target(task)] = [context.gwa]
     elif task.with_gwa and os.path.isfile(gwa_target(task)):
         add_messages(report, message("gwa-foreign"))
-    elif chunks and is_wad(data) and not _is_gwa(target) and os.path.isfile(gwa_target(task)):
+    elif (
+        chunks
+        and kind_of(data, name="") == "wad"
+        and not _is_gwa(target)
+        and os.path.isfile(gwa_target(task))
+    ):
         add_messages(report, message("gwa-left", gwa=gwa_target(task).name))
 
     # Whatever is replaced on the strength of what it held must still hold that at the rename.
-    as_read: dict[Path, Buffer | None] = {}
+    as_read: dict[Path, Chunk | None] = {}
     reports = [report, *member_reports]
     if is_in_place:
         as_read[target] = data
@@ -187,11 +196,11 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
             return FileResult(earlier.kept(reports), finished=False)
         as_read = earlier.as_read
 
+    # This comes first, since the hashes may read a file that is about to be replaced.
+    _note_result(report, data, chunks, settings)
     if not settings.dry_run:
         write_files(files, as_read)
-
     report.output = task.target
-    _note_result(report, data, chunks, settings)
 
     retry = any(each.retry for file in reports for each in file.maps)
     return FileResult(reports, finished=not retry)
@@ -207,7 +216,7 @@ def _may_hold_maps(path: Path) -> bool:
 
 
 def _rebuild(
-    data: bytes, settings: Settings, context: Context, threads: Threads, report: FileReport
+    data: Chunk, settings: Settings, context: Context, threads: Threads, report: FileReport
 ) -> tuple[Chunks, list[FileReport]]:
     """Return a file's new bytes and, if it is an archive, the reports of its members."""
     member_reports: list[FileReport] = []
@@ -276,7 +285,7 @@ def _with_rmb(context: Context, path: Path | None) -> Context:
     return context
 
 
-def _note_result(report: FileReport, data: Buffer, chunks: Chunks, settings: Settings) -> None:
+def _note_result(report: FileReport, data: Chunk, chunks: Chunks, settings: Settings) -> None:
     """Set a report's status, and its hashes if they are wanted, from the old and new bytes."""
     report.status = "built" if chunks else "unchanged"
     if not settings.hashes:

@@ -4,13 +4,15 @@ import re
 from pathlib import Path, PurePath
 from typing import Literal
 
-from nodeforge.containers.disk import read_end, read_start
-from nodeforge.core.arrays import Buffer
+from nodeforge.containers.disk import Chunk, left_on_disk, read_end, read_file, read_start
 
 Kind = Literal["wad", "zip", "7z", "rar"]
 
 IBSP_START = b"IBSP\x2e\0\0\0"
 """A compiled Quake 3 map, which holds no WAD and so is of no `Kind`."""
+
+# A larger zip stays on the disk. A smaller one is quicker to read whole than member by member.
+_MOST_ZIP_IN_MEMORY = 16 << 20
 
 _SIGNATURE_SIZE = 4
 _BY_SIGNATURE: dict[bytes, Kind] = {
@@ -44,7 +46,7 @@ _TEXTMAP_SEARCH_SIZE = 1 << 16
 _TEXTMAP_NAMES = ("textmap", "textmap.txt", "textmap.lmp")
 
 
-def kind_of(start: Buffer, name: str) -> Kind | None:
+def kind_of(start: Chunk, name: str) -> Kind | None:
     """Return a file's kind from its first bytes, or failing that from its name.
 
     The name lets a damaged file be reported as what it claims to be.
@@ -57,7 +59,7 @@ def kind_of(start: Buffer, name: str) -> Kind | None:
     return _BY_SUFFIX.get(suffix.lower())
 
 
-def kind_of_whole(data: Buffer, name: str) -> Kind | None:
+def kind_of_whole(data: Chunk, name: str) -> Kind | None:
     """Return a file's kind from all its bytes, which also tell a self-extracting zip."""
     if is_program(data):
         from nodeforge.containers.zip import ends_as_zip  # a WAD need not wait for this
@@ -78,12 +80,20 @@ def kind_of_file(path: Path) -> Kind | None:
     return kind_of(start, path.name)
 
 
-def is_program(start: Buffer) -> bool:
+def read_input(path: Path) -> Chunk:
+    """Return a file's bytes. A large zip's stay on the disk, since most are only copied."""
+    on_disk = left_on_disk(path)
+    if len(on_disk) > _MOST_ZIP_IN_MEMORY and kind_of_whole(on_disk, path.name) == "zip":
+        return on_disk
+    return read_file(path)
+
+
+def is_program(start: Chunk) -> bool:
     """Tell whether a file is a program, and so may be the stub of a self-extracting zip."""
     return bytes(start[:_SIGNATURE_SIZE]).startswith(_PROGRAM_STARTS)
 
 
-def is_textmap(start: Buffer, name: str) -> bool:
+def is_textmap(start: Chunk, name: str) -> bool:
     """Tell whether a file is a UDMF map's text with no WAD around it, by content or by name."""
     if kind_of(start, name=""):
         return False
@@ -94,6 +104,6 @@ def is_textmap(start: Buffer, name: str) -> bool:
     return file_name in _TEXTMAP_NAMES or file_name.endswith(".textmap")
 
 
-def claims_bsp(start: Buffer, name: str) -> bool:
+def claims_bsp(start: Chunk, name: str) -> bool:
     """Tell whether a file's signature or name says that it is a .bsp, of whatever version."""
     return bytes(start[:_SIGNATURE_SIZE]) == b"IBSP" or name.lower().endswith(".bsp")

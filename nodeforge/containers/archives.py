@@ -2,8 +2,10 @@
 
 import copy
 import threading
+from collections.abc import Sequence
 from typing import Protocol
 
+from nodeforge.containers.disk import Chunk
 from nodeforge.containers.unzip import MAX_MEMBER, START_SIZE, first_bytes, unpack
 from nodeforge.containers.zip import read_zip, repacked, write_zip
 from nodeforge.core.arrays import Buffer
@@ -50,14 +52,14 @@ class Archive(Protocol):
     def replace(self, index: int, content: bytes) -> None:
         """Give a member new content for `write`. Several threads may do so at once."""
 
-    def write(self) -> list[Buffer] | None:
+    def write(self) -> Sequence[Chunk] | None:
         """Return the chunks of the new archive, or None if no member was replaced."""
 
 
 class ZipArchive:
     """A zip, whose members are unpacked only when they are read."""
 
-    def __init__(self, data: Buffer, allowance: Allowance) -> None:
+    def __init__(self, data: Chunk, allowance: Allowance) -> None:
         self._zip = read_zip(data)
         self._allowance = allowance
         self._new_members = list(self._zip.members)
@@ -88,7 +90,7 @@ class ZipArchive:
         self._new_members[index] = repacked(self._zip.members[index], content)
         self._is_changed = True
 
-    def write(self) -> list[Buffer] | None:
+    def write(self) -> Sequence[Chunk] | None:
         if not self._is_changed:
             return None
         return write_zip(self._zip._replace(members=self._new_members), {})
@@ -127,7 +129,7 @@ class SevenZipArchive:
     def replace(self, index: int, content: bytes) -> None:
         self._replaced[index] = content
 
-    def write(self) -> list[Buffer] | None:
+    def write(self) -> Sequence[Chunk] | None:
         if not self._replaced:
             return None
         contents = [self._replaced.get(index, old) for index, old in enumerate(self._contents)]

@@ -23,13 +23,12 @@ SWAP_SUFFIX = ".nodeforge-swap"
 MAX_FILE = 4 << 30
 
 _BUFFER = 1 << 20  # bytes; more takes memory, and less takes more system calls
+_LEAST_READ = 1 << 13  # bytes of a `FilePart`; one read then serves a header and what follows it
+_FLUSH_STEP = 16 << 20  # bytes to write before the disk is set to work on them
 _START_SIZE = 8  # enough to know a file by
 _NAME_PART = 48  # characters of a name that leave room for a temporary file's additions
 _UNIQUE_BYTES = 4  # that tell temporary files apart
 _PATIENCE = 600  # seconds to wait for another run's write, which even at 4 GiB takes less
-
-AsRead = Mapping[Path, Buffer | None]
-"""What some files held when they were read. None stands for a file that did not exist."""
 
 
 class WriteError(FileError):
@@ -57,9 +56,94 @@ def _reading(path: Path) -> Iterator[io.BufferedReader]:
 def read_file(path: Path) -> bytes:
     """Return a whole file, unless it is past the limit."""
     with _reading(path) as file:
-        if os.fstat(file.fileno()).st_size > MAX_FILE:
-            raise FileError("it is over 4 GiB, which is the limit. Split it.", "file-too-large")
+        _require_within_limit(os.fstat(file.fileno()).st_size)
         return file.read()
+
+
+def _require_within_limit(size: int) -> None:
+    if size > MAX_FILE:
+        raise FileError("it is over 4 GiB, which is the limit. Split it.", "file-too-large")
+
+
+class _FileAsFound:
+    """Reads parts of a file for as long as it is unchanged.
+
+    It is not mapped, since cutting a mapped file short kills the process. Nor is it held open,
+    since Windows could then not replace it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with _reading(path) as file:
+            self.size = os.fstat(file.fileno()).st_size
+            self._stamp = stamp(path)
+        self._latest = (0, b"")  # the place and the bytes of the latest short read
+
+    def read(self, start: int, size: int) -> bytes:
+        latest_start, latest = self._latest
+        skipped = start - latest_start
+        if skipped >= 0 and skipped + size <= len(latest):
+            return latest[skipped : skipped + size]
+
+        with _reading(self._path) as file:
+            file.seek(start)
+            data = file.read(max(size, _LEAST_READ))
+        if len(data) < size or stamp(self._path) != self._stamp:
+            raise _changed_meanwhile(self._path)
+
+        if size < _LEAST_READ:
+            self._latest = (start, data)
+        return data[:size]
+
+
+class FilePart:
+    """Bytes that stay on the disk until `bytes` is called on them. A slice is another such part."""
+
+    def __init__(self, file: _FileAsFound, places: range) -> None:
+        self._file = file
+        self._places = places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, part: slice) -> "FilePart":
+        return FilePart(self._file, self._places[part])
+
+    def __bytes__(self) -> bytes:
+        return self._file.read(self._places.start, len(self)) if self._places else b""
+
+
+Chunk = Buffer | FilePart
+"""Some bytes, in memory or on the disk."""
+
+AsRead = Mapping[Path, Chunk | None]
+"""What some files held when they were read. None stands for a file that did not exist."""
+
+
+def left_on_disk(path: Path) -> FilePart:
+    """Do as `read_file`, but read nothing until it is needed."""
+    file = _FileAsFound(path)
+    _require_within_limit(file.size)
+    return FilePart(file, range(file.size))
+
+
+def in_memory(chunk: Chunk) -> Buffer:
+    """Return a chunk's bytes, which are read only if they are on the disk."""
+    return bytes(chunk) if isinstance(chunk, FilePart) else chunk
+
+
+def joined(chunks: Iterable[Chunk]) -> bytes:
+    return b"".join(map(in_memory, chunks))
+
+
+def _pieces(chunks: Iterable[Chunk]) -> Iterator[Buffer]:
+    """Yield the chunks' bytes a little at a time, so that a large one is never copied whole."""
+    for chunk in chunks:
+        if len(chunk) <= _BUFFER:
+            yield in_memory(chunk)
+            continue
+        for start in range(0, len(chunk), _BUFFER):
+            yield in_memory(chunk[start : start + _BUFFER])
 
 
 def read_start(path: Path) -> bytes:
@@ -96,12 +180,12 @@ def read_named(path: Path) -> bytes:
         raise error.within(path.name) from None
 
 
-def write_file(path: Path, chunks: Sequence[Buffer], as_read: AsRead | None = None) -> bool:
+def write_file(path: Path, chunks: Sequence[Chunk], as_read: AsRead | None = None) -> bool:
     """Replace a file in one step. Return False if it already held these bytes."""
     return write_files({path: chunks}, as_read)
 
 
-def write_files(files: Mapping[Path, Sequence[Buffer]], as_read: AsRead | None = None) -> bool:
+def write_files(files: Mapping[Path, Sequence[Chunk]], as_read: AsRead | None = None) -> bool:
     """Replace files that belong together, all or none. Tell if any changed.
 
     No system renames two files at once. So the others step aside while the first is replaced,
@@ -121,7 +205,7 @@ def write_files(files: Mapping[Path, Sequence[Buffer]], as_read: AsRead | None =
         elif changed:
             ((path, chunks),) = changed.items()
             with _replacing(path, as_read or {}) as file:
-                file.writelines(chunks)
+                _write(file, chunks)
     return bool(changed)
 
 
@@ -156,15 +240,19 @@ def _require_unchanged(as_read: AsRead) -> None:
     # Comparing a large file takes a while, so look again for a save that began meanwhile.
     changed += [path for path in as_read if stamp(path) != stamps[path]]
     if changed:
-        raise WriteError(
-            f"{changed[0]} was changed by another program during this run, so it is left as it "
-            "is now. Run the command again.",
-            "changed-meanwhile",
-            path=str(changed[0]),
-        )
+        raise _changed_meanwhile(changed[0])
 
 
-def _is_as_read(path: Path, data: Buffer | None) -> bool:
+def _changed_meanwhile(path: Path) -> WriteError:
+    return WriteError(
+        f"{path} was changed by another program during this run, so it is left as it "
+        "is now. Run the command again.",
+        "changed-meanwhile",
+        path=str(path),
+    )
+
+
+def _is_as_read(path: Path, data: Chunk | None) -> bool:
     return not os.path.exists(path) if data is None else _holds(path, [data])
 
 
@@ -208,7 +296,7 @@ def _swap_of(path: Path, first: Path) -> _Swap:
     return _Swap(target, new, old)
 
 
-def _swap(files: Mapping[Path, Sequence[Buffer]], as_read: AsRead) -> None:
+def _swap(files: Mapping[Path, Sequence[Chunk]], as_read: AsRead) -> None:
     """Replace several files. The rename of the first decides between all and none."""
     first, *others = files
 
@@ -216,7 +304,7 @@ def _swap(files: Mapping[Path, Sequence[Buffer]], as_read: AsRead) -> None:
         for path, chunks in files.items():
             swap = _swap_of(path, first)
             with _writing(path), _new_file(swap.new, swap.target) as file:
-                file.writelines(chunks)
+                _write(file, chunks)
         _require_unchanged(as_read)
 
         for path in others:
@@ -292,13 +380,13 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def digest_of(chunks: Sequence[Buffer]) -> str:
+def digest_of(chunks: Sequence[Chunk]) -> str:
     """Return the SHA-256, in hex, of a file that holds these bytes."""
     import hashlib
 
     digest = hashlib.sha256()
-    for chunk in chunks:
-        digest.update(chunk)
+    for piece in _pieces(chunks):
+        digest.update(piece)
     return digest.hexdigest()
 
 
@@ -415,20 +503,36 @@ def _new_file(path: Path, target: Path) -> Iterator[BinaryIO]:
         os.fsync(file.fileno())
 
 
-def _holds(path: Path, chunks: Sequence[Buffer]) -> bool:
+def _write(file: BinaryIO, chunks: Sequence[Chunk]) -> None:
+    """Write to a new file. The start of a large one is flushed while the rest is written."""
+    if sum(map(len, chunks)) <= _FLUSH_STEP:
+        file.writelines(_pieces(chunks))
+        return
+
+    from concurrent.futures import ThreadPoolExecutor  # a small file need not wait for this
+
+    flushes = []
+    unflushed = 0
+    with ThreadPoolExecutor(1) as flusher:
+        for piece in _pieces(chunks):
+            unflushed += file.write(piece)
+            if unflushed >= _FLUSH_STEP:
+                flushes.append(flusher.submit(os.fsync, file.fileno()))
+                unflushed = 0
+
+    # The system reports a failure to only one flush, so the last would not notice it.
+    for flush in flushes:
+        flush.result()
+
+
+def _holds(path: Path, chunks: Sequence[Chunk]) -> bool:
     """Tell whether a file already holds exactly these bytes."""
     size = sum(len(chunk) for chunk in chunks)
     try:
         if not path.is_file() or path.stat().st_size != size:
             return False
 
-        # Compare a part at a time, so that a large file is not in memory twice.
         with path.open("rb", buffering=_BUFFER) as file:
-            for chunk in chunks:
-                for start in range(0, len(chunk), _BUFFER):
-                    part = bytes(chunk[start : start + _BUFFER])
-                    if file.read(len(part)) != part:
-                        return False
+            return all(file.read(len(piece)) == bytes(piece) for piece in _pieces(chunks))
     except OSError:
         return False
-    return True

@@ -6,6 +6,7 @@ import struct
 import zlib
 from collections.abc import Callable
 
+from nodeforge.containers.disk import in_memory
 from nodeforge.containers.implode import explode
 from nodeforge.containers.shrink import unshrink
 from nodeforge.containers.zip import DEFLATED, STORED, Member
@@ -29,6 +30,10 @@ _DEFLATE64_STEP = 1 << 10
 
 START_SIZE = 8  # enough to know a file by
 _OVER_LONGEST_SHRUNK_STRING = 1 << 14
+
+# The packed bytes in which to look for a member's start, each if the one before was too few.
+# The second holds a whole block of bzip2.
+_PACKED_FOR_START = (1 << 12, 1 << 20, MAX_MEMBER)
 
 
 def _copy(packed: Buffer, size: int, _flags: int) -> Buffer:
@@ -91,10 +96,15 @@ def first_bytes(member: Member) -> bytes:
         # Unshrinking stops short of a string that does not fit, so leave room for any.
         wanted = _OVER_LONGEST_SHRUNK_STRING
 
-    try:
-        start = _unpack(member, min(member.entry.size, wanted))
-    except FileError:
-        return b""
+    packed = member.packed
+    for most in _PACKED_FOR_START:
+        part = in_memory(packed[:most])
+        try:
+            start = _unpack(member, part, min(member.entry.size, wanted))
+        except FileError:
+            return b""
+        if len(start) >= START_SIZE or len(packed) <= most:
+            break
     return bytes(start[:START_SIZE])
 
 
@@ -107,7 +117,7 @@ def unpack(member: Member) -> Buffer:
             bytes=member.entry.size,
         )
 
-    data = _unpack(member, member.entry.size)
+    data = _unpack(member, in_memory(member.packed), member.entry.size)
     if len(data) != member.entry.size or zlib.crc32(data) != member.entry.crc:
         raise FileError(
             "it is damaged: its checksum is wrong. Restore the zip from a copy.", "bad-checksum"
@@ -115,7 +125,7 @@ def unpack(member: Member) -> Buffer:
     return data
 
 
-def _unpack(member: Member, size: int) -> Buffer:
+def _unpack(member: Member, packed: Buffer, size: int) -> Buffer:
     """Return the first `size` bytes of a member, unchecked."""
     entry = member.entry
     if entry.flags & _ENCRYPTED_FLAG:
@@ -130,7 +140,7 @@ def _unpack(member: Member, size: int) -> Buffer:
         return b""  # zlib would take a size of 0 to mean no limit
 
     try:
-        return _METHODS[entry.method](member.packed, size, entry.flags)
+        return _METHODS[entry.method](packed, size, entry.flags)
     except (zlib.error, lzma.LZMAError, OSError, ValueError, EOFError):
         raise FileError(
             "it is damaged: it does not unpack. Restore the zip from a copy.", "damaged-member"

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import deflate
 
 from nodeforge.containers import zip_records as records
-from nodeforge.core.arrays import Buffer
+from nodeforge.containers.disk import Chunk, FilePart, in_memory
 from nodeforge.errors import FileError
 
 STORED = 0
@@ -50,7 +50,7 @@ class Member(NamedTuple):
     raw_name: bytes
     extra: bytes  # without the zip64 field
     comment: bytes
-    stored: Buffer = b""  # from the local header up to whatever comes next
+    stored: Chunk = b""  # from the local header up to whatever comes next
 
     @property
     def name(self) -> str:
@@ -60,10 +60,12 @@ class Member(NamedTuple):
 
     @property
     def local_header(self) -> records.LocalHeader:
-        return records.LocalHeader(*records.LOCAL.unpack_from(self.stored))
+        return records.LocalHeader(
+            *records.LOCAL.unpack(in_memory(self.stored[: records.LOCAL.size]))
+        )
 
     @property
-    def packed(self) -> Buffer:
+    def packed(self) -> Chunk:
         """The compressed content."""
         header = self.local_header
         start = records.LOCAL.size + header.name_length + header.extra_length
@@ -71,27 +73,28 @@ class Member(NamedTuple):
 
 
 class Zip(NamedTuple):
-    prefix: Buffer  # such as a self-extractor
+    prefix: Chunk  # such as a self-extractor
     members: list[Member]  # in the directory's order
-    comment: Buffer
+    comment: Chunk
 
 
 class _Directory(NamedTuple):
     start: int
     end: int
     shift: int  # to add to each offset, if a prefix was put on after the zip was written
-    comment: Buffer  # the whole zip's
+    comment: Chunk  # the whole zip's
 
 
-def read_zip(data: Buffer) -> Zip:
+def read_zip(data: Chunk) -> Zip:
     """Split a zip into its members, without unpacking or copying any."""
-    view = memoryview(data)
+    view = data if isinstance(data, FilePart) else memoryview(data)
     members: list[Member] = []
     try:
         directory = _find_directory(view)
-        position = directory.start
-        while position < directory.end and len(members) <= MAX_MEMBERS:
-            member, position = _read_entry(view, position)
+        entries = memoryview(in_memory(view[directory.start :]))
+        position = 0
+        while position < directory.end - directory.start and len(members) <= MAX_MEMBERS:
+            member, position = _read_entry(entries, position)
             members.append(member)
     except (struct.error, OverflowError):
         raise FileError(_DAMAGED.format("its directory is unreadable"), "damaged-archive") from None
@@ -120,7 +123,7 @@ def read_zip(data: Buffer) -> Zip:
     return Zip(prefix=view[:end], members=members, comment=directory.comment)
 
 
-def ends_as_zip(data: Buffer) -> bool:
+def ends_as_zip(data: Chunk) -> bool:
     """Tell whether bytes finish with a zip's end record, its comment, and at most some padding.
 
     A zip with anything else after it is part of a larger file, which a rewrite would break.
@@ -144,7 +147,7 @@ def _is_whole(member: Member) -> bool:
     )
 
 
-def _find_directory(view: memoryview) -> _Directory:
+def _find_directory(view: Chunk) -> _Directory:
     """Locate the directory from the records at the end of the file."""
     search_start = max(0, len(view) - END_SEARCH_SIZE)
     found = bytes(view[search_start:]).rfind(records.END_SIGNATURE)
@@ -152,13 +155,13 @@ def _find_directory(view: memoryview) -> _Directory:
         raise FileError(_DAMAGED.format("it has no directory"), "damaged-archive")
 
     end = search_start + found
-    record: records.End | records.End64 = records.End(*records.END.unpack_from(view, end))
+    record: records.End | records.End64 = records.End(*records.END.unpack_from(bytes(view[end:])))
     comment = view[end + records.END.size :]
 
     before_end = bytes(view[max(end - records.LOCATOR.size, 0) : end])
     if before_end.startswith(records.LOCATOR_SIGNATURE):
         end -= records.LOCATOR.size + records.END_64.size
-        record = records.End64(*records.END_64.unpack_from(view, end))
+        record = records.End64(*records.END_64.unpack_from(bytes(view[end:])))
 
     if record.disk:
         raise FileError("it is one part of a split zip. Join the parts.", "split-zip")
@@ -208,7 +211,7 @@ def _split_off_zip64(extra: bytes) -> tuple[bytes, list[int]]:
     return extra, []
 
 
-def write_zip(archive: Zip, replaced: Mapping[int, bytes]) -> list[Buffer]:
+def write_zip(archive: Zip, replaced: Mapping[int, bytes]) -> list[Chunk]:
     """Return the chunks of the archive with some members' contents replaced."""
     members = archive.members
     chunks = [archive.prefix]
