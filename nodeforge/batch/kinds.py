@@ -4,15 +4,21 @@ import re
 from pathlib import Path, PurePath
 from typing import Literal
 
-from nodeforge.containers.disk import Chunk, left_on_disk, read_end, read_file, read_start
+from nodeforge.containers.disk import (
+    Chunk,
+    left_on_disk,
+    read_end,
+    read_file,
+    read_large_file,
+    read_start,
+)
 
 Kind = Literal["wad", "zip", "7z", "rar"]
 
 IBSP_START = b"IBSP\x2e\0\0\0"
 """A compiled Quake 3 map, which holds no WAD and so is of no `Kind`."""
 
-# A larger zip stays on the disk. A smaller one is quicker to read whole than member by member.
-_MOST_ZIP_IN_MEMORY = 16 << 20
+_LARGE_FILE = 16 << 20  # bytes; a smaller zip is quicker to read whole than member by member
 
 _SIGNATURE_SIZE = 4
 _BY_SIGNATURE: dict[bytes, Kind] = {
@@ -83,9 +89,11 @@ def kind_of_file(path: Path) -> Kind | None:
 def read_input(path: Path) -> Chunk:
     """Return a file's bytes. A large zip's stay on the disk, since most are only copied."""
     on_disk = left_on_disk(path)
-    if len(on_disk) > _MOST_ZIP_IN_MEMORY and kind_of_whole(on_disk, path.name) == "zip":
+    if len(on_disk) <= _LARGE_FILE:
+        return read_file(path)
+    if kind_of_whole(on_disk, path.name) == "zip":
         return on_disk
-    return read_file(path)
+    return read_large_file(path)
 
 
 def is_program(start: Chunk) -> bool:

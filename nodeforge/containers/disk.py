@@ -14,6 +14,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
+
 from nodeforge.containers.locks import LOCK_NAME, LockedError, as_one_write, holding
 from nodeforge.core.arrays import Buffer
 from nodeforge.errors import FileError
@@ -58,6 +60,16 @@ def read_file(path: Path) -> bytes:
     with _reading(path) as file:
         _require_within_limit(os.fstat(file.fileno()).st_size)
         return file.read()
+
+
+def read_large_file(path: Path) -> Buffer:
+    """Do as `read_file`, but into numpy's memory, whose large pages are far quicker to fill."""
+    with _reading(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        _require_within_limit(size)
+
+        view = np.empty(size, np.uint8).data
+        return view[: file.readinto(view)].toreadonly()
 
 
 def _require_within_limit(size: int) -> None:

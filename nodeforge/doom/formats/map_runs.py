@@ -10,7 +10,7 @@ map still lacks comes after it:
 """
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer
@@ -51,6 +51,9 @@ def binary_run(lumps: Sequence[Lump], first: int, free: int) -> Run | None:
         return None
 
     marker = _marker_before(lumps, first, free)
+    if marker == first - 1 and _is_plain_ten(lumps, first):
+        return Run(marker, dict(zip(TEN_LUMPS, count(first))))
+
     places = _by_name(lumps, {}, first)
     if _is_misnamed(lumps, marker, places):
         ten = {name: marker + 1 + rank for rank, name in enumerate(TEN_LUMPS)}
@@ -58,6 +61,18 @@ def binary_run(lumps: Sequence[Lump], first: int, free: int) -> Run | None:
 
     is_map = len(places) > 1 and ("THINGS" in places or "LINEDEFS" in places)
     return Run(marker, places) if is_map else None
+
+
+def _is_plain_ten(lumps: Sequence[Lump], first: int) -> bool:
+    """Tell whether the ten lumps are in order and the next map follows, as in most WADs."""
+    after = first + len(TEN_LUMPS)
+    if tuple([lump.name for lump in lumps[first:after]]) != TEN_LUMPS:
+        return False
+
+    following = lumps[after : after + 3]
+    if [lump.name for lump in following[1:]] != ["THINGS", "LINEDEFS"]:
+        return False
+    return following[0].name not in BINARY_LUMPS and not following[0].data
 
 
 def _marker_before(lumps: Sequence[Lump], first: int, free: int) -> int:

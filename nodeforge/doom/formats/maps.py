@@ -108,6 +108,11 @@ def _udmf_map(lumps: Sequence[Lump], textmap: int) -> MapLumps:
 
 
 def _binary_map(lumps: Sequence[Lump], run: Run) -> MapLumps:
+    # Most maps are their own lumps, in order and rightly named, and nothing else.
+    inside = lumps[run.marker + 1 : run.end]
+    if [lump.name for lump in inside] == list(run.places):
+        return _with_gl(lumps, run.marker, run.end, _by_name(inside), [])
+
     in_file_order = sorted(run.places, key=run.places.__getitem__)
     found = {name: lumps[run.places[name]] for name in in_file_order}
     own = {name: renamed(lump, name) for name, lump in found.items()}

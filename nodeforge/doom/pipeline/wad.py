@@ -53,6 +53,8 @@ _SLOW_STAGE_WEIGHT = 25
 
 _SLOW_STAGE_WEIGHT_FOR_WORKERS = 3
 
+_LARGEST_BLOCK_KEPT = 8 << 20  # bytes; up to twice as many then lie unused
+
 _MOST_GWA_FOR_WORKERS = 1 << 20  # bytes; it goes along with every batch of maps
 
 
@@ -83,6 +85,9 @@ def build_wad(
     weight = _weight_of_a_line(maps, options)
     if weight * sum(sizes) >= _WORK_FOR_THREADS:
         threads = threads.widened()
+
+    if len(maps) > 1:
+        _keep_freed_memory()
 
     old_gwa = _gwa_to_renew(options, context)
     worker_count = _worker_count(sizes, weight, threads, context)
@@ -226,6 +231,15 @@ def _weight_of_a_line(maps: Sequence[MapLumps], options: Options) -> int:
     if may_need_sight or has_pvs or options.effort not in ("fast", "normal"):
         return _SLOW_STAGE_WEIGHT
     return 1
+
+
+def _keep_freed_memory() -> None:
+    """Have each map's arrays use the memory of the map before. This touches no memory itself.
+
+    glibc hands freed blocks back to the system, and then pays a page fault for each page of the
+    next. It stops doing so for blocks up to the largest that it has seen freed.
+    """
+    bytes(_LARGEST_BLOCK_KEPT)
 
 
 def _worker_count(sizes: Sequence[int], weight: int, threads: Threads, context: Context) -> int:
