@@ -38,8 +38,8 @@ _UNUSED_DAYS = 30  # after which a cached file is removed
 _VERSIONS_KEPT = 16  # of one signature; a developer may go back and forth between a few
 
 # The names that we give, now or in an earlier release. A file being written ends in hex digits.
-_OUR_FOLDER = re.compile(r"kernels-\d+-([0-9a-f]{8}){1,2}")
-_OUR_FILE = re.compile(r"\w+(_[0-9a-f]{16}){2}\.(kernel|[0-9a-f]+)")
+_OUR_FOLDER = r"kernels-\d+-([0-9a-f]{8}){1,2}"
+_OUR_FILE = r"\w+(_[0-9a-f]{16}){2}\.(kernel|[0-9a-f]+)"
 
 
 @functools.cache
@@ -166,14 +166,14 @@ def _warn_of_no_cache() -> None:
 
 def _is_our_folder(folder: Path) -> bool:
     """Tell whether a folder of the cache has a name of ours, and is no link to another."""
-    if not _OUR_FOLDER.fullmatch(folder.name) or not folder.is_dir():
+    if not re.fullmatch(_OUR_FOLDER, folder.name) or not folder.is_dir():
         return False
     return folder.resolve() == cache_root().resolve() / folder.name
 
 
 def _is_our_file(path: Path) -> bool:
     """Tell whether `write` made this very file."""
-    if not _OUR_FILE.fullmatch(path.name) or path.is_symlink() or not path.is_file():
+    if not re.fullmatch(_OUR_FILE, path.name) or path.is_symlink() or not path.is_file():
         return False
     return read(path) is not None
 
