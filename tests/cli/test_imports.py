@@ -1,6 +1,7 @@
 """A build of one small map imports only what it uses, and takes threads only if they pay."""
 
 import os
+import platform
 import subprocess
 import sys
 
@@ -24,6 +25,7 @@ UNWANTED = {
     "nodeforge.batch.state",
     "nodeforge.cli.check",
     "nodeforge.containers.zip",
+    "nodeforge.core.jit.walker",
     "nodeforge.doom.blockmap.styles",
     "nodeforge.doom.play.loading",
     "nodeforge.doom.floors",
@@ -81,6 +83,9 @@ def test_one_map_imports_no_heavy_module(small_map, tmp_path, command, needs_sig
     assert packages - sys.stdlib_module_names <= ALLOWED
     assert not modules & UNWANTED
     assert (SIGHT in modules) == needs_sight
+    assert needs_sight or "numpy.ma" not in modules
+    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        assert "llvmlite.binding" not in modules
 
 
 def test_the_cores_are_counted_only_for_large_work_and_change_no_byte(

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodeforge.core.jit import arguments, calls, kernel, loader, walker
+from nodeforge.core.jit import arguments, calls, elf, kernel, loader, walker
 
 
 class Pair(NamedTuple):
@@ -96,6 +96,11 @@ def test_it_is_not_used_on_another_layout(offset, monkeypatch):
 def test_nor_if_it_confuses_two_types(monkeypatch):
     monkeypatch.setattr(walker, "_FLAGS_THAT_MATTER", 0x103)
     assert walker.load.__wrapped__() is None
+
+
+def test_it_works_when_llvm_links_it_as_on_other_systems(monkeypatch):
+    monkeypatch.setattr(elf, "_X86_64", None)
+    assert walker.load.__wrapped__()((7,))[1] == struct.pack("q", 7)
 
 
 def test_its_code_for_windows_needs_no_stack_probe():

@@ -118,7 +118,8 @@ def test_the_commands_build_and_check_the_sample():
 def test_every_listed_kernel_is_shipped_and_links(level, monkeypatch):
     monkeypatch.setenv("NUMBA_CPU_NAME", level)
     program = (
-        "from nodeforge.core.jit import catalogue, loader, store\n"
+        "from nodeforge.core.jit import catalogue, loader, store, walker\n"
+        "assert store.find(walker._name()) and walker.load()\n"
         "assert catalogue.listings() and not catalogue.missing()\n"
         "for listing in catalogue.listings():\n"
         "    assert loader.load(store.find(catalogue.look_up(listing).name)).call\n"
