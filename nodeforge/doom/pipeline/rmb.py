@@ -10,15 +10,24 @@ from nodeforge.doom.formats.rmb import validate
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import reject_size
 from nodeforge.doom.model.messages import message
+from nodeforge.doom.model.portals import portal_sectors
 from nodeforge.doom.model.reject import unpack_seen
 from nodeforge.doom.model.rmb import Rule
+from nodeforge.doom.model.sides import line_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.pipeline.context import Context
-from nodeforge.doom.pipeline.derive import Derived, derive_sight
+from nodeforge.doom.pipeline.derive import Derived, closed_tree, derive_sight
 from nodeforge.doom.pipeline.goals import Notes
 from nodeforge.doom.play.state import MapState
-from nodeforge.doom.reject.flow import directed_sight
-from nodeforge.doom.reject.rmb import PATH_OPTIONS, apply_rules, gates_for, holds, named
+from nodeforge.doom.reject.flow import sight_through_gates
+from nodeforge.doom.reject.rmb import (
+    PATH_OPTIONS,
+    apply_rules,
+    gates_for,
+    holds,
+    named,
+    share_within_groups,
+)
 from nodeforge.doom.reject.safety import Sight, opaque_lines
 from nodeforge.errors import LimitError
 
@@ -83,32 +92,52 @@ def _computed(
     for rule in named(rules, "LINE"):
         opaque[rule.numbers[0]] = True
 
-    sight = derive_sight(level, derived, played, threads, opaque & level.has_length)
+    # Sight may be worked out twice, from the same cells.
+    derived = derived._replace(closed=closed_tree(level, derived))
+
+    def sight_with(walls: Flags) -> Sight:
+        return derive_sight(level, derived, played, threads, walls & level.has_length)
+
+    sight = sight_with(opaque)
     seen = sight.table.flags_of(sight.table.rows)
     if named(rules, *PATH_OPTIONS):
-        seen &= _past_the_gates(level, sight, rules, threads)
+        is_gate, through_gates = _through_gates(level, sight, rules, threads)
+        table = sight_with(opaque | is_gate).table
+        allowed = through_gates | table.flags_of(table.rows)
+        share_within_groups(allowed, sight.groups)
+        seen &= _with_portals(level, allowed)
 
     seen[level.sectors.blind] = False
     return seen, tuple(sight.notices)
 
 
-def _past_the_gates(level: Level, sight: Sight, rules: Sequence[Rule], threads: Threads) -> Flags:
-    """Flag the pairs of sectors that one-way lines, doors and the like do not part."""
+def _through_gates(
+    level: Level, sight: Sight, rules: Sequence[Rule], threads: Threads
+) -> tuple[Flags, Flags]:
+    """Flag the lines that are gates, and the pairs of groups that may see each other across any."""
     mesh = sight.cells.mesh
+    sides = sight.cells.tree.segs.side
 
     # An edge is an exit of its region if another region lies beyond it.
+    is_clear = mesh.beyond >= 0
     own = sight.regions[mesh.cell]
-    exits = np.where(own != own[mesh.beyond], own, NONE)
-    gates = gates_for(level, rules, sight.cells.tree.segs.side, exits)
-    with_gates = directed_sight(mesh, sight.regions, gates, level.sector_count, threads)
+    exits = np.where(is_clear & (own != own[mesh.beyond]), own, NONE)
+    gates = gates_for(level, rules, sides, exits)
 
-    # Pairs that flow would miss even with every gate open were added for safety, and stay.
-    all_open = gates._replace(
-        shut=np.zeros_like(gates.shut),
-        stops=np.zeros_like(gates.stops),
-        door=np.zeros_like(gates.door),
-    )
-    without_gates = directed_sight(mesh, sight.regions, all_open, level.sector_count, threads)
+    on_line = sides != NONE
+    is_gate = np.zeros(level.line_count, np.bool_)
+    is_gate[line_of(sides[gates.acts & on_line])] = True
 
-    allowed: Flags = with_gates | ~without_gates
-    return allowed[np.ix_(sight.groups, sight.groups)]
+    # Where lines overlap, the edge that faces a gate may belong to another line.
+    on_gate = on_line & is_gate[line_of(sides)]
+    on_gate |= is_clear & on_gate[mesh.beyond]
+
+    seen = sight_through_gates(mesh, sight.regions, gates, on_gate, level.sector_count, threads)
+    return is_gate, seen
+
+
+def _with_portals(level: Level, seen: Flags) -> Flags:
+    """Let each sector that sees a portal see all that any portal does, in place."""
+    at_portal = portal_sectors(level)
+    seen[np.ix_(seen[:, at_portal].any(axis=1), seen[at_portal].any(axis=0))] = True
+    return seen

@@ -1,37 +1,43 @@
-"""Plain portal flow, for the options that depend on which lines a ray crosses, and which way.
+"""Sight through gates: the lines at which RMB options stop some rays and pass others.
 
-From each edge that leads out of a region, the source, follow every chain of cells. At each step
-keep only the part of the next edge, the target, that a line from the source can reach through
-the edge last crossed, the opening. Then cut the source down to what can see that part.
+A ray that crosses no gate is found by the usual method, with the gates taken for walls. Any other
+ray has a first gate. So the rays through each gate are sorted into narrow bundles, by where they
+cross it and which way they point, and each bundle is followed both ways:
 
-    source    opening     target
-      |  .                 . |
-      |      .   |     .     |     The two lines that cross between source
-      |         .|.          |     and opening bound all that can be seen.
-      |      .   |     .     |
-      |  .                 . |
+        ` .            |            . '
+            ` .        |        . '           Back as far as another gate, to find the lookers.
+      lookers   ` - - -+- - - '   targets     Ahead as far as the gates allow, to find what
+                . - - -+- - - .               they see.
+            . '        |        ` .
+        . '          gate           ` .
 
-It is far slower than the corner method, which knows only where a ray starts and ends.
+Every looker of a bundle is taken to see all its targets. That errs toward "visible", by no more
+than the bundle's width, and keeps the work for a gate in proportion to what is in view of it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, wide
+from nodeforge.core.arrays import NONE, Flags, Indices, Wide, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.threads import Threads
 from nodeforge.doom.model.geometry import length
 from nodeforge.doom.reject.mesh import Mesh, next_edge
 
-_SHORTEST_LINE = 1e-3
-"""In map units. A shorter line has no trustworthy direction, so it clips nothing."""
+_DIRECTIONS = 48
+"""How many ranges the half turn ahead of a gate is cut into. More hide more, and take longer."""
 
-_MAX_STEPS = 200_000_000
-"""From one edge. Past this its region sees all, which bounds the time and hides nothing."""
+_PART_LENGTH = 64.0
+_MAX_PARTS = 8
+"""An edge is cut into parts of at most this many map units, unless that makes too many."""
 
-_SOURCES_PER_BLOCK = 8
-"""Few, since one source can take long, and Ctrl-C is noticed only between blocks."""
+_SLACK = 1 / 256
+"""In map units. A bundle is this much wider all round, and a shorter edge has no direction."""
+
+_EDGES_PER_BLOCK = 4
+"""Few, since Ctrl-C is noticed only between blocks."""
 
 
 class Gates(NamedTuple):
@@ -43,203 +49,256 @@ class Gates(NamedTuple):
     door: Flags  # it has just passed through a door
     max_doors: int
 
-
-class _Segment(NamedTuple):
-    """Part of an edge. To a ray that leaves by it, it runs from left to right."""
-
-    x1: float
-    y1: float
-    x2: float
-    y2: float
+    @property
+    def acts(self) -> Flags:
+        """Flag the edges at which anything happens."""
+        acts: Flags = self.shut | self.door | ((self.sets | self.stops) != 0)
+        return acts
 
 
-class _Stack(NamedTuple):
-    """The edges that are waiting to be crossed, and the path of cells to the latest."""
+class _Bundle(NamedTuple):
+    """The rays that start between two points, and whose directions lie between two others."""
 
-    source: Floats  # a segment: what is left of the first edge
-    opening: Floats  # a segment: what can be seen of the edge to be crossed
-    edge: Indices
-    depth: Indices
-    doors: Indices  # how many the ray has passed
-    carried: Wide  # the bits that gates have set on it
-    path: Indices  # by depth: the cell
-    depth_of: Indices  # by cell; never cleared, so trusted only if the path agrees
+    left_x: float
+    left_y: float
+    right_x: float
+    right_y: float
+    left_dx: float
+    left_dy: float
+    right_dx: float
+    right_dy: float
 
 
-def directed_sight(
-    mesh: Mesh, regions: Indices, gates: Gates, size: int, threads: Threads
+class _Flood(NamedTuple):
+    """Where one bundle has got to. An entry counts only if its stamp is that bundle's."""
+
+    stamp: Wide  # by cell
+    doors: Wide  # by cell: the fewest that a ray has passed on its way there
+    carried: Wide  # by cell: the bits that every ray has there
+    is_waiting: Flags  # by cell
+    waiting: Indices  # a stack of the cells whose ways out are still to be tried
+    region_stamp: Wide  # by region
+    regions: Indices  # a list of those reached
+
+
+def sight_through_gates(
+    mesh: Mesh, regions: Indices, gates: Gates, on_gate: Flags, size: int, threads: Threads
 ) -> Flags:
-    """Return which of `size` regions sees which, looker first."""
-    seen = np.eye(size, dtype=np.bool_)
+    """Return which of `size` regions may see which by a ray that crosses a gate, looker first.
 
-    own = regions[mesh.cell]
-    leads_out = (mesh.beyond >= 0) & (own != own[mesh.beyond])
-    sources = np.flatnonzero(leads_out & (own != NONE)).astype(np.int32)
+    `on_gate` flags the edges on both sides of the gates.
+    """
+    seen = np.zeros((size, size), np.bool_)
+    edges = np.flatnonzero(on_gate & (mesh.beyond >= 0) & ~gates.shut).astype(np.int32)
 
-    def flow(rows: range) -> None:
-        stack = _empty_stack(len(mesh.x) + 1)
-        _flow(mesh, regions, gates, sources[rows.start : rows.stop], stack, seen)
+    # On the way back from a ray's first gate, there can be no other.
+    walls = gates._replace(shut=on_gate)
 
-    blocks = threads.blocks(len(sources), _SOURCES_PER_BLOCK)
-    threads.run("sight through marked lines", flow, blocks)
+    def follow(rows: range) -> None:
+        back = _empty_flood(len(mesh.area), size)
+        ahead = _empty_flood(len(mesh.area), size)
+        _follow_bundles(mesh, regions, gates, walls, edges[rows], back, ahead, seen)
+
+    firsts = range(0, len(edges), _EDGES_PER_BLOCK)
+    blocks = [range(first, min(first + _EDGES_PER_BLOCK, len(edges))) for first in firsts]
+    threads.run("sight through marked lines", follow, blocks)
     return seen
 
 
-def _empty_stack(capacity: int) -> _Stack:
-    return _Stack(
-        source=np.empty((capacity, len(_Segment._fields))),
-        opening=np.empty((capacity, len(_Segment._fields))),
-        edge=np.zeros(capacity, np.int32),
-        depth=np.zeros(capacity, np.int32),
-        doors=np.zeros(capacity, np.int32),
-        carried=np.empty(capacity, np.int64),
-        path=np.zeros(capacity, np.int32),
-        depth_of=np.zeros(capacity, np.int32),
+def _empty_flood(cell_count: int, region_count: int) -> _Flood:
+    return _Flood(
+        stamp=np.zeros(cell_count, np.int64),
+        doors=np.empty(cell_count, np.int64),
+        carried=np.empty(cell_count, np.int64),
+        is_waiting=np.zeros(cell_count, np.bool_),
+        waiting=np.empty(cell_count, np.int32),
+        region_stamp=np.zeros(region_count, np.int64),
+        regions=np.empty(region_count, np.int32),
     )
 
 
 @step
-def _segment_at(table: Floats, row: int) -> _Segment:
-    return _Segment(table[row, 0], table[row, 1], table[row, 2], table[row, 3])
+def _direction(along_x: float, along_y: float, index: int) -> tuple[float, float]:
+    """Return the direction of a ray that leaves by an edge: 0 is hard left, the last hard right."""
+    rightward = 2 * index / _DIRECTIONS - 1
+    forward = 1 - abs(rightward)
+    return rightward * along_x - forward * along_y, rightward * along_y + forward * along_x
 
 
 @step
-def _put_segment(table: Floats, row: int, segment: _Segment) -> None:
-    for column in range(len(segment)):
-        table[row, column] = segment[column]
+def _turned_round(bundle: _Bundle) -> _Bundle:
+    """Return the same rays, followed the other way."""
+    return _Bundle(
+        bundle.right_x,
+        bundle.right_y,
+        bundle.left_x,
+        bundle.left_y,
+        -bundle.left_dx,
+        -bundle.left_dy,
+        -bundle.right_dx,
+        -bundle.right_dy,
+    )
 
 
 @step
-def _reversed(segment: _Segment) -> _Segment:
-    return _Segment(segment.x2, segment.y2, segment.x1, segment.y1)
+def _clipped(low: float, high: float, start: float, end: float) -> tuple[float, float]:
+    """Narrow a range of shares of an edge to where a measure, given at its ends, is positive."""
+    if start < 0 and end < 0:
+        return 1.0, 0.0
+    if start < 0:
+        return max(low, start / (start - end)), high
+    if end < 0:
+        return low, min(high, start / (start - end))
+    return low, high
 
 
 @step
-def _whole_edge(mesh: Mesh, edge: int) -> _Segment:
+def _left_of(dx: float, dy: float, x: float, y: float) -> float:
+    """Return a measure that is positive if a point is to the left of a direction, or nearly."""
+    return dx * y - dy * x + _SLACK * (abs(dx) + abs(dy))
+
+
+@step
+def _leaves_by(mesh: Mesh, edge: int, bundle: _Bundle) -> bool:
+    """Tell whether a ray of the bundle may leave the edge's cell by that edge."""
     after = next_edge(mesh, edge)
-    return _Segment(mesh.x[edge], mesh.y[edge], mesh.x[after], mesh.y[after])
+    dx = mesh.x[after] - mesh.x[edge]
+    dy = mesh.y[after] - mesh.y[edge]
+
+    # To a ray that leaves a clockwise cell, the edge runs from left to right.
+    left_leaves = dx * bundle.left_dy > dy * bundle.left_dx
+    right_leaves = dx * bundle.right_dy > dy * bundle.right_dx
+    if not (left_leaves or right_leaves) and abs(dx) + abs(dy) > _SLACK:
+        return False
+
+    # Some part of the edge must be inside the bundle's right side,
+    x = mesh.x[edge] - bundle.right_x
+    y = mesh.y[edge] - bundle.right_y
+    start = _left_of(bundle.right_dx, bundle.right_dy, x, y)
+    end = _left_of(bundle.right_dx, bundle.right_dy, x + dx, y + dy)
+    low, high = _clipped(0.0, 1.0, start, end)
+
+    # inside its left side,
+    x = mesh.x[edge] - bundle.left_x
+    y = mesh.y[edge] - bundle.left_y
+    start = _left_of(-bundle.left_dx, -bundle.left_dy, x, y)
+    end = _left_of(-bundle.left_dx, -bundle.left_dy, x + dx, y + dy)
+    low, high = _clipped(low, high, start, end)
+
+    # and ahead of where it starts.
+    across_x = bundle.right_x - bundle.left_x
+    across_y = bundle.right_y - bundle.left_y
+    start = _left_of(across_x, across_y, x, y)
+    end = _left_of(across_x, across_y, x + dx, y + dy)
+    low, high = _clipped(low, high, start, end)
+    return low <= high
 
 
 @step
-def _left_part(segment: _Segment, line: _Segment) -> tuple[bool, _Segment]:
-    """Return whether any of a segment is left of a line, and that part."""
-    dx = line.x2 - line.x1
-    dy = line.y2 - line.y1
-    if length(dx, dy) < _SHORTEST_LINE:
-        return True, segment
+def _arrive(flood: _Flood, stamp: int, top: int, cell: int, doors: int, carried: int) -> int:
+    """Bring rays to a cell, and return the stack's new top.
 
-    # How far to the left each end is, times the line's length.
-    start = dx * (segment.y1 - line.y1) - dy * (segment.x1 - line.x1)
-    end = dx * (segment.y2 - line.y1) - dy * (segment.x2 - line.x1)
-    if start >= 0 and end >= 0:
-        return max(start, end) > 0, segment
-    if start <= 0 and end <= 0:
-        return False, segment
+    Rays that come by different ways are merged, and go on with the fewest doors and bits of any.
+    So a cell waits again only when it has lost one of those, which bounds the work.
+    """
+    if flood.stamp[cell] == stamp:
+        doors = min(doors, flood.doors[cell])
+        carried &= flood.carried[cell]
+        if doors == flood.doors[cell] and carried == flood.carried[cell]:
+            return top
 
-    share = start / (start - end)
-    x = segment.x1 + share * (segment.x2 - segment.x1)
-    y = segment.y1 + share * (segment.y2 - segment.y1)
-    if start > 0:
-        return True, _Segment(segment.x1, segment.y1, x, y)
-    return True, _Segment(x, y, segment.x2, segment.y2)
+    flood.stamp[cell] = stamp
+    flood.doors[cell] = doors
+    flood.carried[cell] = carried
+    if flood.is_waiting[cell]:
+        return top
 
-
-@step
-def _seen_through(source: _Segment, opening: _Segment, target: _Segment) -> tuple[bool, _Segment]:
-    """Clip the target to the rays from the source through the opening."""
-    left_bound = _Segment(opening.x1, opening.y1, source.x2, source.y2)
-    right_bound = _Segment(source.x1, source.y1, opening.x2, opening.y2)
-
-    within_left, target = _left_part(target, left_bound)
-    within_right, target = _left_part(target, right_bound)
-    return within_left and within_right, target
+    flood.is_waiting[cell] = True
+    flood.waiting[top] = cell
+    return top + 1
 
 
 @step
-def _clip_both(
-    first_edge: _Segment, source: _Segment, opening: _Segment, edge: _Segment, depth: int
-) -> tuple[bool, _Segment, _Segment]:
-    """Return whether the source sees the next edge, and the parts of each that see the other."""
-    is_ahead, target = _left_part(edge, first_edge)
-    is_behind, source = _left_part(source, _reversed(edge))
+def _spread(
+    mesh: Mesh,
+    regions: Indices,
+    gates: Gates,
+    bundle: _Bundle,
+    through: int,
+    flood: _Flood,
+    stamp: int,
+) -> int:
+    """List the regions that a bundle reaches beyond the edge `through`, and return how many."""
+    looker = regions[mesh.cell[through]]
+    first_cell = wide(mesh.cell[mesh.beyond[through]])
+    top = _arrive(flood, stamp, 0, first_cell, 0, gates.sets[through])
+    count = 0
 
-    # In the first cell the opening is the source itself, and hides nothing.
-    if depth and is_ahead and is_behind:
-        is_ahead, target = _seen_through(source, opening, target)
-        is_behind, source = _seen_through(_reversed(target), _reversed(opening), source)
-
-    return is_ahead and is_behind, source, target
-
-
-@step
-def _flow_from(
-    mesh: Mesh, regions: Indices, gates: Gates, start: int, stack: _Stack, seen: Flags
-) -> bool:
-    """Flag the regions in view through one edge. Return False if that takes too many steps."""
-    looker = regions[mesh.cell[start]]
-    first_edge = _whole_edge(mesh, start)
-
-    _put_segment(stack.source, 0, first_edge)
-    _put_segment(stack.opening, 0, first_edge)
-    stack.edge[0] = start
-    stack.depth[0] = 0
-    stack.doors[0] = 0
-    stack.carried[0] = 0
-    top = 1
-
-    for _ in range(_MAX_STEPS):
-        if top == 0:
-            return True
-
+    while top > 0:
         top -= 1
-        edge = stack.edge[top]
-        depth = wide(stack.depth[top])
-        carried = stack.carried[top]
-        source = _segment_at(stack.source, top)
-        opening = _segment_at(stack.opening, top)
+        cell = wide(flood.waiting[top])
+        flood.is_waiting[cell] = False
 
-        # A door that the looker stands in does not count.
-        passes_door = gates.door[edge] and regions[mesh.cell[edge]] != looker
-        doors = stack.doors[top] + passes_door
-        if gates.shut[edge] or carried & gates.stops[edge] or doors > gates.max_doors:
-            continue
+        region = regions[cell]
+        if region != NONE and flood.region_stamp[region] != stamp:
+            flood.region_stamp[region] = stamp
+            flood.regions[count] = region
+            count += 1
 
-        # Slivers can lead a ray round in a circle.
-        cell = mesh.cell[mesh.beyond[edge]]
-        if stack.depth_of[cell] < depth and stack.path[stack.depth_of[cell]] == cell:
-            continue
-
-        stack.depth_of[cell] = depth
-        stack.path[depth] = cell
-        if regions[cell] != NONE:
-            seen[looker, regions[cell]] = True
-
-        for way_out in range(mesh.starts[cell], mesh.starts[cell + 1]):
-            if mesh.beyond[way_out] < 0 or way_out == mesh.beyond[edge]:
+        carried = flood.carried[cell]
+        for edge in range(wide(mesh.starts[cell]), wide(mesh.starts[cell + 1])):
+            if mesh.beyond[edge] < 0 or gates.shut[edge] or carried & gates.stops[edge]:
                 continue
 
-            whole = _whole_edge(mesh, wide(way_out))
-            in_view, narrowed, target = _clip_both(first_edge, source, opening, whole, depth)
-            if in_view:
-                _put_segment(stack.source, top, narrowed)
-                _put_segment(stack.opening, top, target)
-                stack.edge[top] = way_out
-                stack.depth[top] = depth + 1
-                stack.doors[top] = doors
-                stack.carried[top] = carried | gates.sets[edge]
-                top += 1
+            # A door that the looker stands in does not count.
+            doors = flood.doors[cell] + (gates.door[edge] and region != looker)
+            if doors <= gates.max_doors and _leaves_by(mesh, edge, bundle):
+                beyond = wide(mesh.cell[mesh.beyond[edge]])
+                top = _arrive(flood, stamp, top, beyond, doors, carried | gates.sets[edge])
 
-    return False
+    return count
+
+
+@step
+def _bundle_of(mesh: Mesh, edge: int, part: int, parts: int, direction: int) -> _Bundle:
+    """Return the rays that leave by one part of an edge, in one range of directions."""
+    after = next_edge(mesh, edge)
+    part_dx = (mesh.x[after] - mesh.x[edge]) / parts
+    part_dy = (mesh.y[after] - mesh.y[edge]) / parts
+    x = mesh.x[edge] + part * part_dx
+    y = mesh.y[edge] + part * part_dy
+
+    left_dx, left_dy = _direction(part_dx, part_dy, direction)
+    right_dx, right_dy = _direction(part_dx, part_dy, direction + 1)
+    return _Bundle(x, y, x + part_dx, y + part_dy, left_dx, left_dy, right_dx, right_dy)
 
 
 @kernel
-def _flow(
-    mesh: Mesh, regions: Indices, gates: Gates, sources: Indices, stack: _Stack, seen: Flags
+def _follow_bundles(
+    mesh: Mesh,
+    regions: Indices,
+    gates: Gates,
+    walls: Gates,
+    edges: Indices,
+    back: _Flood,
+    ahead: _Flood,
+    seen: Flags,
 ) -> None:
-    """Add what is in view through each source to the row of the region that it leads out of."""
-    for start in sources:
-        finished = _flow_from(mesh, regions, gates, wide(start), stack, seen)
-        if not finished:
-            looker = regions[mesh.cell[start]]
-            for region in range(len(seen)):
-                seen[looker, region] = True
+    """Flag the pairs of regions that a ray may join whose first gate is one of these edges."""
+    stamp = 0
+    for row in range(len(edges)):
+        edge = wide(edges[row])
+        opposite = wide(mesh.beyond[edge])
+        after = next_edge(mesh, edge)
+        size = length(mesh.x[after] - mesh.x[edge], mesh.y[after] - mesh.y[edge])
+        parts = min(math.ceil(size / _PART_LENGTH), _MAX_PARTS)
+
+        for number in range(parts * _DIRECTIONS):
+            stamp += 1
+            bundle = _bundle_of(mesh, edge, number // _DIRECTIONS, parts, number % _DIRECTIONS)
+            lookers = _spread(mesh, regions, walls, _turned_round(bundle), opposite, back, stamp)
+            targets = _spread(mesh, regions, gates, bundle, edge, ahead, stamp)
+
+            for looker in range(lookers):
+                for target in range(targets):
+                    seen[back.regions[looker], ahead.regions[target]] = True

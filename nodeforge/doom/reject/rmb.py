@@ -19,7 +19,7 @@ from nodeforge.doom.reject.flow import Gates
 from nodeforge.errors import MapError
 
 PATH_OPTIONS = ("LEFT", "RIGHT", "BLOCK", "ONE", "DOOR")
-"""The options that depend on which lines a ray crosses, and so need portal flow."""
+"""The options that depend on which lines a ray crosses. Those lines are gates."""
 
 _MAX_PAIRED = 63
 """Each BLOCK or ONE takes one bit of a signed 64-bit word."""
@@ -84,9 +84,10 @@ def gates_for(level: Level, rules: Sequence[Rule], sides: Indices, door_exits: I
     for rule in named(rules, "NODOOR"):
         is_door[list(rule.lists[0])] = False
 
-    # No ray crosses more doors than there are edges.
+    # Without a limit, a door is no gate.
     limit = _last(rules, "DOOR")
-    max_doors = len(sides) if limit is None else limit.numbers[0]
+    is_door &= limit is not None
+    max_doors = 0 if limit is None else limit.numbers[0]
 
     return Gates(shut, sets, stops, is_door[door_exits], max_doors)
 
@@ -102,7 +103,7 @@ def apply_rules(seen: Flags, level: Level, rules: Sequence[Rule], computed: bool
     # What INCLUDE gave one member in an earlier build must not spread to its whole group now.
     if not computed:
         _set_pairs(seen, named(rules, "INCLUDE"), False)
-    _share_within_groups(seen, groups)
+    share_within_groups(seen, groups)
 
     if computed:
         ranged = named(rules, "LENGTH", "DISTANCE", *_BLINDING, *_SHELTERING)
@@ -113,7 +114,7 @@ def apply_rules(seen: Flags, level: Level, rules: Sequence[Rule], computed: bool
 
     if computed:
         vortices = [sum(rule.lists, ()) for rule in named(rules, "VORTEX")]
-        _share_within_groups(seen, _groups(level, members + vortices))
+        share_within_groups(seen, _groups(level, members + vortices))
 
     # These two alone apply to single members of a group.
     _set_pairs(seen, named(rules, "INCLUDE"), True)
@@ -172,7 +173,7 @@ def _counted_as_one(rooms: _Rooms, rules: Sequence[Rule]) -> Indices:
     return components(len(sectors), sectors[is_joined], rooms.enclosing[is_joined])
 
 
-def _share_within_groups(seen: Flags, groups: Indices) -> None:
+def share_within_groups(seen: Flags, groups: Indices) -> None:
     """Let each sector see, and be seen by, whatever any sector of its group is."""
     others = np.flatnonzero(groups != np.arange(len(groups)))
     if not len(others):
@@ -195,7 +196,7 @@ def _limit_range(seen: Flags, level: Level, rooms: _Rooms, rules: Sequence[Rule]
     distance = _last(rules, "DISTANCE")
     if distance is not None:
         near = within_units(level, distance.numbers[0])
-        _share_within_groups(near, rooms.group)
+        share_within_groups(near, rooms.group)
         seen &= near | (distances <= _ALWAYS_NEAR)
 
     # BLIND limits what a sector sees, its row. SAFE limits what sees it, its column.

@@ -6,6 +6,8 @@ import pytest
 
 from nodeforge import FileError, Options, build
 from nodeforge.doom.model.reject import unpack_seen
+from nodeforge.doom.reject import flow
+from tests.support.random_maps import mesh
 from tests.support.sketch import Sketch
 from tests.support.wads import built, pack, rebuild, replaced, unpack
 
@@ -202,3 +204,65 @@ def furnished_room():
 def test_enclosed_sectors_are_one_with_their_room(rules, expected):
     lumps = built(furnished_room().lumps(REJECT=bytes(5)), rules=rules)
     assert picture(lumps, 6) == expected
+
+
+def pairs_along_rays(sketch, is_allowed, seed):
+    """Flag the pairs that random rays join, if `is_allowed` passes the (line, from front) list."""
+    rng = np.random.default_rng(seed)
+    points = np.array(list(sketch.vertices), float)
+    starts = points[[line.v1 for line in sketch.lines]]
+    ends = points[[line.v2 for line in sketch.lines]]
+
+    seen = np.eye(sketch.sector_count, dtype=bool)
+    for origin, towards in rng.uniform(points.min(), points.max(), (1500, 2, 2)):
+        heading = towards - origin
+        normal = [-heading[1], heading[0]]
+        one, other = (starts - origin) @ normal, (ends - origin) @ normal
+        met = np.flatnonzero(one * other < 0)
+        places = starts[met] + (ends - starts)[met] * (one / (one - other))[met, None]
+        crossings = [(n, one[n] > 0) for n in met[np.argsort(places @ heading)]]
+
+        for first, (number, from_front) in enumerate(crossings):
+            looker = sketch.lines[number].front if from_front else sketch.lines[number].back
+            for last in range(first, len(crossings)):
+                line = sketch.lines[crossings[last][0]]
+                if line.back is None or not is_allowed(crossings[first : last + 1]):
+                    break
+                seen[looker, line.back if crossings[last][1] else line.front] = True
+    return seen
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_path_options_hide_no_pair_that_an_allowed_ray_joins(seed):
+    sketch = mesh(seed, 5)
+    clear = [n for n, line in enumerate(sketch.lines) if line.back not in (None, line.front)]
+    *left, first, second = np.random.default_rng(seed).permutation(clear)[:18].tolist()
+    rules = "".join(f"LEFT {line}\n" for line in left) + f"BLOCK {first} {second}"
+
+    def is_allowed(crossings):
+        is_blocked = {first, second} <= {line for line, _ in crossings}
+        return not is_blocked and not any(front and line in left for line, front in crossings)
+
+    def table(**options):
+        return unpack_seen(dict(built(sketch.lumps(), **options))["REJECT"], sketch.sector_count)
+
+    seen = table(rules=rules)
+    assert not (pairs_along_rays(sketch, is_allowed, seed) & ~seen).any()
+    assert (table() & ~seen).any()
+
+
+def test_a_path_option_follows_rays_from_its_own_line_alone(monkeypatch):
+    sketch = corridor()
+    for place in range(20):
+        sketch.box(410 + 4 * place, 10, 412 + 4 * place, 50, 5 + place, 4)
+
+    followed = []
+    follow = flow._follow_bundles
+
+    def counting(mesh, regions, gates, walls, edges, *rest):
+        followed.extend(edges)
+        follow(mesh, regions, gates, walls, edges, *rest)
+
+    monkeypatch.setattr(flow, "_follow_bundles", counting)
+    built(sketch.lumps(), rules="LEFT 0")
+    assert 1 <= len(followed) <= 3  # partitions may cut the line
