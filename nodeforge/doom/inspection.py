@@ -57,7 +57,7 @@ from nodeforge.doom.play.verdict import (
     meant_for,
     settle_breaks,
 )
-from nodeforge.errors import LumpError, MapError
+from nodeforge.errors import LimitError, LumpError, MapError
 from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
 from nodeforge.reports import Finding, MapCheck
 
@@ -85,7 +85,10 @@ def check_map(
 
     rays = ray_count(rays, level.line_count)
     viewpoints = viewpoint_count(viewpoints, level.line_count)
-    _Inspection(source, level, result, viewpoints).run(rays)
+    try:
+        _Inspection(source, level, result, viewpoints).run(rays)
+    except LimitError as error:
+        result.findings.append(finding(kinds.PAST_LIMIT, str(error)))
     result.findings = faults_first(result.findings)
     return result
 

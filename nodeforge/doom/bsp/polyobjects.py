@@ -2,8 +2,13 @@
 
 An engine links a polyobject to the subsector that holds its centre. Hexen and DSDA-Doom stop if
 they find another there already, which is what a convex room with two polyobjects comes to.
+
+The work goes in rounds. Each divides every such subsector once, between the middle two of its
+polyobjects, so that many in one room take few rounds and add little depth to the tree.
 """
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,41 +17,80 @@ from nodeforge.core.arrays import Wide, take
 from nodeforge.doom.bsp.guards import is_cut
 from nodeforge.doom.bsp.surgery import with_subsector_divided
 from nodeforge.doom.model.geometry import Ray
-from nodeforge.doom.model.level import Level
-from nodeforge.doom.model.polyobjects import Polyobject, shared_subsectors
+from nodeforge.doom.model.level import Level, Points
+from nodeforge.doom.model.locate import VANILLA, locate
+from nodeforge.doom.model.polyobjects import Polyobject, centres_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import FRACTION_BITS, UNIT
 
 _MAX_SEGS_TRIED = 16
+_SHARES_TRIED = (1 / 2, 1 / 4, 3 / 4)  # of a seg; its middle may be in line with both centres
 _ROUNDS_PER_POLYOBJECT = 2  # each new partition parts a pair, but may move a centre slightly
+
+_Pair = tuple[int, int]  # places in the list of polyobjects, the lower first
 
 
 def with_polyobjects_parted(level: Level, tree: Tree, polyobjects: Sequence[Polyobject]) -> Tree:
     """Divide each subsector that holds two centres. Those that no line can part stay together."""
-    hopeless = set()
-    for _ in range(_ROUNDS_PER_POLYOBJECT * len(polyobjects)):
-        shared = shared_subsectors(tree, polyobjects)
-        pairs = [each for each in shared if (each.one.number, each.other.number) not in hopeless]
-        if not pairs:
-            break
+    if len(polyobjects) < 2:
+        return tree
 
-        subsector, one, other = pairs[0]
-        parted = _parted(level, tree, subsector, one, other)
-        if parted:
-            tree = parted
-        else:
-            hopeless.add((one.number, other.number))
+    hopeless: set[_Pair] = set()
+    for _ in range(_ROUNDS_PER_POLYOBJECT * len(polyobjects)):
+        centres = centres_of(tree, polyobjects)
+        crowds = defaultdict(list)
+        for index, subsector in enumerate(locate(tree, centres, VANILLA).tolist()):
+            crowds[subsector].append(index)
+
+        # Dividing a subsector renumbers those after it, so the last goes first.
+        before = tree
+        for subsector in sorted(crowds, reverse=True):
+            for pair in _pairs_to_part(crowds[subsector], centres):
+                one, other = (polyobjects[index] for index in pair)
+                if pair in hopeless or one.number == other.number:
+                    continue
+
+                parted = _parted(level, tree, subsector, one, other, take(centres, np.array(pair)))
+                if parted:
+                    tree = parted
+                    break
+                hopeless.add(pair)
+
+        if tree is before:
+            break
     return tree
 
 
+def _pairs_to_part(crowd: list[int], centres: Points) -> list[_Pair]:
+    """Return the pairs of neighbours along a crowd's longer axis, from the middle outward."""
+    if len(crowd) < 2:
+        return []
+
+    x, y = take(centres, np.array(crowd))
+    order = np.lexsort((y, x) if np.ptp(x) >= np.ptp(y) else (x, y))
+    in_line = [crowd[place] for place in order.tolist()]
+
+    # No line parts two centres on one spot.
+    is_apart = (np.diff(x[order]) != 0) | (np.diff(y[order]) != 0)
+    places = np.flatnonzero(is_apart)
+    places = places[np.argsort(np.abs(2 * places + 2 - len(crowd)), kind="stable")]
+
+    pairs = [(min(pair), max(pair)) for pair in itertools.pairwise(in_line)]
+    return [pairs[place] for place in places.tolist()]
+
+
 def _parted(
-    level: Level, tree: Tree, subsector: int, one: Polyobject, other: Polyobject
+    level: Level, tree: Tree, subsector: int, one: Polyobject, other: Polyobject, centres: Points
 ) -> Tree | None:
     """Part two centres, if possible by a line that cuts neither polyobject."""
     fallback = None
     for partition in _lines_between(tree, subsector, one, other):
         divided = with_subsector_divided(level.lines, tree, subsector, partition)
-        if divided is None or shared_subsectors(divided, [one, other]):
+        if divided is None:
+            continue
+
+        of_one, of_other = locate(divided, centres, VANILLA)
+        if of_one == of_other:
             continue
 
         if not is_cut(divided, one.corners) and not is_cut(divided, other.corners):
@@ -73,9 +117,10 @@ def _lines_between(tree: Tree, subsector: int, one: Polyobject, other: Polyobjec
     first = tree.starts[subsector]
     end = min(tree.starts[subsector + 1], first + _MAX_SEGS_TRIED)
     segs = take(tree.segs, slice(first, end))
-    for x1, y1, x2, y2 in np.column_stack([segs.x1, segs.y1, segs.x2, segs.y2]).tolist():
-        dx = _whole((x1 + x2) / 2) - x
-        dy = _whole((y1 + y2) / 2) - y
+    ends = np.column_stack([segs.x1, segs.y1, segs.x2, segs.y2]).tolist()
+    for share, (x1, y1, x2, y2) in itertools.product(_SHARES_TRIED, ends):
+        dx = _whole(x1 + share * (x2 - x1)) - x
+        dy = _whole(y1 + share * (y2 - y1)) - y
         if dx or dy:
             yield Ray(x, y, dx, dy)
 

@@ -18,9 +18,13 @@ from nodeforge.doom.checks.positions import position, summed_up
 from nodeforge.doom.model.geometry import Ray, along, cross, side
 from nodeforge.doom.model.level import Level, Lines, ray_of
 from nodeforge.doom.model.units import place
+from nodeforge.errors import LimitError
 from nodeforge.reports import Finding, Message
 
-_MAX_CLASHES = 10_000  # the search stops here, which bounds its memory
+MAX_CLASHES = 250_000
+"""A map with more is refused. Its tree and its checks take work for each pair of lines."""
+
+_MAX_LISTED = 10_000  # the first search stops here, and only these are reported
 _MAX_NEIGHBOURS = 2048  # bounds the time: in a cell more crowded than this, not every pair is tried
 _LEAST_OVERLAP = 1e-9  # as a share of the line; less is rounding, where lines meet end to end
 _NO_CLASH = -1.0  # in place of a share of the line
@@ -46,8 +50,30 @@ class _Interiors(NamedTuple):
 
 
 def find_clashes(level: Level, grid: LineGrid) -> Clashes:
-    """Find the pairs of linedefs that overlap or cross."""
-    clashes = Clashes(*np.empty((len(Clashes._fields), _MAX_CLASHES), np.int64))
+    """Find the pairs of linedefs that overlap or cross. Refuse a map that has too many."""
+    clashes = _first_clashes(level, grid, _MAX_LISTED)
+    if len(clashes.one) < _MAX_LISTED:
+        return clashes
+
+    if len(_first_clashes(level, grid, MAX_CLASHES + 1).one) > MAX_CLASHES:
+        raise LimitError(
+            f"more than {MAX_CLASHES:,} pairs of linedefs overlap or cross, such as "
+            f"{clashes.one[0]} and {clashes.other[0]} at {place(clashes.x[0], clashes.y[0])}. "
+            "Delete the copies of stacked lines, and put a vertex where lines cross.",
+            "too-many-clashes",
+            most=MAX_CLASHES,
+        )
+    return clashes
+
+
+def refuse_tangled(level: Level) -> None:
+    """Raise LimitError if the map has too many clashes to be built."""
+    if math.comb(level.line_count, 2) > MAX_CLASHES:
+        find_clashes(level, grid_of(level))
+
+
+def _first_clashes(level: Level, grid: LineGrid, most: int) -> Clashes:
+    clashes = Clashes(*np.empty((len(Clashes._fields), most), np.int64))
     interiors = _Interiors(*np.empty((len(_Interiors._fields), len(grid.lines)), np.int64))
     count = _find_clashes(level.lines, grid, interiors, clashes)
     return take(clashes, slice(count))

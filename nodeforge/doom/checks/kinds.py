@@ -9,6 +9,11 @@ UNREADABLE = Kind(
     "The map's own lumps cannot be read, so nothing else is checked.",
     breaks=True,
 )
+PAST_LIMIT = Kind(
+    "past-limit",
+    "fault",
+    "The map has more clashing lines or polyobjects than nodeforge takes, so the checks stop.",
+)
 LUMP_ORDER = Kind(
     "lump-order",
     "fault",

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, Wide, take
+from nodeforge.core.arrays import Flags, Wide, concatenate, runs, take
 from nodeforge.doom.model.level import Level, Points
 from nodeforge.doom.model.locate import VANILLA, locate
 from nodeforge.doom.model.loops import Loops
@@ -19,7 +19,11 @@ from nodeforge.doom.model.messages import message
 from nodeforge.doom.model.sides import is_back, line_of, side_of
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.model.units import FRACTION_BITS, UNIT
+from nodeforge.errors import LimitError
 from nodeforge.reports import Message
+
+MAX_POLYOBJECTS = 4096
+"""Each costs a pass over the map's lines. Hexen's format can number only 255."""
 
 
 class _ThingTypes(NamedTuple):
@@ -30,6 +34,17 @@ class _ThingTypes(NamedTuple):
 class _Specials(NamedTuple):
     start: int  # marks one line of a loop
     explicit: int  # marks every line, with its place in the order
+
+
+class _Marked(NamedTuple):
+    """The lines that have a polyobject's special, in the order of their numbers."""
+
+    lines: Wide
+    numbers: Wide
+
+    def with_number(self, number: int) -> Wide:
+        first, end = np.searchsorted(self.numbers, [number, number + 1])
+        return self.lines[first:end]
 
 
 _THING_TYPES = {
@@ -68,19 +83,31 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
     if not anchors:
         return [], []
 
+    if len(anchors) > MAX_POLYOBJECTS:
+        raise LimitError(
+            f"the map has {len(anchors):,} polyobject anchors, and the limit is "
+            f"{MAX_POLYOBJECTS:,}. Remove some, or build with --polyobjects none.",
+            "too-many-polyobjects",
+            anchors=len(anchors),
+            most=MAX_POLYOBJECTS,
+        )
+
     loops = Loops(level)
+    marked = _marked_by_number(level)
+    spots = {types: _first_spots(level, types) for types in _thing_types(level, numbering)}
+
     polyobjects = []
     warnings = []
     for anchor, types in anchors:
         number = int(things.angle[anchor])
-        spots = np.flatnonzero(np.isin(things.type, types.start_spots) & (things.angle == number))
-        lines = _lines_of(level, loops, anchor)
-        if not len(spots) or not len(lines):
+        spot = spots[types].get(number)
+        lines = _lines_of(level, loops, _marked_lines(level, marked, anchor))
+        if spot is None or not len(lines):
             warnings.append(message("polyobject-incomplete", number=number))
             continue
 
-        shift_x = int(things.x[spots[0]] - things.x[anchor])
-        shift_y = int(things.y[spots[0]] - things.y[anchor])
+        shift_x = int(things.x[spot] - things.x[anchor])
+        shift_y = int(things.y[spot] - things.y[anchor])
         x = level.lines.x1[lines] + shift_x
         y = level.lines.y1[lines] + shift_y
         corners = Points(*np.clip([x, y], -(2**31), 2**31 - 1))
@@ -95,8 +122,7 @@ def shared_subsectors(tree: Tree, polyobjects: Sequence[Polyobject]) -> list[Sha
     if len(polyobjects) < 2:
         return []
 
-    centres = np.array([_centre(tree, polyobject) for polyobject in polyobjects])
-    subsectors = locate(tree, Points(centres[:, 0].copy(), centres[:, 1].copy()), VANILLA)
+    subsectors = locate(tree, centres_of(tree, polyobjects), VANILLA)
 
     shared = []
     first_in: dict[int, Polyobject] = {}
@@ -107,18 +133,35 @@ def shared_subsectors(tree: Tree, polyobjects: Sequence[Polyobject]) -> list[Sha
     return shared
 
 
-def _centre(tree: Tree, polyobject: Polyobject) -> tuple[int, int]:
-    """Return the point that engines link a polyobject by: the mean of its segs' starts.
+def centres_of(tree: Tree, polyobjects: Sequence[Polyobject]) -> Points:
+    """Return the point that engines link each polyobject by: the mean of its segs' starts.
 
     They work in whole units, and round the mean toward zero.
     """
-    own_segs = np.isin(tree.segs.side, side_of(polyobject.lines, 0))
-    x, y = polyobject.corners
-    if own_segs.any():
-        shift_x, shift_y = polyobject.shift
-        x = tree.segs.x1[own_segs].astype(np.int64) + shift_x
-        y = tree.segs.y1[own_segs].astype(np.int64) + shift_y
-    return int(np.mean(x >> FRACTION_BITS)) * UNIT, int(np.mean(y >> FRACTION_BITS)) * UNIT
+    counts = [len(each.lines) for each in polyobjects]
+    owners = np.repeat(np.arange(len(polyobjects)), counts)
+    fronts = side_of(np.concatenate([each.lines for each in polyobjects]), 0)
+
+    # Pair each polyobject with the segs of its lines' fronts.
+    by_side = np.argsort(tree.segs.side, kind="stable")
+    sorted_sides = tree.segs.side[by_side]
+    firsts = np.searchsorted(sorted_sides, fronts)
+    seg_counts = np.searchsorted(sorted_sides, fronts, side="right") - firsts
+    segs = by_side[runs(firsts, seg_counts)]
+    seg_owners = np.repeat(owners, seg_counts)
+
+    shifts = np.array([each.shift for each in polyobjects], np.int64)
+    starts = np.column_stack([tree.segs.x1[segs], tree.segs.y1[segs]]) + shifts[seg_owners]
+
+    # One that has no segs goes by its corners.
+    lacks_segs = ~np.isin(owners, seg_owners)
+    corners = np.column_stack(concatenate([each.corners for each in polyobjects]))
+    x, y = (np.concatenate([starts, corners[lacks_segs]]) >> FRACTION_BITS).T
+    owners = np.append(seg_owners, owners[lacks_segs])
+
+    mean_x = np.bincount(owners, x) / np.bincount(owners)
+    mean_y = np.bincount(owners, y) / np.bincount(owners)
+    return Points(mean_x.astype(np.int64) * UNIT, mean_y.astype(np.int64) * UNIT)
 
 
 def _without_shared_rooms(polyobjects: list[Polyobject]) -> list[Polyobject]:
@@ -159,9 +202,25 @@ def _specials(level: Level) -> _Specials:
     return _HEXEN_SPECIALS if level.hexen_specials else _ETERNITY_SPECIALS
 
 
-def _lines_of(level: Level, loops: Loops, anchor: int) -> Wide:
-    """Return the lines of an anchor's polyobject, in order round it."""
-    marked = _marked_lines(level, anchor)
+def _first_spots(level: Level, types: _ThingTypes) -> dict[int, int]:
+    """Return the first start spot of each polyobject's number."""
+    spots = np.flatnonzero(np.isin(level.things.type, types.start_spots))
+    numbers, firsts = np.unique(level.things.angle[spots], return_index=True)
+    return dict(zip(numbers.tolist(), spots[firsts].tolist(), strict=True))
+
+
+def _marked_by_number(level: Level) -> _Marked:
+    """Sort the lines that have a polyobject's special by the number that they give."""
+    actions = level.actions
+    numbers = actions.arg0 if level.hexen_specials else actions.tag
+
+    lines = np.flatnonzero(np.isin(actions.special, _specials(level)))
+    lines = lines[np.argsort(numbers[lines], kind="stable")]
+    return _Marked(lines, numbers[lines].astype(np.int64))
+
+
+def _lines_of(level: Level, loops: Loops, marked: Wide) -> Wide:
+    """Return the lines of the polyobject that has these marked lines, in order round it."""
     starts = marked[level.actions.special[marked] == _specials(level).start]
     if len(starts):
         sides = loops.through(side_of(int(starts[0]), 0))
@@ -172,25 +231,22 @@ def _lines_of(level: Level, loops: Loops, anchor: int) -> Wide:
     return np.take(marked, order)
 
 
-def _marked_lines(level: Level, anchor: int) -> Wide:
+def _marked_lines(level: Level, marked: _Marked, anchor: int) -> Wide:
     """Return the lines whose special gives them to an anchor's polyobject."""
-    actions = level.actions
     things = level.things
-    numbers = actions.arg0 if level.hexen_specials else actions.tag
-
-    marked = np.flatnonzero(np.isin(actions.special, _specials(level)))
-    own: Wide = marked[numbers[marked] == things.angle[anchor]]
-    if len(own) or not len(marked) or level.hexen_specials:
+    own = marked.with_number(int(things.angle[anchor]))
+    if len(own) or not len(marked.lines) or level.hexen_specials:
         return own
 
     # Eternity may keep the number outside the map, so go by the nearest marked line.
-    across = np.abs(level.lines.x1[marked] - things.x[anchor])
-    up = np.abs(level.lines.y1[marked] - things.y[anchor])
-    nearest = marked[np.argmin(across + up)]
-    if actions.special[nearest] == _specials(level).start:
+    across = np.abs(level.lines.x1[marked.lines] - things.x[anchor])
+    up = np.abs(level.lines.y1[marked.lines] - things.y[anchor])
+    distances = across + up
+    nearest = marked.lines[distances == distances.min()].min()
+    if level.actions.special[nearest] == _specials(level).start:
         return np.array([nearest], np.int64)
 
-    return np.compress(numbers[marked] == numbers[nearest], marked)
+    return marked.with_number(int(level.actions.tag[nearest]))
 
 
 def _convex_room(level: Level, loops: Loops, x: int, y: int, own_lines: Wide) -> Points | None:
@@ -217,7 +273,8 @@ def _convex_room(level: Level, loops: Loops, x: int, y: int, own_lines: Wide) ->
 def _first_side_east_of(level: Level, x: int, y: int, passed_lines: Wide) -> int | None:
     """Return the side that a ray from the point meets first, going east."""
     spans_the_ray = (level.lines.y1 > y) != (level.lines.y2 > y)
-    candidates = np.setdiff1d(np.flatnonzero(spans_the_ray), passed_lines)
+    spans_the_ray[passed_lines] = False
+    candidates = np.flatnonzero(spans_the_ray)
     lines = take(level.lines, candidates)
 
     share = (y - lines.y1) / (lines.y2 - lines.y1)

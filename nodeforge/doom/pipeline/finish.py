@@ -28,6 +28,7 @@ class Built(NamedTuple):
     gl: Made  # its lumps include those of `nodes`
     blockmap: Made
     reject: Made
+    line_notes: Notes  # of what is wrong with the lines themselves
     plan_notes: Notes
     gl_apart: bool  # the GL lumps go to a .gwa
 
@@ -64,7 +65,7 @@ def finish(old: MapState, built: Built, plan: Finish) -> Outcome:
     sidedefs = _shared_sidedefs(old) if "sidedefs" in plan.trims else Made({})
     lumps = built.gl.lumps | built.blockmap.lumps | built.reject.lumps | sidedefs.lumps
 
-    notes = tell.about_the_lines(old.level)
+    notes = list(built.line_notes)
     notes += tell.unapplied_trims(old, plan.trims, built.nodes.layout)
     notes += sidedefs.notes
     notes += tell.about_new_trees(old.level, built.nodes, built.gl)

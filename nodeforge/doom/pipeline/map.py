@@ -16,6 +16,7 @@ from nodeforge.doom.pipeline.encode_tables import hiding_as_before, make_blockma
 from nodeforge.doom.pipeline.encode_trees import encode_gl, encode_nodes
 from nodeforge.doom.pipeline.finish import Built, Outcome, failed, finish, skipped
 from nodeforge.doom.pipeline.follow import follow_old_tree
+from nodeforge.doom.pipeline.notes import about_the_lines
 from nodeforge.doom.pipeline.plan import plan_finish, plan_tables, plan_trees
 from nodeforge.doom.pipeline.trial import Trial
 from nodeforge.doom.play.state import MapState
@@ -29,6 +30,9 @@ def _build(source: MapLumps, options: Options, context: Context, threads: Thread
         return skipped(source)
     level = level.with_optional_effects(options.effects)
     old = MapState(source, level, options.polyobjects)
+
+    # This refuses lines that are too tangled, so it comes before any search.
+    line_notes = tuple(about_the_lines(level))
 
     # The main tree.
     trees = plan_trees(old, options, context)
@@ -64,7 +68,8 @@ def _build(source: MapLumps, options: Options, context: Context, threads: Thread
             reject_trial.judge(make_reject(old, table, derived, played, context, threads))
     reject = reject_trial.result()
 
-    built = Built(nodes, gl, blockmap, reject, trees.notes + tables.notes, trees.gl.apart)
+    plan_notes = trees.notes + tables.notes
+    built = Built(nodes, gl, blockmap, reject, line_notes, plan_notes, trees.gl.apart)
     return finish(old, built, plan_finish(old, options, context))
 
 

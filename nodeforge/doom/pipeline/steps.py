@@ -5,6 +5,7 @@ from typing import cast
 from nodeforge.arguments import require_choice
 from nodeforge.core.threads import threads_for
 from nodeforge.doom.bsp.efforts import EFFORTS
+from nodeforge.doom.checks.clashes import refuse_tangled
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
 from nodeforge.doom.formats.maps import MapLumps, with_built
 from nodeforge.doom.formats.node_formats import NodeFormat
@@ -31,6 +32,7 @@ _TREE_LUMPS = ("VERTEXES", "SEGS", "SSECTORS", "NODES", "LEAFS", "ZNODES")
 def search(level: Level, effort: str, jobs: int | None, map_format: str = "") -> Derived:
     """Make the search for partitions that a build would make."""
     require_choice("effort", effort, EFFORTS)
+    refuse_tangled(level)
     return derive_tree(level, tuning_for(effort, map_format), threads_for(jobs))
 
 
@@ -49,6 +51,7 @@ def build_reject(level: Level, *, jobs: int | None = 1) -> bytes:
         text = f"REJECT for {level.sector_count:,} sectors would pass 1 GiB."
         raise LimitError(text, "reject-too-large", sectors=level.sector_count)
 
+    refuse_tangled(level)
     derived = derive_tree(level, threads=threads)
     return into_reject(derive_sight(level, derived, derived.exact, threads).table).tobytes()
 

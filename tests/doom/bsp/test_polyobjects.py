@@ -1,7 +1,8 @@
 import pytest
 
+from nodeforge.doom.bsp import polyobjects as parting
 from nodeforge.doom.formats.levels import read_level
-from nodeforge.doom.model.polyobjects import find_polyobjects
+from nodeforge.doom.model.polyobjects import MAX_POLYOBJECTS, find_polyobjects
 from tests.support.engines import play, tics_played, walk_mbf21
 from tests.support.sketch import Sketch
 from tests.support.tricks import two_polyobjects
@@ -84,3 +85,35 @@ def test_parted_polyobjects_play(tmp_path):
     together = play("dsda-doom", tmp_path, built(lumps, polyobjects="none"), walk_mbf21(10))
     assert "Multiple polyobjs" in together
     assert tics_played(play("dsda-doom", tmp_path, built(lumps), walk_mbf21(10)))
+
+
+def crowded_room(columns):
+    """A square of polyobjects in one room, and a closet of the same size to draw them in."""
+    width = 128 * (columns + 1)
+    sketch = Sketch().box(0, 0, width, width).thing(24, 24).box(-width - 64, 0, -64, width, 1)
+    for place in range(columns * columns):
+        x, y = (128 * (step + 1) for step in divmod(place, columns))
+        west = x - width - 64
+        sketch.pillar(west, y, west + 32, y + 32, 1)
+        sketch.lines[-4].special, sketch.lines[-4].args = 1, (place + 1,)
+        sketch.thing(west, y, 9300, place + 1).thing(x, y, 9301, place + 1)
+    return sketch
+
+
+def test_a_crowd_of_polyobjects_is_parted_in_few_rounds(monkeypatch):
+    rounds = []
+    centres_of = parting.centres_of
+    monkeypatch.setattr(parting, "centres_of", lambda *a: rounds.append(a) or centres_of(*a))
+
+    assert faults(built(crowded_room(12).lumps("udmf"))) == set()
+    assert 0 < len(rounds) <= 24
+
+
+def test_too_many_polyobjects_are_refused():
+    sketch = two_polyobjects()
+    for number in range(3, MAX_POLYOBJECTS + 2):
+        sketch.thing(2050, 50, 9300, number)
+
+    lumps = sketch.lumps("hexen")
+    assert "4,097 polyobject anchors" in rebuild(lumps)[1].cause
+    assert "past-limit" in faults(built(lumps, polyobjects="none"))
