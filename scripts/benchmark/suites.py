@@ -16,6 +16,7 @@ from benchmark.quake3 import bsp_stage, meshes, visibility
 from benchmark.sight import reject, sight
 from benchmark.spread import checking, generating, spread
 from benchmark.stages import stages
+from benchmark.stalls import stalls
 from nodeforge.bench.commands import OURS, program
 from nodeforge.bench.table import Row
 from nodeforge.doom.formats.levels import read_level
@@ -146,6 +147,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "generate": generating,
     "check": checking,
     "stages": stages,
+    "stalls": stalls,
     "start-up": start_up,
     "quake3": bsp_stage,
     "quake3-meshes": meshes,

@@ -29,13 +29,14 @@ TABLES = {
     "generate": [(2, ["s", "MB", "speed"])],
     "check": [(2, ["s", "MB", "speed"])],
     "stages": [(7, []), (1, ["billion pairs a second"])],
+    "stalls": [(15, ["growth"]), (4, ["against plain"])],
     "start-up": 5 * [(1, ["s", "MB"])],
     "quake3": [(1, ["s"])],
     "quake3-meshes": [(1, ["s", "surfaces", "vertices", "triangles", "area"])],
     "quake3-vis": [(1, ["s on 1", "s on 2"])],
     "quake3-halls": [(2, ["s", "s without"])],
 }
-NAME_COLUMNS = {"command", "file", "map", "stage"}
+NAME_COLUMNS = {"command", "file", "map", "stage", "outcome", "option"}
 
 
 @pytest.fixture
