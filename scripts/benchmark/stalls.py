@@ -95,7 +95,7 @@ def _rmb_rows(bench: Bench, source: Path) -> list[Row]:
     rules = bench.folder / "options.rej"
 
     def seconds_with(rmb: Path | None) -> float:
-        options = nodeforge.Options(maps=(name,), reject="full", rmb=rmb)
+        options = nodeforge.Options(maps=name, reject="full", rmb=rmb)
         runs = [_build(source, bench.folder / "rmb.wad", options) for _ in range(2)]
         if runs[0].is_refused:
             raise SystemExit(f"{name} of {source} could not be built.")
