@@ -9,8 +9,18 @@ has both walls on one side.
     . . . . . . . +########      opposite of the other's. A grazing line lies in it
                   #              on one side of the corner, and in the opposite wedge
        opposite   #  solid       on the other.
+
+Where two rooms touch at one vertex, a line slips through it between two corners. Such a vertex
+is a junction. It counts as a corner, whose wedges cover every direction.
+
+              #####|  room
+              #####|
+              -----+-----
+             room  |#####
+                   |#####
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +36,12 @@ from nodeforge.doom.reject.beams import Beam
 from nodeforge.doom.reject.cells import WallCells
 from nodeforge.doom.reject.mesh import Mesh
 from nodeforge.doom.reject.patches import Patches, is_empty
+
+_JUNCTION_WAYS = 4
+"""Walls leave a junction in at least this many directions: two for each room."""
+
+_SKEW = 1 / math.pi
+"""The slope at which a junction's wedges start. No wall has it, so none lies on their border."""
 
 
 class Wedges(NamedTuple):
@@ -49,6 +65,7 @@ class JuttingCorners(NamedTuple):
     next_place: Indices  # this and the rest by place
     corner: Indices
     edge: Indices  # the cell's edge that starts at the corner
+    is_junction: Flags
     x: Floats
     y: Floats
 
@@ -62,6 +79,9 @@ class _Ends(NamedTuple):
     first_y: Floats
     last_x: Floats  # and the most anticlockwise
     last_y: Floats
+    way_count: Indices  # in how many directions one-sided walls leave, up to _JUNCTION_WAYS
+    way_x: Floats  # by point, and then by each of those directions
+    way_y: Floats
 
 
 class _Areas(NamedTuple):
@@ -77,7 +97,17 @@ def find_corners(walls: WallCells, patches: Patches) -> tuple[JuttingCorners, We
     edge_count = len(walls.mesh.x)
     cell_count = len(walls.mesh.area)
 
-    ends = _Ends(empty_lookup(capacity), np.empty(capacity, np.bool_), *np.empty((4, capacity)))
+    ends = _Ends(
+        numbers=empty_lookup(capacity),
+        juts=np.empty(capacity, np.bool_),
+        first_x=np.empty(capacity),
+        first_y=np.empty(capacity),
+        last_x=np.empty(capacity),
+        last_y=np.empty(capacity),
+        way_count=np.zeros(capacity, np.int32),
+        way_x=np.empty((capacity, _JUNCTION_WAYS)),
+        way_y=np.empty((capacity, _JUNCTION_WAYS)),
+    )
     areas = _Areas(np.arange(cell_count, dtype=np.int32), np.zeros(cell_count, np.bool_))
     corners = JuttingCorners(
         first_place=np.full(capacity, NONE, np.int32),
@@ -85,6 +115,7 @@ def find_corners(walls: WallCells, patches: Patches) -> tuple[JuttingCorners, We
         next_place=np.empty(edge_count, np.int32),
         corner=np.empty(edge_count, np.int32),
         edge=np.empty(edge_count, np.int32),
+        is_junction=np.empty(edge_count, np.bool_),
         x=np.empty(edge_count),
         y=np.empty(edge_count),
     )
@@ -95,15 +126,15 @@ def find_corners(walls: WallCells, patches: Patches) -> tuple[JuttingCorners, We
 
 
 @step
-def _add_wall(ends: _Ends, x: int, y: int, dx: float, dy: float) -> None:
-    """Note that a wall leaves a point in a direction."""
+def _add_wall(ends: _Ends, x: int, y: int, dx: float, dy: float) -> int:
+    """Note that a wall leaves a point in a direction. Return the point's row."""
     fresh = wide(ends.numbers.used[0])
     end = intern(ends.numbers, x, y, fresh)
     if end == fresh:
         ends.juts[end] = True
         ends.first_x[end] = ends.last_x[end] = dx
         ends.first_y[end] = ends.last_y[end] = dy
-        return
+        return end
 
     # These are positive if the new wall is anticlockwise from the old one.
     past_first = ends.first_x[end] * dy - ends.first_y[end] * dx
@@ -121,6 +152,26 @@ def _add_wall(ends: _Ends, x: int, y: int, dx: float, dy: float) -> None:
     else:
         ends.juts[end] &= past_first >= 0 and past_last <= 0
 
+    return end
+
+
+@step
+def _add_way(ends: _Ends, end: int, dx: float, dy: float) -> None:
+    """Count a wall's direction, unless it is known: walls back to back leave no gap."""
+    count = ends.way_count[end]
+    if count == _JUNCTION_WAYS:
+        return
+
+    for way in range(count):
+        x = ends.way_x[end, way]
+        y = ends.way_y[end, way]
+        if x * dy == y * dx and x * dx + y * dy > 0:
+            return
+
+    ends.way_x[end, count] = dx
+    ends.way_y[end, count] = dy
+    ends.way_count[end] += 1
+
 
 @step
 def _find_ends(walls: Lines, ends: _Ends) -> None:
@@ -129,8 +180,15 @@ def _find_ends(walls: Lines, ends: _Ends) -> None:
         y1 = wide(walls.y1[wall])
         x2 = wide(walls.x2[wall])
         y2 = wide(walls.y2[wall])
-        _add_wall(ends, x1, y1, float(x2 - x1), float(y2 - y1))
-        _add_wall(ends, x2, y2, float(x1 - x2), float(y1 - y2))
+        dx = float(x2 - x1)
+        dy = float(y2 - y1)
+        start = _add_wall(ends, x1, y1, dx, dy)
+        end = _add_wall(ends, x2, y2, -dx, -dy)
+
+        # A two-sided line that was marked opaque is meant to seal its ends.
+        if walls.back[wall] == NONE:
+            _add_way(ends, start, dx, dy)
+            _add_way(ends, end, -dx, -dy)
 
 
 @step
@@ -178,6 +236,11 @@ def _put_wedge(wedges: Wedges, row: int, corner: int, sides: Beam) -> None:
 @step
 def _add_wedges(ends: _Ends, corner: int, wedges: Wedges, count: int) -> int:
     """Add a corner's wedge, in two parts if it is over a quarter turn. Return the new count."""
+    if ends.way_count[corner] == _JUNCTION_WAYS:
+        _put_wedge(wedges, count, corner, Beam(1.0, _SKEW, -_SKEW, 1.0))
+        _put_wedge(wedges, count + 1, corner, Beam(-_SKEW, 1.0, -1.0, -_SKEW))
+        return count + 2
+
     right_x = ends.last_x[corner]
     right_y = ends.last_y[corner]
     left_x = -ends.first_x[corner]
@@ -221,16 +284,21 @@ def _fill_corners(
             x = mesh.x[edge]
             y = mesh.y[edge]
             corner = find(ends.numbers, wide(x * UNIT), wide(y * UNIT))
-            if corner == NONE or not ends.juts[corner]:
+            if corner == NONE:
                 continue
 
+            is_junction = ends.way_count[corner] == _JUNCTION_WAYS
+            if not (is_junction or ends.juts[corner]):
+                continue
+
+            corners.is_junction[place] = is_junction
             corners.corner[place] = corner
             corners.edge[place] = edge
             corners.x[place] = x
             corners.y[place] = y
 
             # No grazing line starts between the walls, as a room is at its own corner.
-            if not _is_between_walls(ends, corner, middle_x - x, middle_y - y):
+            if is_junction or not _is_between_walls(ends, corner, middle_x - x, middle_y - y):
                 if corners.first_place[corner] == NONE:
                     count = _add_wedges(ends, corner, wedges, count)
                 corners.next_place[place] = corners.first_place[corner]

@@ -10,6 +10,8 @@ slip between two corners with no width to spare, though no beam can:
 So a corner that stops a beam right at its side is a pinch, and a further fan, as thin as a
 line, carries on from it. A corner that lets the beam go by is only touched. A thin fan looks
 into the cells at that corner and no farther, since the line meets a recess that opens there.
+
+A junction, where two rooms touch at one vertex, is a pinch wherever in the beam it lies.
 """
 
 from typing import NamedTuple
@@ -25,6 +27,8 @@ from nodeforge.doom.reject.beams import (
     BeamStack,
     beam_at,
     enter,
+    inside_left,
+    inside_right,
     part_through,
     push,
     spread,
@@ -114,7 +118,7 @@ def _is_on_side(side_x: float, side_y: float, x: float, y: float) -> bool:
 def _note_pinches(
     layout: Layout, cell: int, apex: Apex, beam: Beam, state: int, pinches: Pinches
 ) -> None:
-    """List a cell's corners that lie on a side of the beam."""
+    """List a cell's corners that lie on a side of the beam, and its junctions inside the beam."""
     corners = layout.corners
     apex_x, apex_y = apex
 
@@ -125,7 +129,11 @@ def _note_pinches(
         on_left = _is_on_side(beam.left_x, beam.left_y, x, y)
 
         corner = wide(corners.corner[place])
-        if on_right | on_left and pinches.state[corner] < state:
+        if corners.is_junction[place]:
+            is_inside = inside_right(beam, x, y) >= 0 and inside_left(beam, x, y) >= 0
+            if (is_inside or on_right or on_left) and pinches.state[corner] != _PINCHED:
+                _add_pinch(pinches, corner, wide(_PINCHED), x, y)
+        elif on_right | on_left and pinches.state[corner] < state:
             _add_pinch(pinches, corner, state, x, y)
 
 

@@ -1,5 +1,6 @@
 """The corner fans: their safety rules and give-up paths, and odd maps against brute force."""
 
+import itertools
 import random
 
 import numpy as np
@@ -106,6 +107,34 @@ def test_a_line_along_a_wall_joins_the_recesses_in_it():
 
 def test_a_line_along_a_wall_meets_a_recess_whose_corners_stop_no_beam():
     assert sight(read_level(source_of(freedoom_map("MAP18"))))[278, 283]
+
+
+def squares(*places):
+    """A room for each place on a grid."""
+    sketch = Sketch()
+    for sector, (column, row) in enumerate(places):
+        sketch.box(64 * column, 64 * row, 64 * column + 64, 64 * row + 64, sector)
+    return sketch
+
+
+@pytest.mark.parametrize("rise", [1, -1])
+@pytest.mark.parametrize("count", [2, 5])
+def test_a_line_slips_through_the_vertices_where_rooms_touch(count, rise):
+    assert hidden(level_of(squares(*((step, rise * step) for step in range(count))))) == set()
+
+
+def test_no_line_turns_between_two_vertices_where_rooms_touch():
+    stairs = sight(squares((0, 0), (1, 1), (2, 2), (3, 1)).level())
+    assert stairs[0, 2] and stairs[2, 3] and not stairs[0, 3]
+
+
+def test_no_line_slips_through_a_vertex_of_walls_that_are_back_to_back():
+    sketch = Sketch()
+    for sector, x in enumerate((-64, 64)):
+        corners = [(0, 0), (0, 64), (0, 128), (x, 64), (0, 0)][:: 1 if x > 0 else -1]
+        for start, end in itertools.pairwise(corners):
+            sketch.line(start, end, sector)
+    assert not sight(sketch.level())[0, 1]
 
 
 # Angles
