@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Floats, Indices, wide
+from nodeforge.core.arrays import NONE, Floats, Indices, unsigned, wide
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.retry import FULL, fill_growing
 from nodeforge.doom.bsp.pieces import Span, back_of, front_of, size_of, slack_of
@@ -103,16 +103,16 @@ def _stack_with_box(tree: Tree, box: tuple[int, int, int, int], capacity: int) -
 
 @step
 def _put_corner(corners: Corners, row: int, x: float, y: float, border: int) -> None:
-    corners.x[row] = x
-    corners.y[row] = y
-    corners.border[row] = border
+    corners.x[unsigned(row)] = x
+    corners.y[unsigned(row)] = y
+    corners.border[unsigned(row)] = border
 
 
 @step
 def _copy(source: Corners, polygon: Span, target: Corners, first: int) -> Span:
     """Copy a polygon to `first` and onward, and return its new rows."""
     end = first
-    for corner in range(polygon.first, polygon.end):
+    for corner in range(unsigned(polygon.first), unsigned(polygon.end)):
         _put_corner(target, end, source.x[corner], source.y[corner], wide(source.border[corner]))
         end += 1
     return Span(first, end)
@@ -130,12 +130,12 @@ def _clip(corners: Corners, polygon: Span, ray: Ray, border: int, first: int) ->
     any_in_front = False
 
     for corner in range(polygon.first, polygon.end):
-        after = corner + 1 if corner + 1 < polygon.end else polygon.first
-        x = corners.x[corner]
-        y = corners.y[corner]
+        after = unsigned(corner + 1 if corner + 1 < polygon.end else polygon.first)
+        x = corners.x[unsigned(corner)]
+        y = corners.y[unsigned(corner)]
         next_x = corners.x[after]
         next_y = corners.y[after]
-        old_border = wide(corners.border[corner])
+        old_border = wide(corners.border[unsigned(corner)])
 
         # How far in front the edge's two ends are, times the ray's length.
         here = ray.dy * (x - ray.x) - ray.dx * (y - ray.y)
@@ -158,6 +158,19 @@ def _clip(corners: Corners, polygon: Span, ray: Ray, border: int, first: int) ->
             end += 1
 
     return Span(first, end if any_in_front else first)
+
+
+@step
+def _is_all_in_front(corners: Corners, polygon: Span, ray: Ray) -> bool:
+    """Tell whether clipping by the ray would leave a polygon as it is."""
+    slack = slack_of(ray)
+    any_in_front = False
+    any_behind = False
+    for corner in range(unsigned(polygon.first), unsigned(polygon.end)):
+        here = ray.dy * (corners.x[corner] - ray.x) - ray.dx * (corners.y[corner] - ray.y)
+        any_in_front |= here > slack
+        any_behind |= here < -slack
+    return any_in_front and not any_behind
 
 
 @step
@@ -194,6 +207,10 @@ def _clip_by_walls(lines: Lines, segs: Segs, walls: Span, corners: Corners, poly
         wall = ray_of(lines, line_of(side))
         if is_back(side):
             wall = _reversed(wall)
+
+        # Most segs lie on a partition that has cut the polygon already.
+        if _is_all_in_front(corners, polygon, wall):
+            continue
 
         clipped = _clip(corners, polygon, wall, NONE, polygon.end)
         polygon = _copy(corners, clipped, corners, polygon.first)

@@ -17,6 +17,7 @@ from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
 from nodeforge.doom.model.level import Level, Lines
 from nodeforge.doom.model.tree import Nodes, Tree
 from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.reject.exits import Exits, exits_of
 from nodeforge.doom.reject.mesh import Mesh, has_gaps, mesh_of
 
 _MARGIN = 8 * UNIT
@@ -42,6 +43,7 @@ class WallCells(NamedTuple):
 
     lines: Lines
     mesh: Mesh
+    exits: Exits
     nodes: Nodes
 
 
@@ -92,7 +94,7 @@ def wall_cells(level: Level, opaque: Flags, leaks: bool) -> WallCells | None:
         walls = _with_lines(level, level.lines._replace(front=sides, back=sides))
         cells = cells_with_void(walls, opaque, _ANY_SECTOR)
 
-    return WallCells(lines, cells.mesh, cells.tree.nodes)
+    return WallCells(lines, cells.mesh, exits_of(cells.mesh), cells.tree.nodes)
 
 
 def _with_lines(level: Level, lines: Lines) -> Level:

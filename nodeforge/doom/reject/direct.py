@@ -12,7 +12,6 @@ from nodeforge.core.arrays import NONE, Flags, Indices, Wide, starts_of, take, u
 from nodeforge.core.bits import BitTable, or_into, place_of, word_of
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.threads import Threads
-from nodeforge.doom.model.tree import Nodes
 from nodeforge.doom.reject.beams import (
     Beam,
     BeamStack,
@@ -24,13 +23,15 @@ from nodeforge.doom.reject.beams import (
     push,
     spread,
 )
+from nodeforge.doom.reject.cells import WallCells
+from nodeforge.doom.reject.exits import Exits
 from nodeforge.doom.reject.mesh import GAP, Mesh, cells_at
 from nodeforge.doom.reject.regions import Spots
 
 _NORTHERN_QUARTERS = (Beam(1.0, 0.0, 0.0, 1.0), Beam(0.0, 1.0, -1.0, 0.0))
 """Half a turn is enough: of any two points, one has the other to its north, or level with it."""
 
-_SPOTS_PER_BLOCK = 128
+_SPOTS_PER_BLOCK = 256
 """Larger blocks allocate fewer stacks, and smaller ones share out better among threads."""
 
 
@@ -43,29 +44,34 @@ class _SpotsByCell(NamedTuple):
 
 
 def mark_direct(
-    walls: Mesh, nodes: Nodes, spots: Spots, table: BitTable, in_doubt: Flags, threads: Threads
+    walls: WallCells, spots: Spots, table: BitTable, in_doubt: Flags, threads: Threads
 ) -> None:
     """Set one of the two bits of each pair. Flag in `in_doubt` the regions that must see all."""
-    cells = cells_at(walls, nodes, spots.x, spots.y)
+    mesh = walls.mesh
+    cells = cells_at(mesh, walls.nodes, spots.x, spots.y)
 
     # No fan can start from a spot that is in no cell, or find it. Such spots sort first.
     astray = cells == NONE
     in_doubt[spots.region[astray]] = True
     order = np.argsort(cells, kind="stable")[np.count_nonzero(astray) :]
 
-    starts = starts_of(np.bincount(cells[order], minlength=len(walls.area)))
+    starts = starts_of(np.bincount(cells[order], minlength=len(mesh.area)))
     placed = _SpotsByCell(take(spots, order), cells[order], starts)
 
     def mark(rows: range) -> None:
-        stack = empty_stack(walls)
+        stack = empty_stack(mesh)
         seen = np.zeros(table.stride, np.int64)
-        _mark_spots(walls, placed, rows.start, rows.stop, stack, seen, table.words, in_doubt)
+        _mark_spots(
+            mesh, walls.exits, placed, rows.start, rows.stop, stack, seen, table.words, in_doubt
+        )
 
     threads.run("sight, 1 of 2", mark, threads.blocks(len(order), _SPOTS_PER_BLOCK))
 
 
 @step
-def _look_from(walls: Mesh, placed: _SpotsByCell, spot: int, stack: BeamStack, seen: Wide) -> bool:
+def _look_from(
+    walls: Mesh, exits: Exits, placed: _SpotsByCell, spot: int, stack: BeamStack, seen: Wide
+) -> bool:
     """Add to the set `seen` the region of each spot in view.
 
     Return False if the fan could not be finished: it met a gap, or took too many steps.
@@ -85,6 +91,8 @@ def _look_from(walls: Mesh, placed: _SpotsByCell, spot: int, stack: BeamStack, s
 
         top -= 1
         cell = enter(walls, stack, top)
+        if cell == GAP:
+            return False
         if cell == NONE:
             continue
 
@@ -98,9 +106,7 @@ def _look_from(walls: Mesh, placed: _SpotsByCell, spot: int, stack: BeamStack, s
             region = wide(spots.region[other])
             seen[unsigned(word_of(region))] |= wide(in_view) << place_of(region)
 
-        top, stopped_by = spread(walls, (apex_x, apex_y), stack, top)
-        if stopped_by == GAP:
-            return False
+        top = spread(exits, cell, (apex_x, apex_y), stack, top)
 
     return False
 
@@ -108,6 +114,7 @@ def _look_from(walls: Mesh, placed: _SpotsByCell, spot: int, stack: BeamStack, s
 @kernel
 def _mark_spots(
     walls: Mesh,
+    exits: Exits,
     placed: _SpotsByCell,
     first: int,
     last: int,
@@ -120,7 +127,7 @@ def _mark_spots(
     stride = len(seen)
     for spot in range(first, last):
         region = placed.spots.region[spot]
-        finished = _look_from(walls, placed, spot, stack, seen)
+        finished = _look_from(walls, exits, placed, spot, stack, seen)
         if not finished:
             in_doubt[region] = True
 

@@ -11,7 +11,8 @@ So a corner that stops a beam right at its side is a pinch, and a further fan, a
 line, carries on from it. A corner that lets the beam go by is only touched. A thin fan looks
 into the cells at that corner and no farther, since the line meets a recess that opens there.
 
-A junction, where two rooms touch at one vertex, is a pinch wherever in the beam it lies.
+A line through one junction, where two rooms touch at a vertex, may pass through another. So in a
+junction's fans the others are pinches, wherever in the beam they lie.
 """
 
 from typing import NamedTuple
@@ -29,11 +30,13 @@ from nodeforge.doom.reject.beams import (
     enter,
     inside_left,
     inside_right,
+    meets_wall,
     part_through,
     push,
     spread,
 )
 from nodeforge.doom.reject.corners import JuttingCorners
+from nodeforge.doom.reject.exits import Exits
 from nodeforge.doom.reject.mesh import GAP, Mesh
 from nodeforge.doom.reject.patches import Patches
 from nodeforge.doom.reject.sweep import Runs
@@ -54,6 +57,7 @@ class Layout(NamedTuple):
     """The wall cells, and what is in them."""
 
     mesh: Mesh
+    exits: Exits
     corners: JuttingCorners
     patches: Patches
 
@@ -115,10 +119,8 @@ def _is_on_side(side_x: float, side_y: float, x: float, y: float) -> bool:
 
 
 @step
-def _note_pinches(
-    layout: Layout, cell: int, apex: Apex, beam: Beam, state: int, pinches: Pinches
-) -> None:
-    """List a cell's corners that lie on a side of the beam, and its junctions inside the beam."""
+def _note_pinches(layout: Layout, cell: int, apex: Apex, beam: Beam, pinches: Pinches) -> None:
+    """List a cell's corners that lie on a side of the beam."""
     corners = layout.corners
     apex_x, apex_y = apex
 
@@ -127,14 +129,34 @@ def _note_pinches(
         y = corners.y[place] - apex_y
         on_right = _is_on_side(beam.right_x, beam.right_y, x, y)
         on_left = _is_on_side(beam.left_x, beam.left_y, x, y)
+        if not on_right | on_left:
+            continue
 
         corner = wide(corners.corner[place])
-        if corners.is_junction[place]:
-            is_inside = inside_right(beam, x, y) >= 0 and inside_left(beam, x, y) >= 0
-            if (is_inside or on_right or on_left) and pinches.state[corner] != _PINCHED:
-                _add_pinch(pinches, corner, wide(_PINCHED), x, y)
-        elif on_right | on_left and pinches.state[corner] < state:
-            _add_pinch(pinches, corner, state, x, y)
+        if pinches.state[corner] == _PINCHED:
+            continue
+
+        if meets_wall(layout.mesh, cell, apex, beam):
+            _add_pinch(pinches, corner, wide(_PINCHED), x, y)
+        elif pinches.state[corner] == _UNMET:
+            _add_pinch(pinches, corner, wide(_TOUCHED), x, y)
+
+
+@step
+def _note_junctions(
+    corners: JuttingCorners, cell: int, apex: Apex, beam: Beam, pinches: Pinches
+) -> None:
+    """List a cell's junctions that lie in the beam."""
+    apex_x, apex_y = apex
+    for place in range(unsigned(corners.starts[cell]), unsigned(corners.starts[cell + 1])):
+        corner = wide(corners.corner[place])
+        if not corners.is_junction[place] or pinches.state[corner] == _PINCHED:
+            continue
+
+        x = corners.x[place] - apex_x
+        y = corners.y[place] - apex_y
+        if inside_right(beam, x, y) >= 0 and inside_left(beam, x, y) >= 0:
+            _add_pinch(pinches, corner, wide(_PINCHED), x, y)
 
 
 @step
@@ -157,6 +179,9 @@ def _find_views(layout: Layout, corner: int, first_beam: Beam, wedge: Beam, fans
     apex = _apex_of(layout.corners, corner)
     goes_on = fans.pinches.state[corner] == _PINCHED
 
+    wedge_corner = fans.pinches.corner[0]
+    from_junction = layout.corners.is_junction[layout.corners.first_place[wedge_corner]]
+
     # Start at the exact vertex, in every cell that has it.
     top = 0
     place = layout.corners.first_place[corner]
@@ -173,35 +198,33 @@ def _find_views(layout: Layout, corner: int, first_beam: Beam, wedge: Beam, fans
 
         top -= 1
         cell = enter(mesh, stack, top)
+        if cell == GAP:
+            return GAVE_UP
         if cell == NONE:
             continue
 
         beam = beam_at(stack, top)
         depth = stack.depth[unsigned(top)]
-        old_top = top
-        top, stopped_by = spread(mesh, apex, stack, top)
-        if stopped_by == GAP:
-            return GAVE_UP
 
-        goes_through = top > old_top or stopped_by != 0
-        if not goes_on:
-            top = old_top
-        elif goes_through:
-            state = _PINCHED if stopped_by else _TOUCHED
-            _note_pinches(layout, cell, apex, beam, state, fans.pinches)
-
-        region = sole_region[unsigned(cell)]
+        # A cell at the apex may lie wholly to one side of the beam.
         inside = beam
-        if depth:
-            # Within one region, the wider beam in the cell before has covered these angles.
-            before = stack.path[unsigned(depth - 1)]
-            if region != NONE and region == sole_region[unsigned(before)]:
+        if depth == 0:
+            goes_through, inside = part_through(mesh, cell, apex, beam)
+            if not goes_through:
                 continue
-        elif not goes_through:
-            # The beam met no edge of this cell at the apex, so it is not inside the cell at all.
-            continue
-        elif region == NONE:
-            inside = part_through(mesh, cell, apex, beam)
+
+        if goes_on:
+            top = spread(layout.exits, cell, apex, stack, top)
+            if from_junction:
+                _note_junctions(layout.corners, cell, apex, beam, fans.pinches)
+            _note_pinches(layout, cell, apex, beam, fans.pinches)
+
+        # Within one region, the wider beam in the cell before has covered these angles.
+        region = sole_region[unsigned(cell)]
+        if depth and region != NONE:
+            before = stack.path[unsigned(depth - 1)]
+            if region == sole_region[unsigned(before)]:
+                continue
 
         low, high = angles_of(wedge, beam)
         inside_low, inside_high = angles_of(wedge, inside) if depth == 0 else (low, high)

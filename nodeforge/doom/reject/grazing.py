@@ -13,6 +13,7 @@ then are the regions in those cells looked at. These are the steps:
 
     fragments.py, patches.py   Once for the map: lay the regions over the wall cells.
     corners.py                 Once for the map: find the corners and their wedges.
+    exits.py                   Once for the map: list the ways out of each wall cell.
     fans.py                    Find the wall cells that are in view from a corner.
     views.py                   Find over which angles each region in those cells is in view.
     sweep.py                   Pair the regions on the two sides.
@@ -56,7 +57,7 @@ def mark_grazing(
     def make(capacity: int) -> _Scratch:
         thread = threading.get_ident()
         if thread not in kept or len(kept[thread].runs.target) < capacity:
-            kept[thread] = _empty_scratch(layout, table, capacity)
+            kept[thread] = _empty_scratch(layout, table, capacity, is_alone=threads.jobs == 1)
         return kept[thread]
 
     def mark(rows: range) -> None:
@@ -80,13 +81,13 @@ def mark_grazing(
     threads.run("sight, 2 of 2", mark, threads.blocks(len(wedges.corner), _WEDGES_PER_BLOCK))
 
 
-def _empty_scratch(layout: Layout, table: BitTable, capacity: int) -> _Scratch:
+def _empty_scratch(layout: Layout, table: BitTable, capacity: int, is_alone: bool) -> _Scratch:
     """Make tables with room for `capacity` views and as many runs."""
     views = empty_views(capacity, layout.patches)
     return _Scratch(
         fans=Fans(empty_stack(layout.mesh), empty_pinches(layout.corners), views),
         runs=empty_runs(capacity, table.size),
-        sweep=empty_sweep(capacity, table.size, table.stride),
+        sweep=empty_sweep(capacity, table.size, table.stride, is_alone),
     )
 
 

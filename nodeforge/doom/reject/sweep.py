@@ -52,7 +52,7 @@ class Runs(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """One thread's scratch tables. A finished sweep leaves the last three zero again."""
+    """One thread's scratch tables. A finished sweep leaves its counts and sets zero again."""
 
     events: Wide
     spare: Wide  # for sorting
@@ -60,6 +60,7 @@ class Sweep(NamedTuple):
     open_runs: Indices  # by target: how many
     forward: Wide  # the set of regions with an open run on this side
     backward: Wide
+    is_alone: bool  # no other thread writes to the table, so no write need be atomic
 
 
 def empty_runs(capacity: int, regions: int) -> Runs:
@@ -71,7 +72,7 @@ def empty_runs(capacity: int, regions: int) -> Runs:
     )
 
 
-def empty_sweep(capacity: int, regions: int, stride: int) -> Sweep:
+def empty_sweep(capacity: int, regions: int, stride: int, is_alone: bool) -> Sweep:
     """Make the tables for sweeping `capacity` runs. A set of regions takes `stride` words."""
     return Sweep(
         events=np.empty(2 * capacity, np.int64),
@@ -80,6 +81,7 @@ def empty_sweep(capacity: int, regions: int, stride: int) -> Sweep:
         open_runs=np.zeros(2 * regions, np.int32),
         forward=np.zeros(stride, np.int64),
         backward=np.zeros(stride, np.int64),
+        is_alone=is_alone,
     )
 
 
@@ -191,5 +193,9 @@ def mark_overlaps(runs: Runs, count: int, sweep: Sweep, words: Wide) -> None:
         sweep.open_runs[target] += 1 if opens else -1
         if sweep.open_runs[target] == (1 if opens else 0):
             own_side[word_of(region)] ^= 1 << place_of(region)
-            if opens:
+            if opens and sweep.is_alone:
+                for word in range(last_word - first_word):
+                    bits = other_side[unsigned(first_word + word)]
+                    words[unsigned(region * stride + first_word + word)] |= bits
+            elif opens:
                 or_into(words, region * stride, other_side, first_word, last_word)

@@ -54,11 +54,12 @@ def find_visibility(
         # Nothing blocks sight, and there are no wall cells to search.
         in_doubt[:] = True
     else:
-        mark_direct(walls.mesh, walls.nodes, spots_of(mesh, regions), table, in_doubt, threads)
+        mark_direct(walls, spots_of(mesh, regions), table, in_doubt, threads)
         if not _is_settled(table):
             patches = find_patches(mesh, regions, walls)
             corners, wedges = find_corners(walls, patches)
-            mark_grazing(Layout(walls.mesh, corners, patches), wedges, table, in_doubt, threads)
+            layout = Layout(walls.mesh, walls.exits, corners, patches)
+            mark_grazing(layout, wedges, table, in_doubt, threads)
 
     # A region sees itself, even if it has no cell for the search to start from.
     table.fill_diagonal()

@@ -21,6 +21,7 @@ from nodeforge.doom.reject.beams import Beam
 from nodeforge.doom.reject.cells import cells_of, wall_cells
 from nodeforge.doom.reject.corners import find_corners
 from nodeforge.doom.reject.direct import mark_direct
+from nodeforge.doom.reject.exits import exits_of
 from nodeforge.doom.reject.fans import Layout
 from nodeforge.doom.reject.grazing import mark_grazing
 from nodeforge.doom.reject.mesh import GAP, WALL
@@ -223,17 +224,19 @@ def test_a_fan_that_cannot_finish_leaves_its_regions_in_doubt(search, trouble, m
     cells, regions, walls = parts_of(horseshoe())
     if trouble == "gap":
         walls.mesh.beyond[walls.mesh.beyond == WALL] = GAP
+        walls = walls._replace(exits=exits_of(walls.mesh))
     if trouble == "steps":
         monkeypatch.setattr(beams, "STEPS_PER_EDGE", 0)
 
     table = BitTable(5)
     in_doubt = np.zeros(5, np.bool_)
     if search == "direct":
-        mark_direct(walls.mesh, walls.nodes, spots_of(cells, regions), table, in_doubt, Threads())
+        mark_direct(walls, spots_of(cells, regions), table, in_doubt, Threads())
     else:
         patches = find_patches(cells, regions, walls)
         corners, wedges = find_corners(walls, patches)
-        mark_grazing(Layout(walls.mesh, corners, patches), wedges, table, in_doubt, Threads())
+        layout = Layout(walls.mesh, walls.exits, corners, patches)
+        mark_grazing(layout, wedges, table, in_doubt, Threads())
 
     assert in_doubt.tolist() == [trouble is not None] * 5
 
