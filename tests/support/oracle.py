@@ -23,6 +23,28 @@ def visible_pairs(level):
     return seen[:-1, :-1]
 
 
+def pairs_through_junctions(level):
+    """The same for the lines through a vertex where four walls meet, on a sound map."""
+    lines, size = level.lines, level.sector_count
+    ends = np.column_stack(lines[:4]) / 65536
+    points, walls = np.unique(ends[lines.back == -1].reshape(-1, 2), axis=0, return_counts=True)
+    seen = np.zeros((size + 1, size + 1), bool)
+    for junction in points[walls >= 4]:
+        heading = np.unique(ends.reshape(-1, 2), axis=0) - junction
+        heading = heading[heading.any(axis=1)]
+        normal = heading[:, ::-1] * [1, -1] / np.hypot(*heading.T)[:, None]
+        for aside in (1.3e-3, -0.7e-3):
+            _follow(
+                lines, ends, np.tile(junction, (len(heading), 1)), heading + aside * normal, seen
+            )
+
+        # A line through two of them has no room to either side.
+        heading = points[walls >= 4] - junction
+        heading = heading[heading.any(axis=1)]
+        _follow(lines, ends, np.tile(junction, (len(heading), 1)), heading, seen)
+    return seen[:-1, :-1]
+
+
 def _follow(lines, ends, start, heading, seen):
     x, y, dx, dy = (column[:, None] for column in (*start.T, *heading.T))
     u1, v1, u2, v2 = ends[:, 0] - x, ends[:, 1] - y, ends[:, 2] - x, ends[:, 3] - y

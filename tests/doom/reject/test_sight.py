@@ -15,7 +15,7 @@ from nodeforge.doom.pipeline import steps
 from nodeforge.doom.reject import grazing
 from nodeforge.doom.reject.lumps import into_reject
 from tests.support.installed import corpus_lumps, freedoom_map
-from tests.support.oracle import visible_pairs
+from tests.support.oracle import pairs_through_junctions, visible_pairs
 from tests.support.random_maps import fractional_maps, mesh, seeds, sound_maps, wild_maps
 from tests.support.sketch import Sketch, drawn
 from tests.support.wads import built, checked, codes, faults, rebuild, replaced, source_of, stored
@@ -126,7 +126,14 @@ def test_a_sound_map_hides_nothing_that_brute_force_sees(sketch):
 
 def test_sound_maps_show_little_more_than_brute_force_does():
     levels = [mesh(seed, 7, 1000).level() for seed in range(5)]
-    ours, exact = (sum(see(level).sum() for level in levels) for see in (sight, visible_pairs))
+    ours = exact = 0
+    for level in levels:
+        seen = sight(level)
+        expected = visible_pairs(level) | pairs_through_junctions(level)
+        assert not (expected & ~seen).any()
+        ours += seen.sum()
+        exact += expected.sum()
+
     assert exact <= ours <= 1.1 * exact < sum(level.sector_count**2 for level in levels)
 
 
