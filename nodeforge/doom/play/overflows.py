@@ -5,6 +5,7 @@ the search climbs toward the edge of that place, where the old tree only just he
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -41,6 +42,10 @@ _BUSY = 140
 """The heat of a view whose subsectors a mended tree takes from the old one. More would leave more
 of the tree new, and take more attempts."""
 
+_NEAR = int((FULL - _MARGINS * HEAT_PER_LOAD).min())
+_WARM = 208  # the heat from which a closer look compares the two trees
+_CLOSER_LOOKS = 2  # each takes the whole budget, and misses about one rare loss in ten
+
 _VIEWS_NAMED = 3
 _APART = 256  # units between them
 
@@ -68,7 +73,18 @@ def overflowing_views(
     before = renderer_of(old)
     after = renderer_of(new, like=old)
     ground = ground_of(new.source, after, _reached_in(old if _is_same_map(old, new) else new))
-    found = search(ground, lambda views: _heat(before, after, views), budget, enough=_LOST)
+    found = search(ground, partial(_heat, before, after), budget, enough=_LOST)
+
+    # A tree with grafts, or one that reaches a limit and seems no worse, is much like the old one.
+    # The few views in which they differ are then hidden among equals, so look for those afresh.
+    peak = found.heat.max(initial=0)
+    if peak < _LOST and (peak > _NEAR or _root_of(before) == _root_of(after)):
+        closer = [sweep._replace(warm=min(sweep.warm, _WARM)) for sweep in budget]
+        heat_of = partial(_heat_of_differences, before, after)
+        for seed in range(1, _CLOSER_LOOKS + 1):
+            found = search(ground, heat_of, closer, enough=_LOST, seed=seed)
+            if found.heat.max(initial=0) >= _LOST:
+                break
 
     _BUSY_VIEWS[new] = take(found.views, found.heat.max(axis=1) >= _BUSY)
 
@@ -137,13 +153,9 @@ def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
 
     new = heat[rows]
     old = before.loads(take(views, rows)) * HEAT_PER_LOAD
-    excess = np.maximum(old - FULL, 0)
-
-    # A view at which vanilla stopped is exempt from every limit.
-    excess = np.maximum(excess, excess[:, _FATAL].max(axis=1, keepdims=True))
-    is_loss = is_near[rows] & (new > old) & (excess == 0)
+    excess = _excess_of(old)
     toward_edge = np.minimum(new - excess, FULL + _MARGINS * HEAT_PER_LOAD) - excess // 4
-    heat[rows] = np.where(is_loss, _LOST + new, toward_edge)
+    heat[rows] = np.where(_is_loss(old, new), _LOST + new, toward_edge)
 
     # Equal loads are the sign of a graft, where nothing can be lost.
     heat[rows[(new == old).all(axis=1)]] = 0
@@ -152,6 +164,33 @@ def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
 
 def _root_of(renderer: Renderer) -> list[list[int]]:
     return [column[-1:].tolist() for column in renderer.tree.nodes[:4]]
+
+
+def _heat_of_differences(before: Renderer, after: Renderer, views: Views) -> Indices:
+    """Like `_heat`, but well short of a limit it already prefers the views that got worse."""
+    heat: Indices = after.loads(views) * HEAT_PER_LOAD
+    rows = np.flatnonzero((heat > _WARM).any(axis=1))
+
+    new = heat[rows]
+    old = before.loads(take(views, rows)) * HEAT_PER_LOAD
+    toward_edge = np.minimum(new, FULL) - _excess_of(old) // 2
+    damped = np.minimum(toward_edge, _WARM + (toward_edge - _WARM) // 4)
+    heat[rows] = np.select([_is_loss(old, new), new > old], [_LOST + new, toward_edge], damped)
+    return heat
+
+
+def _excess_of(old: Indices) -> Indices:
+    """Return the heat by which views overflowed. Where vanilla stopped, every limit did."""
+    excess: Indices = np.maximum(old - FULL, 0)
+    excess = np.maximum(excess, excess[:, _FATAL].max(axis=1, keepdims=True))
+    return excess
+
+
+def _is_loss(old: Indices, new: Indices) -> Flags:
+    """Flag each limit of each view that is a loss, given the heat of the two trees' loads."""
+    is_near = new > FULL - _MARGINS * HEAT_PER_LOAD
+    flags: Flags = is_near & (new > old) & (_excess_of(old) == 0)
+    return flags
 
 
 def _describe(before: Renderer, after: Renderer, view: Views) -> Message:

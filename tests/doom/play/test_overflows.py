@@ -17,7 +17,7 @@ from tests.support.busy_views import (
     strips,
 )
 from tests.support.sketch import Sketch
-from tests.support.wads import built, rebuild, replaced
+from tests.support.wads import built, rebuild, replaced, without_nodes
 
 
 def losses(old, new):
@@ -151,7 +151,8 @@ def test_a_map_without_room_to_stand_has_no_views():
 
 
 def test_a_rebuild_does_not_bring_an_overflow():
-    pairs = ((built(plain, effort="best"), plain) for plain in map(plinths, range(36, 48)))
+    plains = map(plinths, range(36, 48))
+    pairs = ((built(without_nodes(plain), effort="best"), plain) for plain in plains)
     old, plain = next(pair for pair in pairs if losses(*pair))
 
     new, report = rebuild(old)
