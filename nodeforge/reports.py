@@ -86,7 +86,9 @@ def _judge_built_map(report: "MapReport") -> Verdict:
     # GZDoom alone builds what is missing or damaged, and a binary map is meant for others too.
     if engines == ["GZDoom"] and report.map_format != "udmf" and not report.gl:
         return "broken"
-    return "flawed" if report.changes else "ok"
+
+    overflows = any(each.code == "view-past-vanilla" for each in report.messages)
+    return "flawed" if report.changes or overflows else "ok"
 
 
 def _judge_checked_map(result: "MapCheck") -> Verdict:

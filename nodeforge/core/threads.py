@@ -127,6 +127,10 @@ class Threads:
                     yield due, early.pop(due)
                     due += 1
 
+    def counted(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+        """Yield the items of a loop that runs here, and show its progress."""
+        return self._counting(stage, iter(items), len(items))
+
     def _counting(self, stage: str, results: Iterator[Result], total: int) -> Iterator[Result]:
         for done, result in enumerate(results, 1):
             if self.progress and stage:

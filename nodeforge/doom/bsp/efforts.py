@@ -92,3 +92,10 @@ FEWEST_SEGS = EFFORTS["best"]._replace(
     look_ahead=4, subsector_cost=20, depth_cost=0, halves_rings=False
 )
 """For a map that only just passes vanilla's limits, where depth matters less than size."""
+
+FEWEST_CUTS = EFFORTS["normal"]._replace(
+    small=Weights(split=20.0, imbalance=0.0, on_line=-1.3),
+    medium=Weights(split=30.0, imbalance=0.05, on_line=0.0),
+    large=Weights(split=150.0, imbalance=0.1, on_line=0.0),
+)
+"""For what a busy view sees, where every cut may cost a drawseg and two visplanes."""

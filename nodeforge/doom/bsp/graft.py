@@ -1,4 +1,6 @@
-"""Putting parts of an old tree, seg for seg, into a new tree that was guided down to them."""
+"""Putting subtrees of one tree into another that has the same partitions above them."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,43 +9,70 @@ from nodeforge.doom.bsp.steering import Guide
 from nodeforge.doom.model.tree import Nodes, Tree
 
 
+class Forks(NamedTuple):
+    """One row per place where two trees part: a cell that each fills in its own way."""
+
+    parent: Indices  # a node of the host
+    slot: Indices  # 0 for its front, and 1 for its back
+    scion: Indices  # the donor's child there
+
+
 def grafted(new: Tree, old: Tree, guide: Guide) -> Tree | None:
     """Replace the cells of a guide's goals by the old subsectors. None means the whole tree.
 
-    The trees are walked side by side, one level at a time. Where the search left the guide before
-    a goal, all of the old subtree is taken.
+    Where the search left the guide before a goal, all of the old subtree is taken.
     """
-    old_count = len(old.nodes.x)
-    new_count = len(new.nodes.x)
-    in_old = np.array([old_count - 1])
-    in_new = np.array([new_count - 1])
-    if not _agree(old.nodes, in_old, new.nodes, in_new).all():
+    is_guided = np.column_stack([guide.nodes.front, guide.nodes.back]) != NONE
+    forks = forks_of(new, old, is_guided)
+    return None if forks is None else with_scions(new, old, forks)
+
+
+def forks_of(host: Tree, donor: Tree, is_followed: Flags) -> Forks | None:
+    """Walk two trees side by side, down the flagged children of the donor, until they part.
+
+    Return None if they part at the root.
+    """
+    in_host = np.array([len(host.nodes.x) - 1])
+    in_donor = np.array([len(donor.nodes.x) - 1])
+    if not _agree(donor.nodes, in_donor, host.nodes, in_host).all():
         return None
 
-    # In the joined tables the old rows come first, so that the new root is last.
-    children = new.children()
-    children += np.where(children >= 0, old_count, -old.subsector_count).astype(np.int32)
-    old_children = old.children()
-    new_children = new.children()
-    is_guided = np.column_stack([guide.nodes.front, guide.nodes.back]) != NONE
+    host_children = host.children()
+    donor_children = donor.children()
+    found = []
+    for _ in range(len(donor.nodes.x)):
+        rows, slots = np.nonzero(is_followed[in_donor])
+        parents = in_host[rows]
+        in_host = host_children[parents, slots]
+        in_donor = donor_children[in_donor[rows], slots]
 
-    for _ in range(old_count):
-        rows, slots = np.nonzero(is_guided[in_old])
-        if not len(rows):
+        goes_on = _agree(donor.nodes, in_donor, host.nodes, in_host)
+        found.append(take(Forks(parents, slots.astype(np.int32), in_donor), ~goes_on))
+        in_host = in_host[goes_on]
+        in_donor = in_donor[goes_on]
+        if not len(in_host):
             break
+    return concatenate(found)
 
-        parents = in_new[rows]
-        in_old = old_children[in_old[rows], slots]
-        in_new = new_children[parents, slots]
-        goes_on = _agree(old.nodes, in_old, new.nodes, in_new)
-        children[parents[~goes_on], slots[~goes_on]] = in_old[~goes_on]
-        in_old = in_old[goes_on]
-        in_new = in_new[goes_on]
 
+def joined(host: Tree, donor: Tree) -> Tree:
+    """Return the host with the donor's rows before its own. Those keep their numbers."""
+    children = host.children()
+    children += np.where(children >= 0, len(donor.nodes.x), -donor.subsector_count)
     front, back = children.T
-    nodes = concatenate([old.nodes, new.nodes._replace(front=front, back=back)])
-    starts = np.append(old.starts[:-1], new.starts + old.seg_count)
-    return _pruned(Tree(concatenate([old.segs, new.segs]), starts, nodes))
+
+    nodes = concatenate([donor.nodes, host.nodes._replace(front=front, back=back)])
+    starts = np.append(donor.starts[:-1], host.starts + donor.seg_count)
+    return Tree(concatenate([donor.segs, host.segs]), starts, nodes)
+
+
+def with_scions(host: Tree, donor: Tree, forks: Forks) -> Tree:
+    """Return the host with the donor's subtrees at these forks."""
+    tree = joined(host, donor)
+    for slot, children in enumerate((tree.nodes.front, tree.nodes.back)):
+        own = take(forks, forks.slot == slot)
+        children[own.parent + len(donor.nodes.x)] = own.scion
+    return _pruned(tree)
 
 
 def _agree(old: Nodes, in_old: Indices, new: Nodes, in_new: Indices) -> Flags:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, unsigned, wide
+from nodeforge.core.arrays import NONE, Flags, Floats, Indices, Wide, take, unsigned, wide
 from nodeforge.core.jit import kernel, step
+from nodeforge.core.threads import Threads
 from nodeforge.doom.checks.frame import (
     Frame,
     Room,
@@ -38,7 +39,7 @@ from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import FRAME_LIMITS
 from nodeforge.doom.model.locate import VANILLA, goes_back, subsector_sectors
 from nodeforge.doom.model.sides import line_of
-from nodeforge.doom.model.tree import BOTTOM, LEFT, RIGHT, TOP, Boxes, Tree
+from nodeforge.doom.model.tree import BOTTOM, LEFT, RIGHT, TOP, Boxes, Nodes, Tree
 from nodeforge.doom.model.units import FRACTION_BITS, UNIT
 
 EYE_HEIGHT = 41  # a player's, above the floor
@@ -57,6 +58,9 @@ _FIRST_SEG, _STOP_SEG, _SECTOR = range(3)  # of the subsectors
 _FLOOR, _CEILING, _FLOOR_LOOK, _CEILING_LOOK, _LIGHT, _SKY = range(6)  # of the sectors
 
 _UPPER, _LOWER, _MIDDLE = 1, 2, 4  # the bits of a seg's textures
+
+
+_VIEWS_PER_THREAD = 48  # fewer do not repay handing them over
 
 
 class Views(NamedTuple):
@@ -152,8 +156,13 @@ class Renderer:
         angles = stored.seg_records["angle"].astype(np.int64) if has_angles else None
         return cls(scenery, stored.tree, stored.boxes, angles)
 
-    def loads(self, views: Views) -> Indices:
+    def loads(self, views: Views, threads: Threads | None = None) -> Indices:
         """Return a row for each view: its visplanes, drawsegs and solidsegs, past any limit."""
+        if threads and len(views.x) >= 2 * _VIEWS_PER_THREAD:
+            blocks = threads.blocks(len(views.x), _VIEWS_PER_THREAD)
+            parts = [take(views, slice(block.start, block.stop)) for block in blocks]
+            return np.concatenate(list(threads.each("", self.loads, parts)))
+
         loads, _ = self._draw(views)
         return loads
 
@@ -161,6 +170,13 @@ class Renderer:
         """Flag the subsectors that any of the views visits."""
         _, visited = self._draw(views)
         return visited
+
+    def relink(self, node: int, slot: int, child: int) -> int:
+        """Give a node another front (0) or back (1) with the same box. Return the one it had."""
+        column = Nodes._fields.index("front") + slot
+        former = int(self._world.nodes[node, column])
+        self._world.nodes[node, column] = child
+        return former
 
     def _draw(self, views: Views) -> tuple[Indices, Flags]:
         world = self._world

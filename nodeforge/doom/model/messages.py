@@ -83,6 +83,11 @@ _LOSSES: Sentences = {
         "the view from ({x}, {y}) facing {angle:.0f}, with doors {doors}, goes from {old} to {new} "
         "{limit}, and vanilla has room for {most}",
     ),
+    "view-past-vanilla": (
+        "warning",
+        "the view from ({x}, {y}) facing {angle:.0f}, with doors {doors}, takes {count} {limit}, "
+        "and vanilla has room for {most}. Simplify what it sees, or try a higher --effort.",
+    ),
     "more-places": ("change", "{count:,} more places change"),
     "too-intricate": ("notice", "the two trees cut each other too finely to be compared"),
     "segs-straightened": ("change", "the turned segs of {which} are straightened"),
@@ -123,6 +128,7 @@ _NODES: Sentences = {
         "the engines' limits.",
     ),
     "nodes-searched": ("notice", "a longer search brought the tree within vanilla's limits."),
+    "nodes-relieved": ("notice", "the tree was searched for the sake of its busiest views."),
     "nodes-widened": ("notice", "too large for {format} nodes, so they are wider."),
     "whole-partitions": (
         "notice",

@@ -27,6 +27,7 @@ from nodeforge.doom.model.tree import Tree
 from nodeforge.reports import Message
 
 if TYPE_CHECKING:
+    from nodeforge.doom.checks.renderer import Views
     from nodeforge.doom.reject.safety import Sight
 
 _ONE_THREAD = Threads()
@@ -48,6 +49,8 @@ class Derived(NamedTuple):
     goals: Indices = _NO_GOALS
     closable: Tree | None = None
     has_grafts: bool = False
+
+    busy_views: "Views | None" = None  # the worst that were found, if the tree was relieved
 
 
 def tuning_for(effort: str, map_format: str) -> Tuning:

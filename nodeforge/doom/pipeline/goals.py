@@ -16,6 +16,7 @@ from nodeforge.reports import Message
 # How a new lump can fall short by itself. How it can fall short of the old one is in play/rules.py.
 OVERFLOW = "overflow"  # its format cannot hold it
 PAST_VANILLA = "past-vanilla"
+UNRELIEVED = "unrelieved"  # it fits vanilla, but its views have not been looked at
 NEAR_VANILLA = "near-vanilla"  # past, but by so little that a longer search may help
 
 Codes = frozenset[str]
@@ -49,6 +50,7 @@ class TreeAttempt(NamedTuple):
     trims: bool = False  # leave out the segs that are never seen
     side_angles: Indices | None = None  # of the segs that were turned on purpose
     follows: bool = False  # take the tree of the attempt before, and steer it by the old tree
+    relief_rounds: int = 0  # or take it, and search for lighter views
 
 
 class BlockmapAttempt(NamedTuple):
@@ -99,6 +101,7 @@ class TreePlan(NamedTuple):
     gl: GlGoal
     tuning: Tuning  # for a GL tree or for sight, if the main tree is not built
     notes: Notes = ()
+    warns_of_views: bool = False
 
 
 class TablePlan(NamedTuple):

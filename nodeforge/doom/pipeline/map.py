@@ -40,11 +40,19 @@ def _build(source: MapLumps, options: Options, context: Context, threads: Thread
     for attempt in tree_trial:
         if attempt.follows:
             found = follow_old_tree(tree_trial.old, tree_trial.latest, threads)
+        elif attempt.relief_rounds:
+            from nodeforge.doom.pipeline.relief import relieve  # few builds wait for it
+
+            found = relieve(old, tree_trial.latest.made, attempt.relief_rounds, threads)
         else:
             found = derive_tree(level, attempt.tuning, threads, old.polyobject_numbering)
         if found:
             tree_trial.judge(encode_nodes(old, found, attempt))
     nodes = tree_trial.result()
+    if trees.warns_of_views:
+        from nodeforge.doom.pipeline.relief import overflow_warnings
+
+        nodes = nodes.noting(*overflow_warnings(old, nodes, threads))
 
     # One search serves the GL tree and sight too.
     tables = plan_tables(old, options, context, nodes)

@@ -20,6 +20,7 @@ from nodeforge.doom.pipeline.goals import (
     NEAR_VANILLA,
     OVERFLOW,
     PAST_VANILLA,
+    UNRELIEVED,
     Attempt,
     BlockmapAttempt,
     Goal,
@@ -43,15 +44,22 @@ class Judged(NamedTuple, Generic[Attempt]):
 
     @property
     def shortfalls(self) -> set[str]:
-        return {loss.code for loss in self.losses} | self.made.misses
+        found = {loss.code for loss in self.losses} | self.made.misses
+        is_unrelieved = self.made.derived and not self.made.misses and not self.is_relieved
+        return found | {UNRELIEVED} if is_unrelieved else found
 
     @property
-    def rank(self) -> tuple[bool, int, bool]:
+    def is_relieved(self) -> bool:
+        return self.made.derived is not None and self.made.derived.busy_views is not None
+
+    @property
+    def rank(self) -> tuple[bool, int, bool, bool]:
         """Lower is better. Of equals, the earliest attempt is the plainest, and wins."""
         # A tree that follows the old one in vain is no better than a plain one.
         is_tree = isinstance(self.attempt, TreeAttempt)
         losses = min(len(self.losses), 1) if is_tree else len(self.losses)
-        return self.made.error is not None, losses, PAST_VANILLA in self.made.misses
+        is_too_large = PAST_VANILLA in self.made.misses
+        return self.made.error is not None, losses, is_too_large, not self.is_relieved
 
 
 class Trial(Generic[Attempt]):
@@ -168,7 +176,9 @@ def _what_helped(first: Judged[Attempt], best: Judged[Attempt]) -> Iterator[Mess
             yield message("nodes-searched")
         if attempt.trims and not plain.trims:
             yield message("trim-added", saving="segs")
-        if first.losses:
+        if attempt.relief_rounds and best.made.lumps != first.made.lumps:
+            yield message("nodes-relieved")
+        elif first.losses:
             yield message("nodes-adjusted", first.losses[0].at, loss=first.losses[0])
 
     if isinstance(plain, BlockmapAttempt) and isinstance(attempt, BlockmapAttempt):

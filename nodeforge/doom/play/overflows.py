@@ -35,6 +35,9 @@ _MARGINS = np.array([4, 8, 1], np.int32)
 """A view that leaves less room than this must be no worse than it was, since a worse one may be
 next to it. Wider margins are safer, and keep more old trees."""
 
+CLEAR_OF_LIMITS = (LIMITS - _MARGINS) * HEAT_PER_LOAD
+"""The most heat that a view can have and be no loss, whatever the old tree."""
+
 _FATAL = [VISPLANES, SOLIDSEGS]  # too many drawsegs only leave walls undrawn
 _LOST = 4 * FULL  # added to the heat of a view that is a loss
 
@@ -181,8 +184,8 @@ def _heat_of_differences(before: Renderer, after: Renderer, views: Views) -> Ind
 
 def _excess_of(old: Indices) -> Indices:
     """Return the heat by which views overflowed. Where vanilla stopped, every limit did."""
-    excess: Indices = np.maximum(old - FULL, 0)
-    excess = np.maximum(excess, excess[:, _FATAL].max(axis=1, keepdims=True))
+    own = np.maximum(old - FULL, 0)
+    excess: Indices = np.maximum(own, own[:, _FATAL].max(axis=1, keepdims=True))
     return excess
 
 
@@ -196,12 +199,19 @@ def _is_loss(old: Indices, new: Indices) -> Flags:
 def _describe(before: Renderer, after: Renderer, view: Views) -> Message:
     """Word the loss of one view, by the limit for which it is worst."""
     limit = int(_heat(before, after, view).argmax())
+    old = int(before.loads(view)[0, limit])
+    new = int(after.loads(view)[0, limit])
+    return about_view("view-overflow", view, limit, old=old, new=new)
+
+
+def about_view(code: str, view: Views, limit: int, **counts: int) -> Message:
+    """Word a message about one view and one of `FRAME_LIMITS`."""
     name = list(FRAME_LIMITS)[limit]
     x = int(view.x[0]) // UNIT
     y = int(view.y[0]) // UNIT
     doors_open = bool(view.doors_open[0])
     return message(
-        "view-overflow",
+        code,
         (x, y),
         x=x,
         y=y,
@@ -209,7 +219,6 @@ def _describe(before: Renderer, after: Renderer, view: Views) -> Message:
         doors_open=doors_open,
         doors="open" if doors_open else "shut",
         limit=name,
-        old=int(before.loads(view)[0, limit]),
-        new=int(after.loads(view)[0, limit]),
+        **counts,
         most=FRAME_LIMITS[name],
     )

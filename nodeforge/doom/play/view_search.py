@@ -103,10 +103,11 @@ def search(
     *,
     enough: float = math.inf,
     seed: int = 0,
+    known: Views | None = None,
 ) -> Found:
     """Search for the hottest views, and stop once one is as hot as `enough`.
 
-    Positions are whole units. Another `seed` tries other views.
+    Positions are whole units. Another `seed` tries other views. `known` views are tried first.
     """
     dice = np.array([seed], np.uint64)
     stack = np.empty(len(ground.nodes.x) + 2, np.int32)
@@ -114,6 +115,9 @@ def search(
 
     def with_views(views: Views) -> Found:
         return concatenate([found, Found(*views, heat_of(views))])
+
+    if known is not None:
+        found = with_views(known)
 
     for sweep in budget:
         peaks = found.heat.max(axis=0, initial=0)

@@ -24,8 +24,10 @@ def plan_trees(old: MapState, options: Options, context: Context) -> TreePlan:
     if options.repair or _is_played(old, options, context) or context.lights_of(old.source):
         from nodeforge.doom.pipeline.plan import keep  # a rebuild need not wait for its checks
 
-        return keep.plan_trees(old, options, context)
-    return rebuild.plan_trees(old, options)
+        plan = keep.plan_trees(old, options, context)
+    else:
+        plan = rebuild.plan_trees(old, options)
+    return plan._replace(warns_of_views=options.target == "vanilla")
 
 
 def plan_tables(old: MapState, options: Options, context: Context, nodes: Made) -> TablePlan:

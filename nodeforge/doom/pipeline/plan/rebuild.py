@@ -16,6 +16,7 @@ from nodeforge.doom.pipeline.goals import (
     NEAR_VANILLA,
     OVERFLOW,
     PAST_VANILLA,
+    UNRELIEVED,
     BlockmapAttempt,
     Codes,
     Goal,
@@ -34,10 +35,13 @@ from nodeforge.options import Options, blockmap_style_of
 _FIRST: Codes = frozenset()
 _TOO_LARGE = frozenset([OVERFLOW, PAST_VANILLA])
 _LOST_BY_SIZE = frozenset(["engine-lost", "limit-passed"])
-_LOST_PLACES = frozenset(["thing-moved", "floor-moved", "view-overflow"])
+_LOST_PLACES = frozenset(["thing-moved", "floor-moved"])
+_LOST_VIEWS = frozenset(["view-overflow"])
 _LOST_MERITS = frozenset(["blockmap-lost", "blockmap-offsets", "blockmap-reach"])
 
 _MAX_FOLLOWS = 10  # each keeps more of the old tree; most maps need one or two
+
+_RELIEF_ROUNDS = {"fast": 8, "normal": 48, "best": 240}  # each takes a few tenths of a second
 
 ABSENT = Made({})
 LEFT = Made({}, "kept")  # unexamined
@@ -108,7 +112,13 @@ def _tree_attempts(
     attempts = []
     for search in searches:
         attempts.append(search)
-        attempts += _MAX_FOLLOWS * [search._replace(cures=_LOST_PLACES, follows=True)]
+        if options.target == "vanilla" and not old.source.is_console:
+            rounds = _RELIEF_ROUNDS[options.effort]
+            attempts += _MAX_FOLLOWS * [search._replace(cures=_LOST_PLACES, follows=True)]
+            attempts.append(search._replace(cures=frozenset([UNRELIEVED]), relief_rounds=rounds))
+
+        cures = _LOST_PLACES | _LOST_VIEWS
+        attempts += _MAX_FOLLOWS * [search._replace(cures=cures, follows=True)]
     return attempts
 
 

@@ -1,0 +1,276 @@
+"""Searching for a tree whose views stay within vanilla's visplanes, drawsegs and solidsegs.
+
+Each round climbs to the worst views, and then grows other subtrees for what those see. A subtree is
+kept if it relieves them. A fixed set of views would be relieved at the cost of their neighbours, so
+every round climbs again.
+"""
+
+from random import Random
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from nodeforge.core.arrays import Flags, Indices, Wide, concatenate, take
+from nodeforge.core.threads import Threads
+from nodeforge.doom.bsp.efforts import FEWEST_CUTS
+from nodeforge.doom.bsp.graft import Forks, forks_of, joined, with_scions
+from nodeforge.doom.bsp.moves import moved, tops_of
+from nodeforge.doom.checks.renderer import Renderer, Views
+from nodeforge.doom.formats.node_formats import NODE_FORMATS
+from nodeforge.doom.model.limits import VANILLA
+from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.pipeline.derive import Derived, derive_tree, regrown
+from nodeforge.doom.pipeline.encode_trees import rounded_for
+from nodeforge.doom.pipeline.goals import Made
+from nodeforge.doom.play.ground import ground_of
+from nodeforge.doom.play.overflows import CLEAR_OF_LIMITS, about_view, renderer_of, vanilla_draws
+from nodeforge.doom.play.places import differences
+from nodeforge.doom.play.state import MapState
+from nodeforge.doom.play.view_search import BUDGET, FULL, HEAT_PER_LOAD, Found, Sweep, search
+from nodeforge.reports import Message
+
+_REGULAR = NODE_FORMATS["regular"]
+
+_GROWTHS = 6  # in a round; more fits that round's views more closely
+_VIEWS = 24  # for each limit that is near; more judges a subtree better, and slower
+_APART = 40  # units between those views
+_FIRST_VIEWS = 4  # the worst, which dismiss most subtrees by themselves
+_REMEMBERED = 128  # views for each limit, from which the next round climbs
+
+_BAND = 40  # a view counts from this far below the worst; more spreads the effort wider
+_WEIGHTS = np.array([4, 1, 4])  # too many drawsegs only leave walls undrawn
+
+_CLIMB = (Sweep(0, 128, 0, 0, 0), Sweep(220, 0, 4, 12, 32))
+_PROOF = (*BUDGET, Sweep(200, 4096, 24, 48, 128))
+_FULL_CLIMB_EVERY = 8  # rounds
+
+
+_RESULTS: WeakKeyDictionary[MapState, dict[bytes, Derived]] = WeakKeyDictionary()
+
+
+class _Candidate(NamedTuple):
+    exact: Tree
+    renderer: Renderer  # of that tree as it will be stored
+
+
+class _Judge:
+    """Some busy views, and what each costs with the tree so far."""
+
+    def __init__(self, found: Found) -> None:
+        peaks = found.heat.max(axis=0)
+        self._floors = np.maximum(peaks, CLEAR_OF_LIMITS) - _BAND
+
+        near = np.flatnonzero(peaks > CLEAR_OF_LIMITS - _BAND // 2).tolist()
+        self.views = concatenate([found.hottest(limit, _VIEWS, _APART) for limit in near])
+        self.costs = np.zeros(len(self.views.x), np.int64)
+
+    def costs_with(self, renderer: Renderer, rows: Wide | slice) -> Wide:
+        """The cube makes the worst views count most."""
+        heat = renderer.loads(take(self.views, rows)) * HEAT_PER_LOAD
+        excess = np.maximum(heat - self._floors, 0).astype(np.int64)
+        costs: Wide = (excess**3 * _WEIGHTS).sum(axis=1)
+        return costs
+
+    def accepts(self, renderer: Renderer, rows: Wide, growth: int) -> bool:
+        """Tell whether a change that these views see is for the better, and if so, count on it."""
+        rows = rows[np.argsort(-self.costs[rows], kind="stable")]
+        worst = rows[:_FIRST_VIEWS]
+        costs = self.costs_with(renderer, worst)
+        if (costs.sum(), growth) > (self.costs[worst].sum(), 0):
+            return False
+
+        # A change that makes no difference is taken too, since it may open the way for more.
+        costs = np.append(costs, self.costs_with(renderer, rows[_FIRST_VIEWS:]))
+        if (costs.sum(), growth) > (self.costs[rows].sum(), 0):
+            return False
+
+        self.costs[rows] = costs
+        return True
+
+
+class _Search:
+    """The tree so far, and the work on it."""
+
+    def __init__(self, start: MapState, derived: Derived, threads: Threads) -> None:
+        assert start.tree
+        self._start = start
+        self._derived = derived._replace(tuning=FEWEST_CUTS)
+        self._threads = threads
+        self._dice = Random(0)
+
+        # All the segs of a side are stored with one angle.
+        self._angles = np.zeros(2 * start.level.line_count, np.int64)
+        self._angles[start.tree.tree.segs.side] = start.tree.seg_records["angle"]
+
+        self._ground = ground_of(start.source, renderer_of(start))
+        self.now = self._drawn(derived.exact)
+        self.known: Views | None = None
+
+    def start_afresh(self) -> None:
+        """Take a tree that cuts as little as can be found, whatever its depth."""
+        tuning = FEWEST_CUTS._replace(look_ahead=4, subsector_cost=150, depth_cost=0)
+        start = self._start
+        derived = derive_tree(start.level, tuning, self._threads, start.polyobject_numbering)
+        candidate = self._drawn(derived.exact)
+        if self._may_stand(candidate):
+            self.now = candidate
+
+    def climb(self, budget: tuple[Sweep, ...], seed: int) -> Found:
+        """Find the worst views, starting from those that earlier climbs found."""
+
+        def heat_of(views: Views) -> Indices:
+            return self.now.renderer.loads(views, self._threads) * HEAT_PER_LOAD
+
+        found = search(self._ground, heat_of, budget, seed=seed, known=self.known)
+        limits = range(len(HEAT_PER_LOAD))
+        self.known = concatenate([found.hottest(each, _REMEMBERED, _APART) for each in limits])
+        return found
+
+    def relieve(self, judge: _Judge) -> None:
+        """Grow other subtrees for what the judge's views see, and keep those that it accepts."""
+        level = self._start.level
+        now = self.now
+        judge.costs = judge.costs_with(now.renderer, slice(None))
+        rows = np.flatnonzero(judge.costs)
+        seen = np.zeros((len(judge.costs), now.exact.subsector_count), np.bool_)
+        for row in rows.tolist():
+            seen[row] = now.renderer.visited(take(judge.views, slice(row, row + 1)))
+
+        guide = moved(level.lines, now.exact, np.logical_or.reduce(seen), self._dice)
+        donor = self._drawn(regrown(level, self._derived, guide, Threads()))
+        everywhere = np.ones((len(donor.exact.nodes.x), 2), np.bool_)
+        forks = forks_of(now.exact, donor.exact, everywhere)
+        if forks is None:
+            return
+
+        own = now.exact.children()[forks.parent, forks.slot]
+        forks = take(forks, (own >= 0) & (forks.scion >= 0))
+        accepted = take(forks, self._try_each(judge, seen, donor, forks))
+        if len(accepted.parent):
+            candidate = self._drawn(with_scions(now.exact, donor.exact, accepted))
+            if self._may_stand(candidate):
+                self.now = candidate
+
+    def _try_each(self, judge: _Judge, seen: Flags, donor: _Candidate, forks: Forks) -> Flags:
+        """Hang each of the donor's subtrees in the tree in turn, and flag those that may stay."""
+        host = self.now.renderer
+        own = host.tree.children()[forks.parent, forks.slot]
+        own_tops = _tops_by_subsector(host.tree, own)
+        growth = _segs_under(donor.exact, forks.scion) - _segs_under(host.tree, own)
+
+        # By node of the host, the views that see into its subtree. The last row is for NONE.
+        sees = np.zeros((len(host.tree.nodes.x) + 1, len(seen)), np.bool_)
+        views, subsectors = np.nonzero(seen)
+        sees[own_tops[subsectors], views] = True
+
+        both = joined(host.tree, donor.renderer.tree)
+        boxes = np.concatenate([donor.renderer.boxes, host.boxes])
+        renderer = Renderer(host.scenery, both, boxes, self._angles[both.segs.side])
+        parents = forks.parent + len(donor.exact.nodes.x)
+
+        stays = np.zeros(len(own), np.bool_)
+        for fork in np.flatnonzero(sees[own].any(axis=1)).tolist():
+            former = renderer.relink(parents[fork], forks.slot[fork], forks.scion[fork])
+            stays[fork] = judge.accepts(renderer, np.flatnonzero(sees[own[fork]]), growth[fork])
+            if not stays[fork]:
+                renderer.relink(parents[fork], forks.slot[fork], former)
+        return stays
+
+    def _drawn(self, exact: Tree) -> _Candidate:
+        tree, boxes = rounded_for(self._start.level, self._derived._replace(exact=exact), _REGULAR)
+        scenery = renderer_of(self._start).scenery
+        return _Candidate(exact, Renderer(scenery, tree, boxes, self._angles[tree.segs.side]))
+
+    def _may_stand(self, candidate: _Candidate) -> bool:
+        """Tell whether a tree fits vanilla, and gives every place the first tree's sector."""
+        if candidate.exact.seg_count > max(VANILLA["segs"], self._derived.exact.seg_count):
+            return False
+
+        found = differences(self._start, candidate.renderer.tree, _REGULAR)
+        return found is not None and not len(found.lost.x)
+
+
+def _tops_by_subsector(tree: Tree, tops: Indices) -> Indices:
+    is_top = np.zeros(len(tree.nodes.x), np.bool_)
+    is_top[tops] = True
+    return tops_of(tree, is_top)[~np.arange(tree.subsector_count)]
+
+
+def _segs_under(tree: Tree, tops: Indices) -> Wide:
+    """Count the segs in each of some subtrees that lie apart."""
+    top_of_seg = _tops_by_subsector(tree, tops)[tree.owners]
+    return np.bincount(top_of_seg + 1, minlength=len(tree.nodes.x) + 1)[tops + 1]
+
+
+def relieve(old: MapState, made: Made, rounds: int, threads: Threads) -> Derived | None:
+    """Search on from the tree of an attempt, if vanilla can draw that."""
+    assert made.derived
+    start = old.with_lumps(made.lumps)
+    if not vanilla_draws(start):
+        return None
+
+    # A tree that settles comes here again, and the search is slow.
+    results = _RESULTS.setdefault(old, {})
+    tree = b"".join(start.source.data(name) for name in ("SEGS", "NODES", "VERTEXES"))
+    if tree not in results:
+        results[tree] = _best_of_rounds(start, made.derived, rounds, threads)
+    return results[tree]
+
+
+def _best_of_rounds(start: MapState, derived: Derived, rounds: int, threads: Threads) -> Derived:
+    """Return the best tree of up to so many rounds. `start` is the map with the derived tree."""
+    work = _Search(start, derived, threads)
+    best = work.now
+    least = _excess(work.climb(BUDGET, 0))
+    if least:
+        work.start_afresh()
+    last_gain = 0
+
+    for number in threads.counted("views", range(rounds + 1 if least else 0)):
+        is_full = number % _FULL_CLIMB_EVERY == 0
+        found = work.climb(BUDGET if is_full else _CLIMB, number + 1)
+
+        # Only a full climb is to be believed, and a tree that seems to fit gets a second one.
+        if not _excess(found):
+            found = work.climb(_PROOF, -number % 2**32)
+            is_full = True
+        if is_full and _excess(found) < least:
+            best = work.now
+            least = _excess(found)
+            last_gain = number
+
+        is_stuck = number - last_gain >= max(rounds // 3, 2 * _FULL_CLIMB_EVERY)
+        if not least or is_stuck or number == rounds:
+            break
+
+        judge = _Judge(found)
+        for _ in range(_GROWTHS):
+            work.relieve(judge)
+    return derived._replace(exact=best.exact, closed=None, busy_views=work.known)
+
+
+def _excess(found: Found) -> int:
+    """Weigh how far the worst views are from being clear of the limits."""
+    return int(np.maximum(found.heat.max(axis=0, initial=0) - CLEAR_OF_LIMITS, 0) @ _WEIGHTS)
+
+
+def overflow_warnings(old: MapState, nodes: Made, threads: Threads) -> list[Message]:
+    """Name the worst view for each limit that a map's tree overflows."""
+    new = old.with_lumps(nodes.lumps)
+    if not vanilla_draws(new):
+        return []
+
+    renderer = renderer_of(new)
+    found = search(
+        ground_of(new.source, renderer),
+        lambda views: renderer.loads(views, threads) * HEAT_PER_LOAD,
+        known=nodes.derived.busy_views if nodes.derived else None,
+    )
+
+    warnings = []
+    for limit in np.flatnonzero(found.heat.max(axis=0, initial=0) > FULL).tolist():
+        view = found.hottest(limit, 1)
+        count = int(renderer.loads(view)[0, limit])
+        warnings.append(about_view("view-past-vanilla", view, limit, count=count))
+    return warnings
