@@ -119,6 +119,11 @@ class Walk:
         """Tell whether a file that was found in a folder is worth reading."""
         return self.wants(read_start(path), path.name) or kind_of_file(path) is not None
 
+    @property
+    def member_paths(self) -> list[str]:
+        """List the members that were met and may hold maps, whether they could be read or not."""
+        return list(self._places)
+
     def in_order(self, reports: Iterable[Report]) -> list[Report]:
         """Sort the visits' reports into the order of the members."""
         return sorted(reports, key=lambda report: self._places.get(report.path, 0))

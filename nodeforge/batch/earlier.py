@@ -23,6 +23,7 @@ from nodeforge.errors import FileError
 from nodeforge.reports import FileReport, MapReport, add_messages
 
 _WHOLE = ""  # in place of a map's name, for a member as a whole
+_MET = "\0"  # likewise, for any member that may hold maps
 _DAMAGED = "damaged"  # in place of a digest
 
 _Parts = dict[tuple[str, str], list[str]]
@@ -58,10 +59,14 @@ class EarlierOutput:
             return False
         new = self._parts({path: joined(chunks) for path, chunks in files.items()})
 
+        # A member that is new has nothing to lose, unless it may be an old one renamed.
+        lacks_a_member = any(key[1] == _MET and key not in new for key in earlier)
+
         for report in reports:
             member = (report.path, _WHOLE)
             is_no_loss = earlier.get(member) in ([_DAMAGED], new.get(member, []))
-            if report.status == "failed" and not is_no_loss:
+            is_new = (report.path, _MET) not in earlier and not lacks_a_member
+            if report.status == "failed" and not is_new and not is_no_loss:
                 return True
 
             failed = [(report.path, each.name) for each in report.maps if each.status == "failed"]
@@ -110,6 +115,7 @@ class EarlierOutput:
         except FileError:
             return {}
 
+        parts |= {(path, _MET): [] for path in (self._task.source, *walk.member_paths)}
         for path, _ in walk.failures:
             parts.setdefault((path, _WHOLE), []).append(_DAMAGED)
         return parts

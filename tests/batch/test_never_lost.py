@@ -130,6 +130,18 @@ def test_a_member_that_was_always_damaged_does_not_hold_back_the_others():
         assert unpack(unzipped(files()["o.zip"])["a.wad"]) == built(FIRST, nodes=nodes)
 
 
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_new_damaged_member_holds_back_the_others_only_if_one_has_gone(is_renamed):
+    Path("p.zip").write_bytes(zipped({"a.wad": pack(FIRST), "b.wad": GOOD}))
+    build("p.zip", "o.zip")
+
+    others = {} if is_renamed else {"b.wad": GOOD}
+    Path("p.zip").write_bytes(zipped({"a.wad": pack(FIRST), **others, "c.wad": GOOD[:-5]}))
+    assert not build("p.zip", "o.zip", options=Options(nodes="xnod")).ok
+    nodes = "regular" if is_renamed else "xnod"
+    assert unpack(unzipped(files()["o.zip"])["a.wad"]) == built(FIRST, nodes=nodes)
+
+
 def during_the_build(monkeypatch, action):
     """Do something once, after the input has been read and before the output is written."""
     write_files = batch_file.write_files
