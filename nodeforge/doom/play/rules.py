@@ -130,7 +130,8 @@ def subsectors_at_stake(old: MapState, new: MapState, losses: list[Message]) -> 
     found = _differences(old, new)
     places = found.lost.old_subsector if found else np.zeros(0, np.int32)
     if any(loss.code == "view-overflow" for loss in losses):
-        return np.append(places, subsectors_in_view(old, new))
+        holes = found.cured.old_subsector if found else places
+        return np.append(places, np.setdiff1d(subsectors_in_view(old, new), holes))
     return places
 
 

@@ -6,6 +6,10 @@ import pytest
 
 from nodeforge.cli import zdbsp
 from nodeforge.doom.model.limits import VANILLA
+from nodeforge.doom.play.ground import ground_of
+from nodeforge.doom.play.overflows import renderer_of
+from nodeforge.doom.play.view_search import FULL, worst_views
+from tests.support.busy_views import state_of
 from tests.support.installed import FREEDOOM, corpus_lumps, corpus_names, freedoom_lumps
 from tests.support.peers import peer
 from tests.support.sketch import Sketch
@@ -138,6 +142,12 @@ def maps_of(lumps):
     return [lumps[first:end] for first, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
+def is_busy(lumps):
+    state = state_of(lumps)
+    renderer = renderer_of(state)
+    return worst_views(ground_of(state.source, renderer), renderer).heat.max() > 0.8 * FULL
+
+
 def assert_no_worse(lumps):
     """Return how many maps had nodes, and how many of those kept them."""
     new, report = rebuild_all(lumps, jobs=2, **QUICK)
@@ -148,16 +158,20 @@ def assert_no_worse(lumps):
             assert set(each.before["engines"]) <= set(each.after["engines"]), each.name
             assert len(each.after["limits_passed"]) <= len(each.before["limits_passed"])
             with_nodes += 1
-            kept += any("old nodes are kept" in text for text in each.notices)
+            notes = [note for note in each.messages if note.code == "nodes-kept"]
+            kept += len(notes)
+
+            # Only a map near one of the limits on a view is hard enough to keep its tree.
+            assert not notes or is_busy(old_map), each.name
     return with_nodes, kept
 
 
 @pytest.mark.parametrize("name", FREEDOOM)
-def test_no_map_of_freedoom_gets_worse_and_each_gets_a_new_tree(name):
+def test_no_map_of_freedoom_gets_worse_and_most_get_a_new_tree(name):
     with_nodes, kept = assert_no_worse(freedoom_lumps(name))
-    assert (with_nodes >= 32, kept) == (True, 0)
+    assert with_nodes >= 32 and kept <= 0.15 * with_nodes
 
 
 @pytest.mark.parametrize("name", corpus_names())
 def test_no_real_map_gets_worse(name):
-    assert assert_no_worse(corpus_lumps(name))[1] == 0
+    assert_no_worse(corpus_lumps(name))

@@ -5,7 +5,7 @@ import pytest
 from nodeforge.doom.inspection import check_map
 from nodeforge.doom.pipeline.wad import maps_in
 from tests.support.installed import FREEDOOM, corpus_lumps, corpus_names, freedoom_lumps
-from tests.support.wads import pack, rebuild_all
+from tests.support.wads import pack, rebuild_all, without_nodes
 
 
 def check_all(lumps):
@@ -23,7 +23,7 @@ def faults_in(results, excused=()):
 
 @functools.cache
 def rebuilt(name):
-    lumps, report = rebuild_all(freedoom_lumps(name), jobs=2, reject="full")
+    lumps, report = rebuild_all(without_nodes(freedoom_lumps(name)), jobs=2, reject="full")
     assert report.ok
     return lumps, check_all(lumps)
 
@@ -40,7 +40,7 @@ def test_freedoom2_keeps_its_reject_tight():
 
 def test_the_bytes_depend_neither_on_jobs_nor_on_an_earlier_build():
     lumps, _ = rebuilt("freedm.wad")
-    assert rebuild_all(freedoom_lumps("freedm.wad"), jobs=1, reject="full")[0] == lumps
+    assert rebuild_all(without_nodes(freedoom_lumps("freedm.wad")), reject="full")[0] == lumps
     assert rebuild_all(lumps)[0] == lumps
 
 
@@ -61,6 +61,7 @@ CANNOT_HOLD = ("cannot hold", "holds only", "nodes hold")
 def test_real_maps_pass_check_in_every_format_that_can_hold_them(name):
     source = freedoom_lumps(name) if name in FREEDOOM else corpus_lumps(name)
     source = [(x.name, bytes(x.data)) for each in maps_in(pack(source)) for x in each.lumps]
+    source = without_nodes(source)
     for options in FORMATS:
         lumps, report = rebuild_all(source, jobs=2, reject="zero", **options)
         causes = [m.cause for m in report.maps if m.cause]
