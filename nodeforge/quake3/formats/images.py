@@ -1,50 +1,76 @@
-"""The size of a texture, from its header."""
+"""A game's images: their sizes and their pixels, as Pillow reads them."""
 
-import struct
+import io
+import warnings as python_warnings
+from collections.abc import Callable
+from typing import TypeVar
 
-SUFFIXES = (".tga", ".jpg", ".jpeg", ".png")
+import numpy as np
+from PIL import Image
 
-_PNG_MAGIC = b"\x89PNG"
-_PNG_SIZE_AT = 16
+from nodeforge.core.arrays import Bytes
+from nodeforge.quake3.formats.game import Game
+from nodeforge.quake3.model.messages import message
+from nodeforge.reports import Message
 
-_JPEG_MAGIC = b"\xff\xd8"
-_JPEG_PADDING = 0xFF
-# The markers that start a frame. The three left out of their range mean other things.
-_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_JPEG_SIZE_AT = 5  # in a frame's header
+SUFFIXES = (".tga", ".jpg", ".jpeg", ".png", ".webp", ".dds")
+MAX_SIDE = 8192  # pixels. An image of this size takes 256 MiB.
 
-# Colour-mapped, true colour and grey, and the same with run lengths.
-_TARGA_TYPES = (1, 2, 3, 9, 10, 11)
+_FORMATS = ("PNG", "JPEG", "WEBP", "DDS", "TGA")  # a Targa has no magic, so it is tried last
+_HEADER_BYTES = 1 << 18  # a JPEG may put a thumbnail and a colour profile before its size
+_FILE_BYTES = 5 * MAX_SIDE**2
 
-
-def image_size(data: bytes) -> tuple[int, int] | None:
-    """Return the width and height of a PNG, JPEG or Targa, or None if the data gives none."""
-    try:
-        if data.startswith(_PNG_MAGIC):
-            width, height = struct.unpack_from(">II", data, _PNG_SIZE_AT)
-        elif data.startswith(_JPEG_MAGIC):
-            height, width = struct.unpack_from(">HH", data, _jpeg_frame(data) + _JPEG_SIZE_AT)
-        else:
-            # A Targa starts with no magic, so its type is the only sign that it is one.
-            image_type, width, height = struct.unpack_from("<2xB9xHH", data)
-            if image_type not in _TARGA_TYPES:
-                return None
-    except struct.error:
-        return None
-
-    return (width, height) if width and height else None
+Result = TypeVar("Result")
 
 
-def _jpeg_frame(data: bytes) -> int:
-    """Return where a JPEG's frame header starts, passing the segments before it."""
-    position = len(_JPEG_MAGIC)
-    while position < len(data):
-        marker, length = struct.unpack_from(">xBH", data, position)
-        if marker in _JPEG_FRAMES:
-            break
+def stem(name: str) -> str:
+    """Return a lower-case name without an image's suffix."""
+    return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name
 
-        if marker == _JPEG_PADDING:
-            position += 1
-        else:
-            position += 2 + length  # the length leaves out the marker's two bytes
-    return position
+
+def image_size(game: Game, name: str, warnings: list[Message]) -> tuple[int, int] | None:
+    """Return an image's width and height, or None if the game has no sound one of that name."""
+    return _read(game, name, warnings, _HEADER_BYTES, lambda image: image.size)
+
+
+def image_pixels(game: Game, name: str, warnings: list[Message]) -> Bytes | None:
+    """Return an image's RGBA by row from the top, or None if the game has no sound one."""
+    return _read(game, name, warnings, _FILE_BYTES, _rgba)
+
+
+def _rgba(image: Image.Image) -> Bytes:
+    if image.mode == "I;16":  # Pillow would clip these greys, and not scale them
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.array(image.convert("RGBA"))
+
+
+def _read(
+    game: Game,
+    name: str,
+    warnings: list[Message],
+    most: int,
+    use: Callable[[Image.Image], Result],
+) -> Result | None:
+    """Use the first sound image of a lower-case name, and warn of any others before it."""
+    # As in the engine, a name that ends in .tga may mean a .jpg.
+    for suffix in SUFFIXES:
+        path = stem(name) + suffix
+        data = game.read(path, _FILE_BYTES if suffix == ".webp" else most)  # a WebP must be whole
+        if data is None:
+            continue
+
+        try:
+            with python_warnings.catch_warnings(action="ignore"):  # our own limit is the lower
+                image = Image.open(io.BytesIO(data), formats=_FORMATS)
+                if max(image.size) <= MAX_SIDE:
+                    return use(image)
+            problem = message("image-too-large", path=path, most=MAX_SIDE)
+        except Image.DecompressionBombError:
+            problem = message("image-too-large", path=path, most=MAX_SIDE)
+        except Exception:  # each of Pillow's decoders fails in a way of its own
+            problem = message("image-damaged", path=path)
+
+        if problem not in warnings:
+            warnings.append(problem)
+
+    return None

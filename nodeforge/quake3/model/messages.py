@@ -100,6 +100,14 @@ _ENTITIES: Sentences = {
 }
 
 _THE_GAME: Sentences = {
+    "image-damaged": (
+        "warning",
+        "{path} is damaged, or is not an image, so it is not used. Save it again.",
+    ),
+    "image-too-large": (
+        "warning",
+        "{path} is over {most:,} pixels wide or high, so it is not used. Scale it down.",
+    ),
     "pk3-damaged": ("warning", "{path} is not a sound zip, so its files are not used."),
     "parms-unused": ("warning", "{path} is not used: {reason}. Mend it."),
     "no-base-shader": (

@@ -8,7 +8,7 @@ from nodeforge.core.arrays import NONE, Indices
 from nodeforge.core.messages import few
 from nodeforge.errors import MapError, message_of
 from nodeforge.quake3.formats.game import Game
-from nodeforge.quake3.formats.images import SUFFIXES, image_size
+from nodeforge.quake3.formats.images import image_size, stem
 from nodeforge.quake3.formats.scripts import Script, listed_scripts, read_custom_parms
 from nodeforge.quake3.formats.shaders import Shader, make_shader
 from nodeforge.quake3.model.flags import MAX_NAME, PARMS, Parm
@@ -17,7 +17,6 @@ from nodeforge.quake3.model.source import Directive, Shaders
 from nodeforge.reports import Message
 
 _DEFAULT_SIZE = 64, 64
-_HEADER_BYTES = 1 << 18  # a JPEG may put a thumbnail and a colour profile before its size
 _CUSTOM_PARMS = "scripts/custinfoparms.txt"
 _LONGEST_CHAIN = 16  # of shaders that are each based on the next, or replaced by it
 
@@ -41,14 +40,14 @@ class _Library:
             shader = make_shader(self._with_bases(current), self._parms)
             if not shader.successor:
                 return current, shader
-            current = _stem(shader.successor)
+            current = stem(shader.successor)
 
         self._warn_of_circle(name, "q3map_deprecateShader")
         return name, make_shader(self._with_bases(name), self._parms)
 
     def _with_bases(self, name: str) -> list[Directive]:
         """Return a shader's directives. A base shader's replace all that precede its mention."""
-        key = _stem(name.lower())
+        key = stem(name.lower())
         gathered: list[Directive] = []
         for _ in range(_LONGEST_CHAIN):
             own = self.scripts[key].directives(key) if key in self.scripts else []
@@ -57,7 +56,7 @@ class _Library:
                 return own + gathered
 
             gathered = own[bases[-1] + 1 :] + gathered
-            key = _stem("".join(own[bases[-1]][1:2]))
+            key = stem("".join(own[bases[-1]][1:2]))
             if key not in self.scripts:
                 self._warnings.append(message("no-base-shader", shader=name, base=key))
 
@@ -91,8 +90,8 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[Message]) -
 
     unknown = []
     for name, shader in found:
-        shader.size = shader.size or _size_of_shader(name, shader, game)
-        if not shader.size and _stem(name.lower()) not in library.scripts:
+        shader.size = shader.size or _size_of_shader(name, shader, game, warnings)
+        if not shader.size and stem(name.lower()) not in library.scripts:
             unknown.append(name)
 
     if unknown:
@@ -160,28 +159,13 @@ def _script_names(game: Game) -> list[str]:
     return [name for name in names if name.endswith(".shader")]
 
 
-def _size_of_shader(name: str, shader: Shader, game: Game) -> tuple[int, int] | None:
+def _size_of_shader(
+    name: str, shader: Shader, game: Game, warnings: list[Message]
+) -> tuple[int, int] | None:
     """Return the size of the first of a shader's images that the game has."""
     for image in (shader.editor_image, name.lower(), shader.implicit_image, shader.light_image):
-        size = _size_of(image, game) if image else None
+        size = image_size(game, image, warnings) if image else None
         if size:
             return size
 
     return None
-
-
-def _size_of(image: str, game: Game) -> tuple[int, int] | None:
-    """Return an image's width and height, or None if the game has no such image."""
-    # As in the engine, a name that ends in .tga may mean a .jpg.
-    for suffix in SUFFIXES:
-        header = game.read(_stem(image) + suffix, _HEADER_BYTES)
-        size = image_size(header) if header else None
-        if size:
-            return size
-
-    return None
-
-
-def _stem(name: str) -> str:
-    """Return a lower-case name without an image's suffix."""
-    return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name

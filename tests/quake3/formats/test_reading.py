@@ -11,7 +11,7 @@ from PIL import Image
 from nodeforge import MapError
 from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
-from nodeforge.quake3.formats.images import image_size
+from nodeforge.quake3.formats.images import image_pixels, image_size
 from nodeforge.quake3.formats.scripts import Script
 from nodeforge.quake3.formats.shaders import make_shader
 from nodeforge.quake3.pipeline.materials import look_up_shaders
@@ -185,12 +185,39 @@ def image(kind, size, **options):
         ("PNG", {}),
         ("JPEG", {}),
         ("JPEG", {"progressive": True}),
+        ("WEBP", {"lossless": True}),
+        ("DDS", {}),
     ],
 )
-def test_an_image_gives_its_size(kind, options):
+def test_an_image_gives_its_size_and_its_pixels(tmp_path, kind, options):
+    drawn = Image.new("RGB", (304, 32), "blue")
+    drawn.paste("red", (0, 0, 304, 16))
+    drawn.save(tmp_path / f"a.{kind.lower()}", kind, **options)
     data = image(kind, (300, 16), **options)
-    assert image_size(data) == (300, 16)
-    assert image_size(data[:12]) is image_size(struct.pack("40x")) is None
+    write_game(tmp_path, {"cut.tga": data[:12], "zeros.tga": struct.pack("40x")})
+
+    warnings = []
+    with Game([tmp_path]) as game:
+        assert image_size(game, "a.tga", warnings) == (304, 32)
+        corners = image_pixels(game, "a", warnings)[[0, -1], 0]
+        assert corners.ravel().tolist() == pytest.approx([255, 0, 0, 255, 0, 0, 255, 255], abs=3)
+        assert image_size(game, "absent", warnings) is None
+        assert not warnings
+
+        assert image_size(game, "cut", warnings) is image_size(game, "zeros", warnings) is None
+        assert image_pixels(game, "cut", warnings) is None
+    assert [warning.code for warning in warnings] == ["image-damaged"] * 2
+
+
+@pytest.mark.parametrize(
+    ("side", "code"),
+    [(64, "image-damaged"), *[(side, "image-too-large") for side in (8193, 10000, 65535)]],
+)
+def test_an_image_without_its_pixels_or_with_too_many_gets_a_warning(tmp_path, side, code):
+    header = struct.pack("<2xB9xHHBx", 2, side, side, 24)
+    with Game([write_game(tmp_path, {"a.tga": header + bytes(100)})]) as game:
+        assert image_pixels(game, "a", game.warnings) is None
+    assert [warning.code for warning in game.warnings] == [code]
 
 
 def write_game(folder, loose, **packs):
