@@ -24,6 +24,7 @@ PATCH = 2
 SOUP = 3  # any triangles
 FLARE = 4
 
+PAGE = 128  # pixels along a side of a lightmap
 VERTEX_LIT = -3  # the lightmap number of a surface that is lit by its vertices' colours
 
 Lump = NDArray[Any]

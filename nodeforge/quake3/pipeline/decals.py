@@ -4,6 +4,7 @@ import numpy as np
 
 from nodeforge.core.arrays import Flags, Floats, Indices, owners_of
 from nodeforge.quake3.bsp.boxes import bounds_of
+from nodeforge.quake3.light.triangles import triangles_of
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.meshes import Meshes, Triangles, Vertices, no_meshes
 from nodeforge.quake3.model.polygons import Polygons, facing
@@ -12,7 +13,7 @@ from nodeforge.quake3.model.vectors import dots
 from nodeforge.quake3.pipeline.entities import Faults, class_of, has_class, origin_of
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.structure import has_trait
-from nodeforge.quake3.pipeline.surface_table import Surfaces, triangles_of
+from nodeforge.quake3.pipeline.surface_table import Surfaces
 from nodeforge.quake3.surfaces.patches import pick_patches
 from nodeforge.quake3.surfaces.projection import project
 from nodeforge.quake3.surfaces.tessellation import Grids, Tessellation, tessellate

@@ -7,13 +7,13 @@ import numpy as np
 from nodeforge.core.arrays import Floats, Indices, owners_of, starts_of, take
 from nodeforge.quake3.formats.ibsp import Ibsp, read_entities
 from nodeforge.quake3.formats.mesh_files import write_mesh
+from nodeforge.quake3.light.triangles import triangles_of
 from nodeforge.quake3.model.flags import NO_DRAW
 from nodeforge.quake3.model.meshes import Meshes, Triangles
 from nodeforge.quake3.model.polygons import means
 from nodeforge.quake3.model.source import value_of
 from nodeforge.quake3.model.vectors import lengths, units
 from nodeforge.quake3.pipeline.entities import WORLDSPAWN, origin_of
-from nodeforge.quake3.pipeline.surface_table import triangles_of
 
 _NO_AREA = 1e-6  # twice a triangle's, in square units
 _UP = (0.0, 0.0, 1.0)

@@ -1,0 +1,1 @@
+"""Lighting a compiled map: its lightmaps, its vertices and its grid."""
