@@ -16,7 +16,7 @@ from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import read_wad
-from nodeforge.doom.inspection import check_map
+from nodeforge.doom.inspection import WadFacts, check_map
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
 from nodeforge.doom.pipeline.wad import maps_in, named_by
@@ -51,7 +51,8 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
 
         found = named_by(context, maps_in(data, gwa))
         chosen = [each for each in found if selects(settings.maps, each.name)]
-        results = context.threads.each("maps", judge, chosen)
+        wad = WadFacts.of(read_wad(data))
+        results = context.threads.each("maps", functools.partial(judge, wad=wad), chosen)
         file = FileCheck(path=path, maps=list(results))
         files.append(file)
         if task.against:

@@ -1,6 +1,7 @@
 """All the checks of one map, in order: the map itself, its trees, BLOCKMAP and REJECT."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from nodeforge.core.arrays import Flags
 from nodeforge.core.findings import faults_first, finding
@@ -15,14 +16,21 @@ from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.outlines import check_outlines
 from nodeforge.doom.checks.probes import check_probes, probes_of
 from nodeforge.doom.checks.reject import check_reject
+from nodeforge.doom.checks.renderer import Renderer, scenery_of
 from nodeforge.doom.checks.samples import ray_count, viewpoint_count
 from nodeforge.doom.checks.sectors import open_ends, unclosed_findings, unsound_sectors
 from nodeforge.doom.checks.segs import check_segs, count_off_line, drawn_sides, measure_fit
 from nodeforge.doom.checks.specks import speck_findings
+from nodeforge.doom.checks.stops import (
+    check_stops_in_play,
+    overfull_directory,
+    overfull_tables,
+    table_findings,
+)
 from nodeforge.doom.checks.structure import check_nodes, check_subsectors
 from nodeforge.doom.checks.switches import check_switches
 from nodeforge.doom.checks.udmf import check_keys
-from nodeforge.doom.checks.views import check_views
+from nodeforge.doom.checks.ways import check_exit, check_multiplayer_starts, may_add_exits
 from nodeforge.doom.formats.blockmap import blockmap_format_of, read_blockmap
 from nodeforge.doom.formats.disorder import disorder_of
 from nodeforge.doom.formats.leafs import read_leafs
@@ -31,6 +39,7 @@ from nodeforge.doom.formats.looks import read_looks
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import NodeFormat, main_format, second_format
 from nodeforge.doom.formats.read_nodes import StoredTree, read_tree
+from nodeforge.doom.formats.wad import Wad
 from nodeforge.doom.model.effects import NO_BLOCKS, NO_SEGS, OPAQUE
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import (
@@ -42,6 +51,7 @@ from nodeforge.doom.model.limits import (
     reject_size,
 )
 from nodeforge.doom.model.reject import count_visible
+from nodeforge.doom.play.busiest import check_views
 from nodeforge.doom.play.engines import (
     MapFacts,
     engines_that_load,
@@ -65,8 +75,25 @@ from nodeforge.reports import Finding, MapCheck
 _GL_NOT_IN_GZDOOM = ("v1", "v4")
 
 
+class WadFacts(NamedTuple):
+    """What the rest of a WAD means for each of its maps."""
+
+    overfull: Mapping[str, int] = {}  # its count of lumps, if vanilla refuses that
+    may_add_exits: bool = False
+
+    @classmethod
+    def of(cls, wad: Wad) -> "WadFacts":
+        return cls(overfull_directory(wad), may_add_exits(wad.lumps))
+
+
+_ALONE = WadFacts()
+
+
 def check_map(
-    source: MapLumps, rays: int = DEFAULT_RAYS, viewpoints: int = DEFAULT_VIEWPOINTS
+    source: MapLumps,
+    rays: int = DEFAULT_RAYS,
+    viewpoints: int = DEFAULT_VIEWPOINTS,
+    wad: WadFacts = _ALONE,
 ) -> MapCheck:
     """Check a map, and return its findings, its figures and the engines that load it."""
     result = MapCheck(name=source.name, map_format=source.format)
@@ -86,7 +113,7 @@ def check_map(
     rays = ray_count(rays, level.line_count)
     viewpoints = viewpoint_count(viewpoints, level.line_count)
     try:
-        _Inspection(source, level, result, viewpoints).run(rays)
+        _Inspection(source, level, result, viewpoints, wad).run(rays)
     except LimitError as error:
         result.findings.append(finding(kinds.PAST_LIMIT, str(error)))
     result.findings = faults_first(result.findings)
@@ -96,15 +123,21 @@ def check_map(
 class _Inspection:
     """Holds what several checks share, and gathers their findings and figures in `result`."""
 
-    def __init__(self, source: MapLumps, level: Level, result: MapCheck, viewpoints: int) -> None:
+    def __init__(
+        self, source: MapLumps, level: Level, result: MapCheck, viewpoints: int, wad: WadFacts
+    ) -> None:
         self.source = source
         self.level = level
         self.result = result
         self.viewpoints = viewpoints
+        self.wad = wad
         self.is_binary = source.format != "udmf"
 
         # What vanilla limits. The main tree and BLOCKMAP add their counts as they are read.
-        self.counts = level_counts(level) | extent_counts(level)
+        self.overfull = overfull_tables(source, level)
+        if source.format in ("doom", "hexen"):
+            self.overfull |= wad.overfull
+        self.counts = level_counts(level) | extent_counts(level) | self.overfull
 
         # What the lines alone say, to judge the built lumps by.
         self.grid = grid_of(level)
@@ -162,7 +195,7 @@ class _Inspection:
         yield from unclosed_findings(level, self.open_ends)
         yield from clash_findings(self.clashes)
         yield from speck_findings(level)
-        yield from check_starts(level)
+        yield from self._check_play()
         for each in level.messages:
             if each.severity == "warning":
                 yield finding(kinds.BAD_RECORD, each.text)
@@ -183,6 +216,22 @@ class _Inspection:
             yield from check_keys(self.source.data("TEXTMAP"))
 
         yield from self._check_lump_order()
+
+    def _check_play(self) -> Iterator[Finding]:
+        """Check that players can enter the map and leave it, and that vanilla does not stop."""
+        source = self.source
+        level = self.level
+        yield from check_starts(level)
+        if source.is_console:
+            return
+
+        yield from check_multiplayer_starts(level)
+        if not self.wad.may_add_exits:
+            yield from check_exit(source, level)
+
+        yield from table_findings(self.overfull)
+        if source.format == "doom":
+            yield from check_stops_in_play(source, level)
 
     def _check_lump_order(self) -> Iterator[Finding]:
         """Check that engines find the map's lumps, by position and by name."""
@@ -227,8 +276,8 @@ class _Inspection:
 
         # Vanilla reads no other format.
         if layout.name == "regular":
-            looks = read_looks(self.source)
-            found, figures = check_views(level, stored, looks, self.probes, self.viewpoints)
+            renderer = Renderer.of(scenery_of(level, read_looks(self.source)), stored)
+            found, figures = check_views(self.source, renderer, self.probes, self.viewpoints)
             self.result.figures |= figures
             yield from found
 

@@ -6,19 +6,26 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patheffects import withStroke
 
-from nodeforge.core.arrays import Floats, Indices
+from nodeforge.core.arrays import Floats, Indices, concatenate, take
 from nodeforge.core.threads import threads_for
 from nodeforge.doom.checks.frame import DRAWSEGS, VISPLANES
 from nodeforge.doom.checks.grid import grid_of
 from nodeforge.doom.checks.probes import Probes, probes_at
+from nodeforge.doom.checks.projection import TURN
 from nodeforge.doom.checks.renderer import Renderer
+from nodeforge.doom.checks.samples import viewpoint_count
 from nodeforge.doom.checks.views import peaks_at
+from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.model.level import Points
 from nodeforge.doom.model.limits import FRAME_LIMITS
 from nodeforge.doom.model.units import UNIT
+from nodeforge.doom.play.busiest import busiest_views, standing_room
+from nodeforge.doom.play.ground import ground_of, reached_sectors
+from nodeforge.doom.play.view_search import HEAT_PER_LOAD, Found
 from nodeforge.draw.layers import fill_subsectors
 from nodeforge.draw.scene import Scene
 from nodeforge.draw.sheet import FLOOR, INK
+from nodeforge.options import DEFAULT_VIEWPOINTS
 
 _VIEWPOINTS = 8000
 """About how many points of the floor are looked from. More is finer, and takes longer."""
@@ -61,21 +68,43 @@ class _Samples(NamedTuple):
         return np.column_stack(self.probes.points) / UNIT
 
 
-def draw_heat(panels: Any, scene: Scene, renderer: Renderer) -> str:
+class _Candidates(NamedTuple):
+    """One row for each view that may get a mark, and a column for each of `FRAME_LIMITS`."""
+
+    x: Floats  # in map units
+    y: Floats
+    counts: Indices
+    headings: Floats
+
+
+def draw_heat(panels: Any, scene: Scene, source: MapLumps, renderer: Renderer) -> str:
     """Fill two rows of two panels: visplanes over drawsegs, and doors shut beside doors open."""
     samples = _sample_floor(scene)
     threads = threads_for(None).widened()
 
+    reached = reached_sectors(source, renderer)
+    ground = ground_of(source, renderer, reached)
+    viewpoints = viewpoint_count(DEFAULT_VIEWPOINTS, scene.level.line_count)
+    climbed = busiest_views(ground, renderer, viewpoints)
+
     peaks = np.zeros(len(FRAME_LIMITS), np.int32)
     for column, doors in enumerate(("shut", "open")):
-        views = peaks_at(renderer, samples.probes, doors == "open", threads)
-        peaks = np.maximum(peaks, views.most.max(axis=0, initial=0))
+        doors_open = doors == "open"
+        views = peaks_at(renderer, samples.probes, doors_open, threads)
+        views.most[~reached[samples.probes.sector]] = 0
+
+        # The colour reaches the walls, but a mark goes only where a player has room to stand.
+        x, y = samples.spots.T
+        on_grid = _Candidates(x, y, views.most, views.heading.astype(np.float64))
+        on_grid = take(on_grid, standing_room(ground, samples.probes.points, doors_open))
+        candidates = concatenate([_in_panel(climbed, scene, doors_open), on_grid])
+        peaks = np.maximum(peaks, candidates.counts.max(axis=0, initial=0))
 
         for row, name in ((VISPLANES, "visplanes"), (DRAWSEGS, "drawsegs")):
             axes = panels[row, column]
             counts = views.most[:, row]
             image = _paint(axes, scene, samples, counts, FRAME_LIMITS[name])
-            worst = _mark_worst(axes, scene, samples, counts, views.heading[:, row])
+            worst = _mark_worst(axes, scene, candidates, row)
             axes.set_title(f"{name.capitalize()}, doors {doors}: {worst}", loc="left", fontsize=10)
             if doors == "open":
                 _add_scale(panels[row], image, name)
@@ -85,6 +114,18 @@ def draw_heat(panels: Any, scene: Scene, renderer: Renderer) -> str:
         f"{peaks[DRAWSEGS]} of {FRAME_LIMITS['drawsegs']} drawsegs, "
         f"looking eight ways every {samples.step:.0f} units"
     )
+
+
+def _in_panel(climbed: Found, scene: Scene, doors_open: bool) -> _Candidates:
+    """Return those of the views that `check` tries which belong in one panel."""
+    x = climbed.x / UNIT
+    y = climbed.y / UNIT
+    west, south, east, north = scene.window
+    is_in_view = (west <= x) & (x <= east) & (south <= y) & (y <= north)
+
+    headings = np.tile(360 * climbed.angle[:, None] / TURN, len(FRAME_LIMITS))
+    views = _Candidates(x, y, climbed.heat // HEAT_PER_LOAD, headings)
+    return take(views, is_in_view & (climbed.doors_open == doors_open))
 
 
 def _sample_floor(scene: Scene) -> _Samples:
@@ -109,7 +150,7 @@ def _sample_floor(scene: Scene) -> _Samples:
 
 
 def _paint(axes: Any, scene: Scene, samples: _Samples, counts: Indices, limit: int) -> Any:
-    """Colour the floor by its counts, and return the image. Where no eye fits, it stays grey."""
+    """Colour the floor by its counts, and return the image. Where they are 0, it stays grey."""
     columns, rows = ((samples.spots - (samples.west, samples.south)) // samples.step).astype(int).T
     cells = np.zeros(samples.shape)
     cells[rows, columns] = counts
@@ -137,29 +178,29 @@ def _paint(axes: Any, scene: Scene, samples: _Samples, counts: Indices, limit: i
     return image
 
 
-def _mark_worst(
-    axes: Any, scene: Scene, samples: _Samples, counts: Indices, headings: Indices
-) -> str:
+def _mark_worst(axes: Any, scene: Scene, views: _Candidates, limit: int) -> str:
     """Put an arrow on each of the worst views that lie well apart. Describe the very worst."""
+    counts = views.counts[:, limit]
+    headings = views.headings[:, limit]
     if not counts.any():
         return "no floor to stand on"
 
     window = scene.window
     size = max(window.east - window.west, window.north - window.south)
-    spots = samples.spots
+    spots = np.column_stack([views.x, views.y])
     left = counts.copy()
     for _ in range(_MARKED):
         if left.any():
             view = int(left.argmax())
-            _mark(axes, spots[view], int(headings[view]), int(counts[view]))
+            _mark(axes, spots[view], headings[view], int(counts[view]))
             left[np.hypot(*(spots - spots[view]).T) < _APART * size] = 0
 
     worst = counts.argmax()
     x, y = spots[worst]
-    return f"{counts[worst]} from ({x:.0f}, {y:.0f}) facing {headings[worst]}"
+    return f"{counts[worst]} from ({x:.0f}, {y:.0f}) facing {headings[worst]:.0f}"
 
 
-def _mark(axes: Any, spot: Floats, heading: int, count: int) -> None:
+def _mark(axes: Any, spot: Floats, heading: float, count: int) -> None:
     """Draw one view: a dot, an arrow the way that it looks, and its count behind it."""
     way = np.array([np.cos(np.radians(heading)), np.sin(np.radians(heading))])
     halo = [withStroke(linewidth=3, foreground="white")]

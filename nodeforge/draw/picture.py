@@ -112,7 +112,7 @@ def _heat_picture(source: MapLumps, scene: Scene) -> tuple[Any, str]:
         )
 
     panels = new_panels(scene.window, 2)
-    caption = draw_heat(panels, scene, _renderer_of(source, scene.level))
+    caption = draw_heat(panels, scene, source, _renderer_of(source, scene.level))
     for axes in panels.flat:
         layers.draw_lines(axes, scene, _PANEL_WEIGHT * scene.weight)
     return panels[0, 0].figure, caption

@@ -52,7 +52,7 @@ def test_a_wrong_map_or_sector_lists_the_right_ones(tmp_path):
 
 
 def test_the_title_counts_the_findings_beyond_the_first_hundred(tmp_path):
-    sketch = Sketch().box(0, 0, 4200, 128).thing(8, 8)
+    sketch = Sketch().box(0, 0, 4200, 128, special=11).thing(8, 8)
     for number in range(130):
         sketch.line((32 * number + 16, 32), (32 * number + 16, 96), number + 1, 0)
     lumps = built(sketch.lumps())

@@ -74,7 +74,10 @@ def stored(lumps, layout=None):
 
 
 def checked(lumps, rays=2000):
-    return check_map(source_of(lumps), rays, viewpoints=4)
+    """Check a sketch. Hardly any is drawn with an exit, so that one warning is left out."""
+    result = check_map(source_of(lumps), rays, viewpoints=4)
+    result.findings = [each for each in result.findings if each.code != "no-exit"]
+    return result
 
 
 def codes(lumps, severity=None):

@@ -47,6 +47,26 @@ NO_START = Kind(
     "The map has things, but no start for player 1 and none for deathmatch.",
     breaks=True,
 )
+NO_EXIT = Kind(
+    "no-exit",
+    "warning",
+    "A map for one player has no line, floor, boss or script that ends it.",
+)
+FEW_STARTS = Kind(
+    "few-starts",
+    "warning",
+    "The map has some starts for co-op or for deathmatch, but too few.",
+)
+VANILLA_TABLE = Kind(
+    "vanilla-table",
+    "warning",
+    "The map or its WAD overflows one of vanilla's small tables, so vanilla cannot load it.",
+)
+VANILLA_STOPS = Kind(
+    "vanilla-stops",
+    "warning",
+    "A line, a sector or a thing stops vanilla once a player sets it off.",
+)
 NO_ENGINE = Kind(
     "no-engine",
     "fault",
@@ -338,6 +358,11 @@ DRAWSEGS = Kind(
     "drawsegs",
     "warning",
     "A view needs more drawsegs than vanilla has, which leaves far walls undrawn.",
+)
+SOLIDSEGS = Kind(
+    "solidsegs",
+    "warning",
+    "A view needs more solidsegs than vanilla has, which may end the game.",
 )
 
 # Consoles

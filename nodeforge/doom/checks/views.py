@@ -5,19 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import Flags, Indices, take
-from nodeforge.core.findings import finding
 from nodeforge.core.threads import Threads
-from nodeforge.doom.checks import kinds
-from nodeforge.doom.checks.frame import DRAWSEGS, VISPLANES
-from nodeforge.doom.checks.positions import position
 from nodeforge.doom.checks.probes import CLEAR, Probes
-from nodeforge.doom.checks.renderer import EYE_HEIGHT, Renderer, Views, angles_from, scenery_of
+from nodeforge.doom.checks.renderer import EYE_HEIGHT, Renderer, Views, angles_from
 from nodeforge.doom.formats.looks import Looks
-from nodeforge.doom.formats.read_nodes import StoredTree
-from nodeforge.doom.model.level import Level, Points
+from nodeforge.doom.model.level import Points
 from nodeforge.doom.model.limits import FRAME_LIMITS
-from nodeforge.doom.model.units import place
-from nodeforge.reports import Finding
 
 _HEADING_STEP = 45  # degrees: half the view's width, so that the views overlap
 _HEADINGS = angles_from(np.arange(0.0, 360.0, _HEADING_STEP))
@@ -32,36 +25,10 @@ class Peaks(NamedTuple):
     heading: Indices  # in which it is found, in degrees from east
 
 
-def check_views(
-    level: Level, stored: StoredTree, looks: Looks, probes: Probes, count: int
-) -> tuple[list[Finding], dict[str, float]]:
-    """Look eight ways from up to `count` probe points. Return the findings and the figures."""
-    chosen = _choose_viewpoints(looks, probes, count)
-    if not len(chosen):
-        return [], {}
-
-    points = take(probes.points, chosen)
-    renderer = Renderer.of(scenery_of(level, looks), stored)
-    counts = renderer.loads(_views_from(points, doors_open=False))
-
-    found = []
-    figures: dict[str, float] = {}
-    for kind, column in ((kinds.VISPLANES, VISPLANES), (kinds.DRAWSEGS, DRAWSEGS)):
-        name = kind.code
-        used = counts[:, column]
-        peak = int(used.max())
-        figures[f"{name}_peak"] = peak
-        figures[f"{name}_mean"] = float(used.mean())
-
-        limit = FRAME_LIMITS[name]
-        if peak > limit:
-            point, heading = divmod(int(used.argmax()), len(_HEADINGS))
-            x = points.x[point]
-            y = points.y[point]
-            where = f"from {place(x, y)} facing {_HEADING_STEP * heading}"
-            message = f"{peak} {name} {where}, and vanilla has room for {limit}"
-            found.append(finding(kind, message, position(x, y)))
-    return found, figures
+def sample_loads(renderer: Renderer, probes: Probes, reached: Flags, count: int) -> Indices:
+    """Look eight ways from up to `count` probes in the reached sectors, with the doors shut."""
+    chosen = _choose_viewpoints(renderer.scenery.looks[0], probes, reached, count)
+    return renderer.loads(_views_from(take(probes.points, chosen), doors_open=False))
 
 
 def _has_eye_room(looks: Looks, sectors: Indices) -> Flags:
@@ -71,9 +38,10 @@ def _has_eye_room(looks: Looks, sectors: Indices) -> Flags:
     return flags
 
 
-def _choose_viewpoints(looks: Looks, probes: Probes, count: int) -> Indices:
+def _choose_viewpoints(looks: Looks, probes: Probes, reached: Flags, count: int) -> Indices:
     """Choose up to `count` probes, spread evenly over those where a player's eye fits."""
-    roomy = np.flatnonzero((probes.clearance >= CLEAR) & _has_eye_room(looks, probes.sector))
+    is_floor = reached[probes.sector] & _has_eye_room(looks, probes.sector)
+    roomy = np.flatnonzero((probes.clearance >= CLEAR) & is_floor)
 
     stride = len(roomy) // max(count, 1) + 1
     return roomy[::stride][:count].astype(np.int32)

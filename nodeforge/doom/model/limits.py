@@ -24,6 +24,12 @@ VANILLA = {
     "blockmap offset": 32767,
     "width": MAX_EXTENT,
     "height": MAX_EXTENT,
+    # These are tables of a fixed size.
+    "lumps": 4046,  # in a PWAD
+    "scrolling lines": 64,
+    "ambient sounds": 8,  # in Heretic
+    "line ids": 64,  # in Hexen
+    "thing ids": 200,  # in Hexen
 }
 
 NEAR_MISS = 1.15

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from nodeforge.core.arrays import Buffer
+from nodeforge.doom.checks.stops import overfull_tables
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import NodeFormat, main_format
 from nodeforge.doom.model.blockmap import Blockmap
@@ -66,6 +67,7 @@ def _figures(
     blockmap = blocks.blockmap
     counts = {**level_counts(level), "sidedefs": sidedefs, **nodes.counts, **blocks.counts}
     counts |= extent_counts(level, blockmap.origin if blockmap else None)
+    counts |= overfull_tables(source, level)
 
     facts = facts_of(source, level, nodes.layout, counts, not blockmap or blockmap.leading_zeros)
     facts = facts._replace(
@@ -85,6 +87,15 @@ def _figures(
         "limits_passed": [] if source.format == "udmf" else past_vanilla(counts),
         "engines": engines_that_load(facts),
     }
+
+
+def without_vanilla(figures: Figures, passed: list[str]) -> Figures:
+    """Return a map's figures, given that its WAD passes some limits of vanilla's."""
+    if not figures:
+        return figures
+
+    engines = [name for name in figures["engines"] if name != "vanilla"]
+    return figures | {"engines": engines, "limits_passed": figures["limits_passed"] + passed}
 
 
 def _visible_pairs(reject: Buffer, sector_count: int) -> int | None:

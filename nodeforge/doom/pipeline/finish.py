@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nodeforge.core.messages import some
 from nodeforge.doom.checks.extent import extent_warnings
+from nodeforge.doom.checks.stops import overfull_tables
 from nodeforge.doom.formats.disorder import disorder_of
 from nodeforge.doom.formats.gl_lumps import with_gl_marked
 from nodeforge.doom.formats.maps import MapLumps, with_built
@@ -14,7 +15,12 @@ from nodeforge.doom.model.limits import VANILLA, extent_counts, level_counts, pa
 from nodeforge.doom.model.lump import Lump, new_lump
 from nodeforge.doom.model.messages import message
 from nodeforge.doom.pipeline import notes as tell
-from nodeforge.doom.pipeline.figures import figures_after, figures_before, mean_depth
+from nodeforge.doom.pipeline.figures import (
+    figures_after,
+    figures_before,
+    mean_depth,
+    without_vanilla,
+)
 from nodeforge.doom.pipeline.goals import Finish, Made, Notes
 from nodeforge.doom.play.state import MapState, NewLumps
 from nodeforge.errors import LimitError, is_transient, message_of
@@ -59,6 +65,27 @@ def skipped(source: MapLumps) -> Outcome:
     return Outcome(source, report)
 
 
+def past_lump_limit(
+    source: MapLumps, outcome: Outcome, overfull: Mapping[str, int], must_fit_vanilla: bool
+) -> Outcome:
+    """Return a map's outcome in a new WAD that has too many lumps for vanilla."""
+    report = outcome.report
+    if report.status in ("failed", "skipped") or source.format not in ("doom", "hexen"):
+        return outcome
+
+    passed = past_vanilla(overfull)
+    if must_fit_vanilla:
+        text = f"its WAD is too large for vanilla: {', '.join(passed)}."
+        remedy = "Split the WAD, or use --target limit-removing."
+        return failed(
+            source, LimitError(text, "past-vanilla", remedy=remedy, limits=dict(overfull))
+        )
+
+    report.limits_passed = report.limits_passed + passed
+    report.after = without_vanilla(report.after, passed)
+    return outcome
+
+
 def finish(old: MapState, built: Built, plan: Finish) -> Outcome:
     """Return the map with its new lumps. Raise LimitError if its engines could not load it."""
     source = old.source
@@ -91,6 +118,7 @@ def finish(old: MapState, built: Built, plan: Finish) -> Outcome:
     origin = built.blockmap.blockmap.origin if built.blockmap.blockmap else None
     counts = {**level_counts(old.level), **built.tree.counts, **sidedefs.counts}
     counts |= {**built.blockmap.counts, **extent_counts(old.level, origin)}
+    counts |= overfull_tables(source, old.level)
     notes += extent_warnings(counts)
     if source.is_console and built.nodes.layout:
         _hold_to_console(old, lumps, counts, plan)

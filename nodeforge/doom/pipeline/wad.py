@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
+from nodeforge.doom.checks.stops import overfull_directory
 from nodeforge.doom.formats.demos import demos_in, maps_in_reach
 from nodeforge.doom.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, is_wad, read_wad, write_wad
+from nodeforge.doom.model.limits import past_vanilla
 from nodeforge.doom.model.lump import Lump, new_lump
 from nodeforge.doom.model.messages import message
 from nodeforge.doom.pipeline.context import LIGHTS_PREFIX, UNNAMED_GWA, Context
-from nodeforge.doom.pipeline.finish import Outcome
+from nodeforge.doom.pipeline.figures import without_vanilla
+from nodeforge.doom.pipeline.finish import Outcome, past_lump_limit
 from nodeforge.doom.pipeline.gwa import (
     build_with_group,
     groups_of,
@@ -109,6 +112,18 @@ def build_wad(
         outcomes = [by_index[index] for index in range(len(maps))]
 
     lumps = _new_directory(directories, nested, outcomes)
+
+    # Vanilla limits the lumps of the whole WAD, which are known only now.
+    if overfull := overfull_directory(wad._replace(lumps=lumps)):
+        outcomes = [
+            past_lump_limit(source, outcome, overfull, options.target == "vanilla")
+            for source, outcome in zip(maps, outcomes, strict=True)
+        ]
+        lumps = _new_directory(directories, nested, outcomes)
+    if passed := past_vanilla(overfull_directory(wad)):
+        for outcome in outcomes:
+            outcome.report.before = without_vanilla(outcome.report.before, passed)
+
     report.maps += [outcome.report for outcome in outcomes]
     add_messages(report, *_absent_maps(report.maps, options))
 

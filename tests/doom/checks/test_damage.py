@@ -114,5 +114,6 @@ def test_the_offsets_that_zdbsp_wraps_are_found(tmp_path):
     sketch = Sketch().box(-16300, -16300, 16300, 16300)
     for index in range(100):
         sketch.pillar(300 * index - 16000, 0, 300 * index - 15990, 10)
-    (found,) = checked(peer("zdbsp", tmp_path, sketch.lumps(), "-R")).findings
+    found, row_of_pillars = checked(peer("zdbsp", tmp_path, sketch.lumps(), "-R")).findings
+    assert row_of_pillars.code == "solidsegs"
     assert found.severity == "fault" and "wrapped" in found.message
