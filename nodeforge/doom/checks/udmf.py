@@ -43,7 +43,7 @@ def check_keys(text: Buffer) -> list[Finding]:
 def _first_uses(textmap: Textmap) -> list[_Use]:
     """List the first use of each key with each kind of block and type of value, in order."""
     uses: dict[tuple[int, str, int], _Use] = {}
-    block_counts = np.zeros(len(BLOCKS) + 1, np.int64)
+    block_counts = np.zeros(len(BLOCKS), np.int64)
 
     for batch in scan(textmap.text, block_counts):
         # One number for all three lets numpy drop the repeats, which are nearly every row.
@@ -75,9 +75,9 @@ def _flag_other_names(text: Bytes, positions: Wide, others: Wide, out: Flags) ->
 
 def _check_use(textmap: Textmap, use: _Use) -> Finding | None:
     """Return what is wrong with one use of a key, if anything is."""
-    # UDMF allows blocks of unknown kinds, comments and users' own keys.
+    # UDMF allows comments and users' own keys.
     key = textmap.text_at(use.position).lower()
-    if use.block >= len(BLOCKS) or key == "comment" or key.startswith("user_"):
+    if key == "comment" or key.startswith("user_"):
         return None
     if (BLOCKS[use.block], key) in ETERNITY_KEYS:
         return None

@@ -129,7 +129,7 @@ def _has_portal(columns: _Columns, lines: Lines) -> Flags:
     on_ceiling = columns.lenient("sector", "portalceiling")
 
     # The spare last entry takes the marks of missing sides, whose sector is NONE.
-    has_portal = np.append(on_floor + on_ceiling != 0, False)
+    has_portal = np.append((on_floor != 0) | (on_ceiling != 0), False)
     line_is_portal = columns.lenient("linedef", "portal") != 0
     has_portal[lines.front[line_is_portal]] = True
     has_portal[lines.back[line_is_portal]] = True

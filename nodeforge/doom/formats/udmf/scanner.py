@@ -1,9 +1,13 @@
 """The TEXTMAP scanner: from bytes to a table of assignments, a batch at a time.
 
 A TEXTMAP is assignments, `key = value;`, which stand at the top level or in a block,
-`name { ... }`. Blocks do not nest. A kernel cannot make strings, so it gives each name as a
-hash and a position in the text, and each string as a position. Different names can have one
-hash, so a match is always confirmed by `same_name`.
+`name { ... }`. A kernel cannot make strings, so it gives each name as a hash and a position in
+the text, and each string as a position. Different names can have one hash, so a match is always
+confirmed by `same_name`.
+
+Engines take more than UDMF's grammar, and so does this. For ZDoom any word or string is a key, a
+sign may precede any value, and numbers have C's suffixes. DSDA-Doom passes over whatever an unknown
+key or block holds, so those need only end properly.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,16 +23,19 @@ from nodeforge.core.text import (
     byte_at,
     decimal_at,
     digits_at,
+    ends_line,
     line_and_column,
     opens_comment,
     skip_blank,
 )
+from nodeforge.doom.formats.udmf.keys import DSDA_KEYS, ETERNITY_KEYS
 from nodeforge.errors import MapError
 
 BLOCKS = ("", "vertex", "linedef", "sidedef", "sector", "thing")
-"""Numbered by position. The first is the file's top level; unknown blocks come after the last."""
+"""Numbered by position. The first is the file's top level. Unknown blocks are passed over."""
 
 TOP_LEVEL = 0
+_UNKNOWN_BLOCK = len(BLOCKS)
 
 # The kinds of value.
 ABSENT, INTEGER, FLOAT, BOOLEAN, STRING, KEYWORD = range(6)
@@ -39,7 +46,12 @@ _SHORTEST_ASSIGNMENT = len("x=1;")
 _HASH_MULTIPLIER = 0x100000001B3
 
 _IS_NAME = np.array([chr(c).isalnum() or chr(c) == "_" for c in range(128)] + [False] * 128)
+_IS_KEY = np.array([c > ord(" ") and chr(c) not in '{}=;"' for c in range(256)])
+_LAST_ASCII = 127
+_ODD_KEY = 0  # in place of a hash, for a key that is no plain name
 _QUOTE = ord('"')
+_APOSTROPHE = ord("'")
+_HASH_MARK = ord("#")
 _BACKSLASH = ord("\\")
 _OPEN = ord("{")
 _CLOSE = ord("}")
@@ -50,6 +62,7 @@ _PLUS = ord("+")
 _MINUS = ord("-")
 _ZERO = ord("0")
 _X = ord("x")
+_F, _L, _U = b"flu"
 
 _NO_FAULT = 0
 _NO_NAME = 1
@@ -60,6 +73,7 @@ _NESTED = 5
 _OPEN_STRING = 6
 _OPEN_BLOCK = 7
 _OPEN_COMMENT = 8
+_HIDDEN_CHARACTER = 9
 _COMPLAINTS = {
     _NO_NAME: "a key or a block's name should start here",
     _NO_SIGN: "= or { should follow the name",
@@ -69,6 +83,7 @@ _COMPLAINTS = {
     _OPEN_STRING: "this string has no closing quote",
     _OPEN_BLOCK: "the text ends inside a block, so a } is missing",
     _OPEN_COMMENT: "this comment has no closing */",
+    _HIDDEN_CHARACTER: "this name has a character in it that is not ASCII, and may be invisible",
 }
 
 
@@ -113,6 +128,13 @@ _BLOCK_HASHES = np.array([name_hash(name) for name in BLOCKS])
 _BLOCK_SPELLINGS, _BLOCK_STARTS = spellings_of(BLOCKS)
 _TRUE = np.array(list(b"true"), np.uint8)
 _FALSE = np.array(list(b"false"), np.uint8)
+_REGION = np.array(list(b"region"), np.uint8)
+_END_REGION = np.array(list(b"endregion"), np.uint8)
+
+# The keys that engines read. A block's name counts as a key of the top level.
+_KNOWN = sorted({*DSDA_KEYS, *ETERNITY_KEYS, *[("", name) for name in BLOCKS if name]})
+_KNOWN_BLOCKS = np.array([BLOCKS.index(block) for block, _ in _KNOWN])
+_KNOWN_HASHES = np.array([name_hash(key) for _, key in _KNOWN])
 
 
 def scan(text: Bytes, counts: Wide) -> Iterator[Assignments]:
@@ -162,6 +184,107 @@ def _name(text: Bytes, position: int) -> tuple[int, int]:
 
 
 @step
+def _is_known(block: int, digest: int) -> bool:
+    """Say whether engines read a key. It is slow, and only asked about irregular text."""
+    for known in range(len(_KNOWN_HASHES)):
+        if _KNOWN_HASHES[known] == digest and _KNOWN_BLOCKS[known] == block:
+            return True
+    return False
+
+
+@step
+def _string_end(text: Bytes, start: int) -> int:
+    """Return the end of a string. Without its closing quote, that is past the end of the text."""
+    end = start + 1
+    while end < len(text) and byte_at(text, end) != _QUOTE:
+        end += 2 if byte_at(text, end) == _BACKSLASH else 1
+    return end + 1
+
+
+@step
+def _continues_key(text: Bytes, position: int) -> bool:
+    code = byte_at(text, position)
+    if code == _SLASH:
+        return byte_at(text, position + 1) != _SLASH and not opens_comment(text, position)
+    return bool(_IS_KEY[unsigned(code)])
+
+
+@step
+def _key(text: Bytes, start: int, block: int) -> tuple[int, int, int, int]:
+    """Read a key or a block's name. Return where its letters start, its end, hash and fault."""
+    if byte_at(text, start) == _QUOTE:
+        end = _string_end(text, start)
+        name_end, digest = _name(text, start + 1)
+        if end > len(text):
+            return start, end, wide(_ODD_KEY), wide(_OPEN_STRING)
+        if name_end + 1 == end:
+            return start + 1, end, digest, wide(_NO_FAULT)
+        return start, end, wide(_ODD_KEY), wide(_NO_FAULT)
+
+    end, digest = _name(text, start)
+    if not _continues_key(text, end):
+        return start, end, digest, wide(_NO_FAULT if end > start else _NO_NAME)
+
+    # A no-break space must not turn a known key into an unknown one, so hash the ASCII alone.
+    while _continues_key(text, end):
+        if byte_at(text, end) <= _LAST_ASCII:
+            digest = digest * _HASH_MULTIPLIER + (byte_at(text, end) | LOWER_CASE)
+        end += 1
+    fault = _HIDDEN_CHARACTER if _is_known(block, digest) else _NO_FAULT
+    return start, end, wide(_ODD_KEY), wide(fault)
+
+
+@step
+def _opens_region(text: Bytes, position: int) -> bool:
+    """Say whether a line is one of the folding marks that ZDoom reads as comments."""
+    if byte_at(text, position) != _HASH_MARK:
+        return False
+    word = position + 1
+    return same_name(text, word, _REGION, 0) or same_name(text, word, _END_REGION, 0)
+
+
+@step
+def _next_mark(text: Bytes, position: int) -> int:
+    """Find the next brace, = or ; outside strings and comments, or where the text gives out."""
+    position = skip_blank(text, position)
+    while position < len(text) and not opens_comment(text, position):
+        code = byte_at(text, position)
+        if code in (_OPEN, _CLOSE, _EQUALS, _SEMICOLON):
+            break
+
+        end = _string_end(text, position) if code == _QUOTE else position + 1
+        position = skip_blank(text, max(end, _quoted_name_end(text, position)))
+    return min(position, len(text))
+
+
+@step
+def _quoted_name_end(text: Bytes, start: int) -> int:
+    """Return the end of a 'name' of ZDoom's, or `start` if there is none."""
+    if byte_at(text, start) != _APOSTROPHE:
+        return start
+
+    end = start + 1
+    while not ends_line(text, end) and byte_at(text, end) != _APOSTROPHE:
+        end += 1
+    return start if ends_line(text, end) else end + 1
+
+
+@step
+def _closing_brace(text: Bytes, opening: int) -> int:
+    """Find the brace that closes a block, or else where the text gives out."""
+    depth = 1
+    position = opening
+    while depth > 0:
+        position = _next_mark(text, position + 1)
+        if position == len(text) or opens_comment(text, position):
+            break
+
+        depth += byte_at(text, position) == _OPEN
+        depth -= byte_at(text, position) == _CLOSE
+    return position
+
+
+@step
 def same_name(text: Bytes, start: int, other_text: Bytes, other_start: int) -> bool:
     """Say whether the names that start at two places are the same, in any case."""
     offset = 0
@@ -172,6 +295,17 @@ def same_name(text: Bytes, start: int, other_text: Bytes, other_start: int) -> b
             return False
         offset += 1
     return not _IS_NAME[unsigned(byte_at(other_text, other_start + offset))]
+
+
+@step
+def _suffix_end(text: Bytes, end: int, kind: int) -> int:
+    """Pass the suffix of a number as C writes it: 1.5f, 1u or 1ul."""
+    if kind == FLOAT:
+        return end + ((byte_at(text, end) | LOWER_CASE) == _F)
+
+    for _ in range(len("ul")):
+        end += (byte_at(text, end) | LOWER_CASE) in (_U, _L)
+    return end
 
 
 @step
@@ -207,10 +341,11 @@ def _value(text: Bytes, start: int) -> tuple[int, int, float]:
     """
     code = byte_at(text, start)
     if code == _QUOTE:
-        end = start + 1
-        while end < len(text) and byte_at(text, end) != _QUOTE:
-            end += 2 if byte_at(text, end) == _BACKSLASH else 1
-        return end + 1, STRING, float(start)
+        return _string_end(text, start), STRING, float(start)
+
+    if code == _APOSTROPHE:
+        end = _quoted_name_end(text, start)
+        return end, KEYWORD if end > start else ABSENT, float(start)
 
     if _IS_NAME[code] and not _is_digit(code):
         end, _ = _name(text, start)
@@ -220,11 +355,16 @@ def _value(text: Bytes, start: int) -> tuple[int, int, float]:
             return end, BOOLEAN, 0.0
         return end, KEYWORD, float(start)
 
-    has_sign = code in (_PLUS, _MINUS)
-    end, kind, value = _number(text, start + has_sign)
+    digits = skip_blank(text, start + 1) if code in (_PLUS, _MINUS) else start
+    first = byte_at(text, digits)
+    if _IS_NAME[first] and not _is_digit(first):  # such as -Infinity
+        end, _ = _name(text, digits)
+        return end, KEYWORD, float(start)
+
+    end, kind, value = _number(text, digits)
     if code == _MINUS:
         value = -value
-    return end, kind, value
+    return _suffix_end(text, end, kind), kind, value
 
 
 @step
@@ -234,7 +374,7 @@ def _block_type(text: Bytes, start: int, digest: int) -> int:
         spelling = _BLOCK_STARTS[block]
         if _BLOCK_HASHES[block] == digest and same_name(text, start, _BLOCK_SPELLINGS, spelling):
             return block
-    return len(_BLOCK_HASHES)
+    return _UNKNOWN_BLOCK
 
 
 @step
@@ -270,16 +410,30 @@ def _scan_batch(text: Bytes, position: int, block: int, counts: Wide, out: Assig
             position = start + 1
             continue
 
+        if _opens_region(text, start):
+            position = start
+            while not ends_line(text, position):
+                position += 1
+            continue
+
         # Both a block and an assignment start with a name.
-        name_end, name = _name(text, start)
-        if name_end == start or _is_digit(byte_at(text, start)):
-            return _fail(text, start, _NO_NAME)
+        start, name_end, name, fault = _key(text, start, block)
+        if fault != _NO_FAULT:
+            return _fail(text, start, fault)
 
         sign = skip_blank(text, name_end)
         if byte_at(text, sign) == _OPEN:
+            opened = _block_type(text, start, name)
+            if opened == _UNKNOWN_BLOCK:
+                closing = _closing_brace(text, sign)
+                if byte_at(text, closing) != _CLOSE:
+                    return _fail(text, closing, _OPEN_BLOCK)
+                position = closing + 1
+                continue
+
             if block != TOP_LEVEL:
                 return _fail(text, start, _NESTED)
-            block = _block_type(text, start, name)
+            block = opened
             counts[block] += 1
             position = sign + 1
             continue
@@ -288,13 +442,19 @@ def _scan_batch(text: Bytes, position: int, block: int, counts: Wide, out: Assig
 
         value_start = skip_blank(text, sign + 1)
         value_end, kind, value = _value(text, value_start)
-        if kind == ABSENT:
-            return _fail(text, value_start, _NO_VALUE)
         if value_end > len(text):
             return _fail(text, value_start, _OPEN_STRING)
 
         position = skip_blank(text, value_end)
-        if byte_at(text, position) != _SEMICOLON:
+        if kind == ABSENT or byte_at(text, position) != _SEMICOLON:
+            # An unknown key may hold anything, but a missing ; must not swallow the next key.
+            mark = _next_mark(text, value_start)
+            if byte_at(text, mark) == _SEMICOLON and not _is_known(block, name):
+                position = mark + 1
+                continue
+            if kind == ABSENT:
+                return _fail(text, value_start, _NO_VALUE)
+
             # Point at where the ; belongs, unless a broken comment may be hiding it.
             at_slash = byte_at(text, position) == _SLASH
             return _fail(text, position if at_slash else value_end, _NO_SEMICOLON)

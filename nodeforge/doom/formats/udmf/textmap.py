@@ -45,7 +45,12 @@ _DEFAULT_OF_KIND: dict[int, Value] = {
     STRING: "",
     KEYWORD: "",
 }
-_TEXT = re.compile(rb'"(?P<string>(?:[^"\\]|\\.)*)"|(?P<keyword>\w+)', re.DOTALL)
+_TEXT = re.compile(
+    rb'"(?P<string>(?:[^"\\]|\\.)*)"'
+    rb"|'(?P<name>[^'\n]*)'"
+    rb'|(?P<keyword>[^\x00-\x20{}=;"/]+)',
+    re.DOTALL,
+)
 _MAX_INTEGER = 2.0**62  # safely inside 64 bits
 _SHORTEST_BLOCK = len("thing{}")
 _OPEN_BRACE = ord("{")
@@ -155,7 +160,7 @@ class Textmap:
         if not found:
             return ""
 
-        escaped = found["string"] or found["keyword"] or b""
+        escaped = found["string"] or found["name"] or found["keyword"] or b""
         raw = re.sub(rb"\\(.)", rb"\1", escaped)
         try:
             return raw.decode()
@@ -167,7 +172,7 @@ class Textmap:
         most_blocks = min(_count_braces(self.text), len(self.text) // _SHORTEST_BLOCK)
         picks = _empty_picks(names, most_blocks + 1)  # the top level has no brace
 
-        counts = np.zeros(len(BLOCKS) + 1, np.int64)  # the last counts unknown blocks
+        counts = np.zeros(len(BLOCKS), np.int64)
         for batch in scan(self.text, counts):
             _pick(self.text, batch, picks)
         self.counts = counts
