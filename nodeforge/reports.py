@@ -238,7 +238,7 @@ class FileCheck:
 
     path: str
     cause: str = ""  # why the file could not be read
-    messages: list[Message] = field(default_factory=list)  # that cause, with its code
+    messages: list[Message] = field(default_factory=list)  # that cause, or what else is said
     maps: list[MapCheck] = field(default_factory=list)
     verdict: _VerdictField = _VerdictField(_judge_checked_file)
 

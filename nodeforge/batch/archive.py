@@ -19,12 +19,14 @@ from nodeforge.batch.demos import demos_in_archive
 from nodeforge.batch.kinds import (
     IBSP_START,
     claims_bsp,
+    is_loose_map,
     is_program,
     is_textmap,
     kind_of,
     kind_of_file,
     kind_of_whole,
 )
+from nodeforge.batch.messages import message
 from nodeforge.containers.disk import Chunk, in_memory, joined, read_start
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
@@ -96,6 +98,7 @@ class Walk:
     visit_bsp: Callable[[str, Buffer], None] | None = None  # for each compiled Quake 3 map
     threads: Threads = field(default_factory=Threads)
     failures: list[tuple[str, Message]] = field(default_factory=list)  # path and cause
+    notices: list[Message] = field(default_factory=list)  # about the file as a whole
 
     def __post_init__(self) -> None:
         self._places: dict[str, int] = {}  # the members' paths, numbered as they are met
@@ -173,6 +176,8 @@ class Walk:
             # Only its end tells whether a program is a self-extracting zip.
             start = archive.start(index)
             if not (self.wants(start, name) or is_program(start)):
+                if is_loose_map(start, name):
+                    self.notices.append(message("loose-map", member=name))
                 continue
 
             # Reports of the same path cannot be sorted, so they must be made in order.

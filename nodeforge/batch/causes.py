@@ -102,5 +102,8 @@ def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Not
         texts["change"] = subject.changes if isinstance(subject, MapReport) else []
         texts["warning"] = [text for text in subject.warnings if text not in texts["change"]]
         texts["notice"] = subject.notices
+    else:
+        for severity in ("warning", "notice"):
+            texts[severity] = [each.text for each in subject.messages if each.severity == severity]
 
     return [Note(kind, text, codes.get(text, "")) for kind in texts for text in texts[kind]]

@@ -15,7 +15,7 @@ from nodeforge.containers.disk import companion, read_companion
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
 from nodeforge.doom.formats.maps import MapLumps, find_maps
-from nodeforge.doom.formats.wad import read_wad
+from nodeforge.doom.formats.wad import overrun_warnings, read_wad
 from nodeforge.doom.inspection import WadFacts, check_map
 from nodeforge.doom.model.lump import new_lump
 from nodeforge.doom.pipeline.context import Context
@@ -51,9 +51,10 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
 
         found = named_by(context, maps_in(data, gwa))
         chosen = [each for each in found if selects(settings.maps, each.name)]
-        wad = WadFacts.of(read_wad(data))
+        directory = read_wad(data)
+        wad = WadFacts.of(directory)
         results = context.threads.each("maps", functools.partial(judge, wad=wad), chosen)
-        file = FileCheck(path=path, maps=list(results))
+        file = FileCheck(path=path, maps=list(results), messages=overrun_warnings(directory))
         files.append(file)
         if task.against:
             to_compare.append((file, chosen))
@@ -91,6 +92,8 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
     # An archive's WADs are visited in any order.
     gwa_failures.sort(key=lambda failure: (failure[0], failure[1].text))
     failures = walk.failures + gwa_failures
+    if walk.notices:
+        files.append(FileCheck(path=task.source, messages=walk.notices))
     return walk.in_order(files) + gone + [_unread(path, cause) for path, cause in failures]
 
 

@@ -239,6 +239,7 @@ def _rebuild(
     walk = Walk(visit, use_rmb=uses_rmb(settings.options), threads=threads)
     walk.finds_demos = settings.editor is None
     chunks = walk.file(report.path, data, context)
+    add_messages(report, *walk.notices)
     member_reports = walk.in_order(member_reports)
 
     for path, cause in walk.failures:

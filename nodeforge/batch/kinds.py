@@ -42,6 +42,11 @@ _BY_SUFFIX: dict[str, Kind] = {
     "ipk7": "7z",
 }
 
+# A Mac keeps the attributes of NAME in such a file, called ._NAME.
+_APPLE_DOUBLE = b"\0\5\x16\7"
+
+_LINEDEFS_NAMES = ("linedefs", "linedefs.lmp")
+
 _PROGRAM_STARTS = (b"MZ", b"\x7fELF", b"#!")  # DOS and Windows, Unix, and scripts
 
 # A TEXTMAP starts with its namespace, perhaps after a byte order mark and comments.
@@ -60,6 +65,8 @@ def kind_of(start: Chunk, name: str) -> Kind | None:
     signature = bytes(start[:_SIGNATURE_SIZE])
     if signature in _BY_SIGNATURE:
         return _BY_SIGNATURE[signature]
+    if is_apple_double(start):
+        return None
 
     _, _, suffix = name.rpartition(".")
     return _BY_SUFFIX.get(suffix.lower())
@@ -103,13 +110,23 @@ def is_program(start: Chunk) -> bool:
 
 def is_textmap(start: Chunk, name: str) -> bool:
     """Tell whether a file is a UDMF map's text with no WAD around it, by content or by name."""
-    if kind_of(start, name=""):
+    if kind_of(start, name="") or is_apple_double(start):
         return False
     if _TEXTMAP_START.match(bytes(start[:_TEXTMAP_SEARCH_SIZE])):
         return True
 
     file_name = PurePath(name).name.lower()
     return file_name in _TEXTMAP_NAMES or file_name.endswith(".textmap")
+
+
+def is_loose_map(start: Chunk, name: str) -> bool:
+    """Tell whether an archive's member is the main lump of a map that is stored as a folder."""
+    file_name = PurePath(name.replace("\\", "/")).name
+    return file_name.lower() in _LINEDEFS_NAMES or is_textmap(start, file_name)
+
+
+def is_apple_double(start: Chunk) -> bool:
+    return bytes(start[:_SIGNATURE_SIZE]) == _APPLE_DOUBLE
 
 
 def claims_bsp(start: Chunk, name: str) -> bool:

@@ -26,6 +26,11 @@ SENTENCES: Sentences = {
     "gwa-in-archive": ("notice", "in an archive, GL lumps go in the WAD itself."),
     "excluded": ("notice", "it is excluded, so it was not examined."),
     "loose-textmap": ("notice", "a loose TEXTMAP is built only if it is named as an input."),
+    "loose-map": (
+        "notice",
+        "{member} is part of a map outside any WAD, which is neither built nor checked. "
+        "Save the map as a WAD.",
+    ),
     "not-written": ("notice", "it is not written, since another part of the file failed."),
     "link-skipped": ("notice", "a link to a folder, or out of the input, is not followed."),
     "special-file-skipped": ("notice", "not an ordinary file."),

@@ -74,6 +74,8 @@ class VerdictPrinter(Printer):
     def _print_in_detail(self, file: FileCheck) -> None:
         """Print a file's maps, each with its findings. A quiet run leaves out the warnings."""
         show(f"{file.verdict:<7} {file.path}" + ("" if file.maps else ": no maps"))
+        if not self.quiet:
+            _print_messages(file.messages)
 
         for result in file.maps:
             if not self.quiet:

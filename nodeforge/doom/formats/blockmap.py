@@ -5,6 +5,9 @@ After any magic, it is words of one width:
     header    x and y of the origin, columns, rows
     table     for each block, the offset of its list, in words from the header's start
     lists     each is 0, the numbers of its linedefs, and -1; `--trim zero` omits the 0
+
+VigilantBSP opens every list with some other linedef in place of the 0. To save a word, it may put
+the last block's list first, and let that block's offset be the list's opening word too.
 """
 
 from typing import Any, NamedTuple
@@ -21,6 +24,7 @@ from nodeforge.errors import LimitError, LumpError
 _HEADER_WORDS = 4
 _LIST_START = 0
 _LIST_END = -1  # stored as all ones
+_WIDEST_GRID_OF_ONE_LINE = 2  # blocks; no line touches every block of a wider and taller grid
 
 # Overlapping lists can make a small lump list lines without end. More would let it fill the
 # memory, and less would refuse real maps.
@@ -122,8 +126,7 @@ def read_blockmap(data: Buffer, line_count: int) -> StoredBlockmap:
     offsets, lists = _distinct(words[_HEADER_WORDS:table_end], len(words))
     ends = _list_ends(words, offsets, table_end)
 
-    # A first 0 is a mark only if every list has one. Otherwise it is linedef 0.
-    leading_zeros = bool((words[offsets] == _LIST_START).all())
+    leading_zeros = _open_with_mark(words, offsets, table_end, line_count)
     firsts = offsets + int(leading_zeros)
     counts = ends - firsts
     if counts.sum() > _MAX_LISTED:
@@ -141,6 +144,25 @@ def read_blockmap(data: Buffer, line_count: int) -> StoredBlockmap:
     starts = starts_of(counts)
     blockmap = Blockmap(origin, columns, rows, lists, starts, lines.astype(np.int32), leading_zeros)
     return StoredBlockmap(name, blockmap, int(offsets[-1]))
+
+
+def _open_with_mark(words: NDArray[Any], offsets: Wide, table_end: int, line_count: int) -> bool:
+    """Tell whether each list's first word is only a mark, which Boom may skip without loss."""
+    mark = words[offsets[0]]
+    if (words[offsets] != mark).any():
+        return False
+    if mark == _LIST_START:
+        return True
+
+    # Vanilla reads the mark as a linedef, so it must be one.
+    if mark >= line_count:
+        return False
+
+    # In a tiny grid one line may truly head every list. A mark's line is listed again.
+    _, _, columns, rows = words[:_HEADER_WORDS].tolist()
+    list_words = words[min(offsets[0], table_end) :]
+    is_listed_again = np.count_nonzero(list_words == mark) > len(offsets)
+    return bool(is_listed_again) or min(columns, rows) > _WIDEST_GRID_OF_ONE_LINE
 
 
 def _distinct(block_offsets: NDArray[Any], word_count: int) -> tuple[Wide, Indices]:
@@ -176,7 +198,7 @@ def _list_ends(words: NDArray[Any], offsets: NDArray[Any], table_end: int) -> ND
     """Return where the list at each offset has its end mark. The offsets are ascending."""
     all_ones = np.iinfo(words.dtype).max
     end_marks = np.flatnonzero(words[table_end:] == all_ones) + table_end
-    points_before_lists = offsets[0] < table_end
+    points_before_lists = offsets[0] < table_end - 1  # the table's last word may open a list
 
     # The last list starts just after the last end mark but one.
     last_start = end_marks[-2] + 1 if len(end_marks) > 1 else table_end

@@ -5,15 +5,19 @@ import struct
 from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer
+from nodeforge.doom.formats.lump_names import BINARY_LUMPS, GL_LUMPS
 from nodeforge.doom.formats.psx import unpack_lump
 from nodeforge.doom.model.lump import TEN_LUMPS, Lump
+from nodeforge.doom.model.messages import message
 from nodeforge.errors import FileError
+from nodeforge.reports import Message
 
 MAGICS = (b"IWAD", b"PWAD")
 MAX_SIZE = 2**31 - 1
 MAX_LUMPS = 1_000_000
 
 _HEADER = struct.Struct("<4sii")  # magic, number of lumps, offset of the directory
+_BIG_ENDIAN_HEADER = struct.Struct(">4sii")
 _ENTRY = struct.Struct("<ii8s")  # offset, size, name
 
 _COMPRESSED = 0x80  # in the first byte of a name, on the consoles
@@ -22,12 +26,15 @@ _CONSOLE_WORD = 4
 # Names that only a console's WAD has. The second is LEAFS, compressed.
 _CONSOLE_MARKS = frozenset(("LEAFS", "\xccEAFS", "ENDOFWAD"))
 _UNPACKED = frozenset((*TEN_LUMPS, "LEAFS"))
+_MAP_LUMPS = frozenset((*BINARY_LUMPS, *GL_LUMPS, "TEXTMAP", "ZNODES"))
+_MOST_WARNINGS = 8
 _REMEDY = "The file is damaged or cut short: restore it from a copy."
 
 
 class Wad(NamedTuple):
     magic: bytes
     lumps: list[Lump]
+    tail: Buffer = b""  # the end of the file, from where the first lump that overruns it starts
 
 
 def is_wad(data: Buffer) -> bool:
@@ -45,6 +52,7 @@ def read_wad(data: Buffer) -> Wad:
     console = not _CONSOLE_MARKS.isdisjoint(names)
 
     lumps = []
+    tail_size = 0
     for index, (offset, size, raw_name) in enumerate(entries):
         if console and raw_name[0] & _COMPRESSED:
             # Its size is the unpacked one, so what is stored runs up to whatever comes next.
@@ -59,6 +67,15 @@ def read_wad(data: Buffer) -> Wad:
 
         # An empty lump may have any offset.
         if size and (size < 0 or offset < 0 or offset + size > len(view)):
+            # Engines mind only when they read the lump, so the maps beside it still play.
+            remains = view[offset:] if offset >= 0 else b""
+            holds_map = names[index].startswith("MAP") and is_wad(remains)
+            if not (console or holds_map or names[index] in _MAP_LUMPS):
+                outside = len(remains), size
+                lumps.append(Lump(names[index], raw_name, b"", offset, outside=outside))
+                tail_size = max(tail_size, len(remains))
+                continue
+
             raise FileError(
                 f"lump {index} ({names[index]}, {size} bytes at byte {offset}) lies outside the "
                 f"file's {len(view)} bytes. {_REMEDY}",
@@ -71,7 +88,20 @@ def read_wad(data: Buffer) -> Wad:
             )
         content = view[offset : offset + size] if size else b""
         lumps.append(Lump(names[index], raw_name, content, offset))
-    return Wad(magic, lumps)
+    return Wad(magic, lumps, view[len(view) - tail_size :])
+
+
+def overrun_warnings(wad: Wad) -> list[Message]:
+    """Name the first few lumps that do not lie within the file."""
+    outside = [(number, lump) for number, lump in enumerate(wad.lumps) if lump.outside]
+    return [
+        message("lump-overruns", number=number, lump=lump.name, count=len(outside))
+        for number, lump in outside[:_MOST_WARNINGS]
+    ]
+
+
+def _holds_directory(view: memoryview, count: int, start: int) -> bool:
+    return count > 0 and start >= _HEADER.size and start + count * _ENTRY.size <= len(view)
 
 
 def _read_header(view: memoryview) -> tuple[bytes, int, int]:
@@ -84,8 +114,13 @@ def _read_header(view: memoryview) -> tuple[bytes, int, int]:
         raise FileError(f"the header is incomplete. {_REMEDY}", "wad-header")
 
     magic, count, start = _HEADER.unpack_from(view)
-    inside_file = start >= _HEADER.size and start + count * _ENTRY.size <= len(view)
-    if count < 0 or (count > 0 and not inside_file):
+    if count and not _holds_directory(view, count, start):
+        if _holds_directory(view, *_BIG_ENDIAN_HEADER.unpack_from(view)[1:]):
+            raise FileError(
+                "this is a big-endian WAD, as for Doom on the Jaguar or the 32X, which nodeforge "
+                "does not read. Build the maps in a PC WAD, and then convert that.",
+                "big-endian-wad",
+            )
         raise FileError(
             f"the directory ({count} lumps at byte {start}) lies outside the file's "
             f"{len(view)} bytes. {_REMEDY}",
@@ -142,15 +177,23 @@ def write_wad(wad: Wad) -> list[Buffer]:
                 chunks.append(bytes(padding))
                 position += padding
 
-        if position + directory_size > MAX_SIZE:
+        if position + directory_size + len(wad.tail) > MAX_SIZE:
             raise FileError(
                 "the result would pass the 2 GiB that a WAD can hold. Split the file.",
                 "output-too-large",
             )
         entries.append(_ENTRY.pack(offset, size, lump.raw_name))
 
+    # A lump that overran the file does so still, with the same bytes: the tail goes last again.
+    file_size = position + directory_size + len(wad.tail)
+    for index, lump in enumerate(wad.lumps):
+        if lump.outside:
+            remaining, size = lump.outside
+            entries[index] = _ENTRY.pack(file_size - remaining, size, lump.raw_name)
+
     header = _HEADER.pack(wad.magic, len(entries), position)
-    return [header, *chunks, b"".join(entries)]
+    chunks = [header, *chunks, b"".join(entries)]
+    return [*chunks, wad.tail] if len(wad.tail) else chunks
 
 
 # The same few names come again in every map.

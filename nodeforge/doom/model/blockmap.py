@@ -22,7 +22,7 @@ class Blockmap:
     lists: Indices  # each block's list, west to east and south row first
     starts: Indices  # list i holds the lines from starts[i] up to starts[i + 1]
     lines: Indices
-    leading_zeros: bool = True  # in the lump, every list starts with the 0 that Boom skips
+    leading_zeros: bool = True  # in the lump, every list starts with a mark for Boom to skip
 
     def lines_in(self, column: int, row: int) -> Indices:
         """Return the linedefs in one block."""

@@ -19,6 +19,7 @@ class Lump(NamedTuple):
     data: Buffer
     source_offset: int | None = None  # lets entries that shared their data go on sharing it
     packed: tuple[Buffer, int] | None = None  # a compressed lump as stored, and its full size
+    outside: tuple[int, int] | None = None  # if it overruns: its bytes in the file, and its size
 
 
 def new_lump(name: str, data: Buffer = b"") -> Lump:

@@ -253,6 +253,11 @@ _COMPARISONS: Sentences = {
 
 _THE_FILE: Sentences = {
     "no-maps": ("notice", "no maps, so there is nothing to build."),
+    "lump-overruns": (
+        "warning",
+        "lump {number} ({lump}) lies partly or wholly outside the file, so no engine can read it. "
+        "Replace or delete it.",
+    ),
     "no-such-map": ("warning", "no map matches {pattern}."),
     "gwa-stale": ("warning", "the .gwa beside it is damaged, and so is not renewed. Delete it."),
     "demos": ("warning", "it comes with demos, which a rebuild may desync. --repair spares them."),

@@ -13,7 +13,7 @@ from nodeforge.doom.checks.stops import overfull_directory
 from nodeforge.doom.formats.demos import demos_in, maps_in_reach
 from nodeforge.doom.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.doom.formats.maps import MapLumps, find_maps
-from nodeforge.doom.formats.wad import Wad, is_wad, read_wad, write_wad
+from nodeforge.doom.formats.wad import Wad, is_wad, overrun_warnings, read_wad, write_wad
 from nodeforge.doom.model.limits import past_vanilla
 from nodeforge.doom.model.lump import Lump, new_lump
 from nodeforge.doom.model.messages import message
@@ -74,6 +74,9 @@ def build_wad(
 
     # Doom 64 keeps each map in a WAD of its own, inside a lump.
     nested = [inner for _, inner in _nested_wads(wad.lumps)]
+    for each in (wad, *nested):
+        add_messages(report, *overrun_warnings(each))
+
     directories = [_Directory.of(each.lumps, options, context) for each in (wad, *nested)]
     maps = [source for directory in directories for source in directory.maps]
 

@@ -161,8 +161,8 @@ def test_lumps_that_overlap_cannot_grow_a_wad_past_2_gib():
     assert "2 GiB" in report.cause and new == wad
 
 
-def test_a_lump_before_the_start_of_the_file_is_refused():
-    wad = pack([*platform_room().lumps(), ("TEXT", b"1234")])
+def test_a_maps_lump_before_the_start_of_the_file_is_refused():
+    wad = pack(platform_room().lumps(BLOCKMAP=b"1234"))
     wad = wad[:-16] + struct.pack("<i", -8) + wad[-12:]
 
     new, report = build_bytes(wad)

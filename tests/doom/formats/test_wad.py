@@ -6,7 +6,7 @@ from nodeforge import FileError
 from nodeforge.doom.formats.wad import read_wad, write_wad
 from tests.support.wads import pack
 
-GOOD = pack([("A", b"1234"), ("B", b"56")])
+GOOD = pack([("A", b"1234"), ("THINGS", b"56")])
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ GOOD = pack([("A", b"1234"), ("B", b"56")])
         (GOOD[:4] + struct.pack("<i", 2**31 - 1) + GOOD[8:], "2147483647 lumps"),
         (GOOD[:4] + struct.pack("<i", -1) + GOOD[8:], "-1 lumps"),
         (GOOD[:8] + struct.pack("<i", -16) + GOOD[12:], "at byte -16"),
-        (GOOD[:-12] + struct.pack("<i", 999) + GOOD[-8:], r"lump 1 \(B, 999 bytes"),
+        (GOOD[:-12] + struct.pack("<i", 999) + GOOD[-8:], r"lump 1 \(THINGS, 999 bytes"),
         (GOOD[:-12] + struct.pack("<i", -2) + GOOD[-8:], "lump 1"),
     ],
 )
