@@ -51,7 +51,7 @@ _PROGRAM_STARTS = (b"MZ", b"\x7fELF", b"#!")  # DOS and Windows, Unix, and scrip
 
 # A TEXTMAP starts with its namespace, perhaps after a byte order mark and comments.
 _TEXTMAP_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:\s|//[^\n]*|/\*.*?\*/)*+namespace\s*=", re.IGNORECASE | re.DOTALL
+    rb"(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*|/\*.*?\*/)*+namespace\s*=", re.IGNORECASE | re.DOTALL
 )
 _TEXTMAP_SEARCH_SIZE = 1 << 16
 _TEXTMAP_NAMES = ("textmap", "textmap.txt", "textmap.lmp")

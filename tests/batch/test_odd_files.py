@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nodeforge
-from tests.support.sketch import pillar_grid, platform_room
+from tests.support.sketch import Sketch, pillar_grid, platform_room
 from tests.support.wads import built, checked, codes, command, pack, rebuild, replaced, unpack
 from tests.support.zips import unzipped, zipped
 
@@ -121,3 +121,29 @@ def test_block_lists_may_open_with_any_one_linedef(dummy):
 
 def test_block_lists_may_not_open_with_a_linedef_that_does_not_exist():
     assert "bad-blockmap" in codes(with_dummy(built(pillar_grid(6, 6).lumps()), 999))
+
+
+@pytest.mark.parametrize(
+    ("cover", "is_missed"),
+    [
+        (((0, 0), (0, 96)), False),
+        (((0, 0), (0, 80)), True),
+        (((0, 96), (0, 0)), True),
+        (((8, 0), (8, 96)), True),
+    ],
+)
+def test_a_wall_need_not_be_listed_under_a_longer_one_that_is(cover, is_missed):
+    sketch = Sketch().loop([(0, 0), (0, 48), (0, 96), (96, 96), (96, 0)]).thing(40, 40)
+    sketch.line(*cover)
+
+    # One block, which lists all but the two halves of the west wall.
+    blockmap = np.array([-8, -8, 1, 1, 5, 0, 2, 3, 4, 5, -1], "<i2").tobytes()
+    lumps = replaced(built(sketch.lumps()), BLOCKMAP=blockmap)
+    assert ("blockmap-missing" in codes(lumps)) == is_missed
+
+
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n"])
+def test_a_loose_textmap_is_known_behind_a_comment_with_any_line_ending(ending):
+    text = (b"// A room\n" + platform_room().text()).replace(b"\n", ending)
+    new, report = nodeforge.build_bytes(text)
+    assert report.ok and dict(unpack(new))["TEXTMAP"] == text

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices
+from nodeforge.core.arrays import NONE, Flags, Indices, Wide
 from nodeforge.core.findings import Description, finding, findings
 from nodeforge.core.jit import kernel, step
 from nodeforge.core.wording import listed
@@ -29,6 +29,8 @@ from nodeforge.reports import Finding
 
 _TWO_SIDED = 0x4
 _BLOCKING = 0xFE03  # Doom's two flags, and all that other games and ports have added
+
+_TRACK_LENGTH = 1 << 34  # more than the span of a coordinate times a line's direction
 
 _GRAZE = 4 * UNIT
 """How deep a line may cut into a block that another builder's rounding left it out of.
@@ -83,7 +85,45 @@ def _gaps_in(level: Level, blockmap: Blockmap) -> _Gaps:
     left_out = level.lines_with(NO_BLOCKS)
     gaps.blocks[left_out] = 0
     gaps.unexcused[left_out] = 0
+
+    # ZokumBSP can add one long wall over a row of short ones, and list only that.
+    if gaps.unexcused.any():
+        is_wall = (level.lines.back == NONE) & level.has_length
+        is_listed = is_wall & (gaps.unexcused == 0) & ~left_out
+        is_missed = is_wall & (gaps.unexcused > 0) & (level.actions.special == 0)
+        covered = _covered_lines(level.lines, is_missed, is_listed)
+        gaps.blocks[covered] = 0
+        gaps.unexcused[covered] = 0
     return gaps
+
+
+def _covered_lines(lines: Lines, is_wanted: Flags, is_cover: Flags) -> Wide:
+    """Return the wanted lines that lie wholly on one of the covers, and face the same way."""
+    numbers = np.flatnonzero(is_wanted | is_cover)
+    ends = np.array([lines.x1, lines.y1, lines.x2, lines.y2], np.int64)[:, numbers]
+
+    # In whole units the products below cannot overflow. Builders merge no other lines.
+    is_whole = (ends % UNIT == 0).all(axis=0)
+    numbers = numbers[is_whole]
+    x1, y1, x2, y2 = ends[:, is_whole] // UNIT
+
+    # Lines on one infinite line share their direction in lowest terms, and their offset.
+    divisor = np.gcd(x2 - x1, y2 - y1)
+    dx = (x2 - x1) // divisor
+    dy = (y2 - y1) // divisor
+    _, track = np.unique([dx, dy, dx * y1 - dy * x1], axis=1, return_inverse=True)
+
+    # Lay the infinite lines end to end, so that one running maximum serves them all.
+    origin = track.ravel() * _TRACK_LENGTH
+    start = origin + dx * x1 + dy * y1
+    end = origin + dx * x2 + dy * y2
+
+    covers = is_cover[numbers]
+    order = np.lexsort((~covers, start))
+    reach = np.maximum.accumulate(np.where(covers, end, -_TRACK_LENGTH)[order])
+    is_covered = ~covers[order] & (end[order] <= reach)
+    covered: Wide = numbers[order][is_covered]
+    return covered
 
 
 def is_stale(level: Level, blockmap: Blockmap) -> bool:
