@@ -22,7 +22,9 @@ from nodeforge.doom.bsp.efforts import EFFORTS, Tuning
 from nodeforge.doom.bsp.grow import Counts, GrownTree, Stack, grow
 from nodeforge.doom.bsp.join import graft, join_parts
 from nodeforge.doom.bsp.look_ahead import empty_trials
+from nodeforge.doom.bsp.masks import empty_masks
 from nodeforge.doom.bsp.pieces import BACK, FRONT, NEITHER, Pieces, empty_pieces, put_piece
+from nodeforge.doom.bsp.sample import empty_sample
 from nodeforge.doom.bsp.score import empty_candidates, empty_lanes
 from nodeforge.doom.bsp.steering import NO_GUIDE, NO_STEERING, Steering
 from nodeforge.doom.bsp.tiles import in_tile_order
@@ -193,11 +195,13 @@ def _grow(inputs: _Inputs, tuning: Tuning) -> GrownTree:
     piece_count = len(inputs.pieces.line)
     guard_count = len(inputs.guards.line)
 
+    masks = empty_masks()
+    sample = empty_sample(tuning, piece_count)
     trials = None
     budget = _PIECES_PER_CALL
     rows_per_piece = _ROWS_PER_PIECE
     if tuning.look_ahead:
-        trials = empty_trials(tuning, piece_count)
+        trials = empty_trials(tuning, piece_count, masks, sample)
         budget //= _TRIAL_SLOWNESS
         rows_per_piece *= 2  # a trial is grown on a copy of the pieces
 
@@ -214,7 +218,7 @@ def _grow(inputs: _Inputs, tuning: Tuning) -> GrownTree:
 
         counts = Counts(height=1, nodes=0, leaves=0)
         while counts.height > 0:
-            counts = Counts(*grow(work, root, stack, out, trials, counts, budget))
+            counts = Counts(*grow(work, root, stack, out, masks, sample, trials, counts, budget))
 
         if counts.height != FULL:
             nodes = take(out.nodes, slice(counts.leaves - 1))

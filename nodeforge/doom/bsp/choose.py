@@ -1,4 +1,6 @@
-"""Choosing a node's partition: the candidate of least cost.
+"""The full search for a node's partition: the candidate of least cost.
+
+It takes the nodes that the quicker searches of sample.py and masks.py cannot.
 
 score.py counts the segs on each side of each candidate, and efforts.py says what those counts
 cost. The counts are in float32, so they only rank. Whether a line really divides the pieces is
@@ -89,7 +91,7 @@ def _log2_table(size: int) -> Floats:
     return table
 
 
-_LOG2 = _log2_table(_LOG2_TABLE_SIZE)
+LOG2 = _log2_table(_LOG2_TABLE_SIZE)
 
 
 @step
@@ -188,7 +190,7 @@ def score_lanes(work: Work, span: Span, guards: Span, candidate_count: int, max_
     else:
         count_sides(work.carriers, work.pieces, span, origin, lanes, count)
 
-    weights = _weights_for(work.tuning, size_of(span))
+    weights = weights_for(work.tuning, size_of(span))
     for lane in range(count):
         work.costs[lane] = _lane_cost(lanes, work.candidates, lane, weights)
 
@@ -203,7 +205,7 @@ def score_lanes(work: Work, span: Span, guards: Span, candidate_count: int, max_
 
 
 @step
-def _weights_for(tuning: Tuning, piece_count: int) -> Weights:
+def weights_for(tuning: Tuning, piece_count: int) -> Weights:
     if piece_count <= SMALL_NODE:
         return tuning.small
     if piece_count <= MEDIUM_NODE:
@@ -225,21 +227,21 @@ def _lane_cost(lanes: Lanes, candidates: Candidates, lane: int, weights: Weights
     split_cost = weights.split / PLAIN_SPLIT * lanes.split[lane]
     on_line_cost = weights.on_line * (on_front + on_back)
 
-    cost = _subtree_cost(wide(front)) + _subtree_cost(wide(back))
+    cost = subtree_cost(wide(front)) + subtree_cost(wide(back))
     cost += split_cost + on_line_cost
     cost += weights.imbalance * abs(all_front - all_back)
     return cost if min(all_front, all_back) else math.inf
 
 
 @step
-def _subtree_cost(segs: int) -> float:
+def subtree_cost(segs: int) -> float:
     """Return n log2 n: about the total depth of a subtree over n segs."""
     index = segs
     halvings = 0
     while index >= _LOG2_TABLE_SIZE:
         index >>= 1
         halvings += 1
-    return float(segs * (_LOG2[unsigned(index)] + halvings))
+    return float(segs * (LOG2[unsigned(index)] + halvings))
 
 
 @step

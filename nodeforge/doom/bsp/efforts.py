@@ -48,8 +48,18 @@ SEG_COST = 100
 class Tuning(NamedTuple):
     """The settings of one search."""
 
-    # The most candidates scored at a node. More find better partitions, and take longer.
-    max_lanes: int
+    # A large node scores this many candidates near its centre (see sample.py). More find better
+    # partitions, and take longer. 0 leaves every large node to the full search.
+    sampled: int = 48
+
+    # They are looked for among this many of its pieces.
+    draws: int = 256
+
+    # How near the centre they must pass, in standard deviations of the node's vertices.
+    reach: float = 0.7
+
+    # The most candidates that the full search scores at a node.
+    max_lanes: int = 1024
 
     small: Weights = _SMALL_WEIGHTS
     medium: Weights = _MEDIUM_WEIGHTS
@@ -63,14 +73,14 @@ class Tuning(NamedTuple):
     look_ahead_when_large: int = 3
     large_for_look_ahead: int = 256
 
-    # Candidates scored at each node of a trial. More predict the real subtree better, but slower.
+    # `max_lanes` for the nodes of a trial. More predict the real subtree better, but slower.
     trial_lanes: int = 256
 
     # What a trial pays for a subsector, beside SEG_COST. Higher accepts more segs to save one.
     subsector_cost: int = 40
 
     # What a trial pays for each node above each subsector. Higher gives a shallower, larger tree.
-    depth_cost: int = 11
+    depth_cost: int = 13
 
     # Halve rings within rings (see halving.py). That saves much depth and time, but may cost segs.
     halves_rings: bool = True
@@ -83,17 +93,21 @@ class Tuning(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Tuning(max_lanes=32),
-    "normal": Tuning(max_lanes=1024),
-    "best": Tuning(max_lanes=1024, look_ahead=8),
+    "fast": Tuning(sampled=12, draws=64, max_lanes=32),
+    "normal": Tuning(),
+    "best": Tuning(sampled=96, draws=512, reach=1.0, look_ahead=8),
 }
 
 FEWEST_SEGS = EFFORTS["best"]._replace(
-    look_ahead=4, subsector_cost=20, depth_cost=0, halves_rings=False
+    sampled=0, look_ahead=4, subsector_cost=20, depth_cost=0, halves_rings=False
 )
-"""For a map that only just passes vanilla's limits, where depth matters less than size."""
+"""For a map that only just passes vanilla's limits, where depth matters less than size.
+
+It does not sample, since the line that cuts least is often far from the centre.
+"""
 
 FEWEST_CUTS = EFFORTS["normal"]._replace(
+    sampled=0,
     small=Weights(split=20.0, imbalance=0.0, on_line=-1.3),
     medium=Weights(split=30.0, imbalance=0.05, on_line=0.0),
     large=Weights(split=150.0, imbalance=0.1, on_line=0.0),

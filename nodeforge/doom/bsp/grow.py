@@ -11,6 +11,9 @@ front is pushed last, and so is built first. Guards (stretches that a partition 
 such as the outline of a polyobject) go down the tree in the same way, in a table of their own.
 They steer the choice of partition, and never become segs.
 
+Three searches pick the partitions. sample.py takes large nodes. masks.py takes a small subtree, and
+that is grown to its leaves without the stack. choose.py, the slowest, takes what those two leave.
+
 There are no minisegs here. close.py adds them afterward, for the formats that need them.
 """
 
@@ -22,8 +25,23 @@ from nodeforge.core.retry import FULL
 from nodeforge.doom.bsp.choose import NO_PARTITION, Work, choose_line, is_partition
 from nodeforge.doom.bsp.deadlines import overdue_line, partition_for
 from nodeforge.doom.bsp.halving import MAX_LOPSIDED, count_lopsided, halving_chord
-from nodeforge.doom.bsp.leaves import partition_convex, shove
+from nodeforge.doom.bsp.leaves import is_good_subsector, partition_convex, shove
 from nodeforge.doom.bsp.look_ahead import Trials, best_line
+from nodeforge.doom.bsp.mask_trials import best_candidate
+from nodeforge.doom.bsp.masks import (
+    CHOSEN,
+    MAX_MASKED,
+    NODE,
+    SIDES_DONE,
+    Masks,
+    cheapest_candidate,
+    chosen_partition,
+    enter_child,
+    enter_root,
+    faces_of_child,
+    write_leaf,
+)
+from nodeforge.doom.bsp.memo import key_of
 from nodeforge.doom.bsp.pieces import (
     Pieces,
     Span,
@@ -36,6 +54,7 @@ from nodeforge.doom.bsp.pieces import (
     size_of,
     worst_end,
 )
+from nodeforge.doom.bsp.sample import Sample, sampled_line
 from nodeforge.doom.bsp.steering import lent_piece, next_useful_node, row_to_shove
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import ray_of
@@ -50,6 +69,7 @@ class Subtree(NamedTuple):
     parent_side: int  # the node that it hangs from, and which side: see `front_of`
     guide_node: int  # the node of the guide that it is to follow, unless negative: see steering.py
     lopsided: int  # how long the partitions above it have only been peeling: see halving.py
+    is_unfit: bool  # masks.py found it convex, but it cannot be one subsector
 
 
 class Stack(NamedTuple):
@@ -63,6 +83,7 @@ class Stack(NamedTuple):
     parent_side: Indices
     guide_node: Indices
     lopsided: Indices
+    is_unfit: Indices
 
 
 class GrownTree(NamedTuple):
@@ -91,6 +112,8 @@ def grow(
     root: tuple[Pieces, Pieces],
     stack: Stack,
     out: GrownTree,
+    masks: Masks,
+    sample: Sample,
     trials: Trials | None,
     counts: Counts,
     budget: int,
@@ -98,25 +121,32 @@ def grow(
     """Build on the tree in `out`, and return the new `Counts`.
 
     `work` holds the search's settings and tables, and `root` the pieces and guards to start from.
-    `trials` is scratch space for looking ahead, or None at the efforts that do not. The kernel
-    returns once it has handled `budget` pieces, since only Python notices Ctrl-C. If a table is
-    too small, the caller starts again with larger ones.
+    `masks`, `sample` and `trials` are scratch space, and the last is None at the efforts that do
+    not look ahead. The kernel returns once it has handled `budget` pieces, since only Python
+    notices Ctrl-C. If a table is too small, the caller starts again with larger ones.
     """
     height, node_count, leaf_count = counts
     if node_count == 0:
         _plant(work, root, stack, out)
 
-    # Each pass adds a node or a leaf, and `out` holds only so many.
-    while height > 0 and budget > 0:
+    # Each pass adds a node or a leaf, or marks a subtree as unfit, and `out` holds only so many.
+    # A pause before the first node would plant the root again.
+    while height > 0 and (budget > 0 or node_count == 0):
         subtree = _top_of(stack, height)
         height -= 1
         budget -= size_of(subtree.pieces)
         if not _has_room(work, subtree, out, node_count, leaf_count):
             return FULL, node_count, leaf_count
 
-        # Pick. Where nothing needs dividing, the pieces are a subsector.
         subtree = _at_next_guide_node(work, subtree)
-        partition, shoves = _pick(work, subtree, trials)
+        if _suits_masks(work, subtree):
+            so_far = Counts(height, node_count, leaf_count)
+            grown = _grow_masked(work, subtree, stack, out, masks, trials, so_far)
+            height, node_count, leaf_count = grown
+            continue
+
+        # Pick. Where nothing needs dividing, the pieces are a subsector.
+        partition, shoves = _pick(work, subtree, sample, trials)
         if not is_partition(partition):
             _add_leaf(out, leaf_count, work, subtree)
             leaf_count += 1
@@ -148,18 +178,19 @@ def _plant(work: Work, root: tuple[Pieces, Pieces], stack: Stack, out: GrownTree
     stack.pieces_end[0] = 0
     stack.guards_end[0] = 0
     guide_root = len(work.steering.guide.nodes.x) - 1  # which is NONE if there is no guide
-    _push(stack, 0, Subtree(piece_span, guard_span, NONE, guide_root, 0))
+    _push(stack, 0, Subtree(piece_span, guard_span, NONE, guide_root, 0, False))
 
 
 @step
 def _at_next_guide_node(work: Work, subtree: Subtree) -> Subtree:
     """Move a guided subtree on to the first node of the guide that divides its pieces."""
     node = next_useful_node(work.steering.guide, subtree.guide_node, work.pieces, subtree.pieces)
-    return Subtree(subtree.pieces, subtree.guards, subtree.parent_side, node, subtree.lopsided)
+    pieces, guards, parent_side, _, lopsided, is_unfit = subtree
+    return Subtree(pieces, guards, parent_side, node, lopsided, is_unfit)
 
 
 @step
-def _pick(work: Work, subtree: Subtree, trials: Trials | None) -> tuple[Ray, bool]:
+def _pick(work: Work, subtree: Subtree, sample: Sample, trials: Trials | None) -> tuple[Ray, bool]:
     """Return the subtree's partition, or NO_PARTITION if the subtree is a leaf.
 
     Also return whether the partition is there to shove one seg aside, as when two lie on top of
@@ -188,14 +219,20 @@ def _pick(work: Work, subtree: Subtree, trials: Trials | None) -> tuple[Ray, boo
         if is_partition(chord):
             return chord, False
 
-    line = choose_line(work, subtree.pieces, subtree.guards, work.tuning.max_lanes)
+    # Where the search has been peeling, the lines near the centre have already been found wanting.
+    is_peeling = subtree.lopsided >= MAX_LOPSIDED // 2
+    line = NONE
+    if size_of(subtree.pieces) > MAX_MASKED and not is_peeling:
+        line = sampled_line(work, subtree.pieces, subtree.guards, sample)
+    if line == NONE:
+        line = choose_line(work, subtree.pieces, subtree.guards, work.tuning.max_lanes)
     if line == NONE:
         # No linedef divides the pieces, so they are convex. They may still be unfit for one
         # subsector: they may overlap, face different sectors, or be too many for a console.
         return partition_convex(work, subtree.pieces)
 
     # Trials cannot tell apart subtrees that are mostly lopsided: all are too deep to finish.
-    if subtree.lopsided >= MAX_LOPSIDED // 2:
+    if is_peeling:
         return ray_of(work.lines, line), False
 
     # numba makes a version of the kernel without this branch for `trials=None`, so the
@@ -251,9 +288,94 @@ def _split(
     back_lopsided = count_lopsided(subtree.lopsided, subtree.pieces, back_pieces)
     front_lopsided = count_lopsided(subtree.lopsided, subtree.pieces, front_pieces)
 
-    back = Subtree(back_pieces, back_guards, back_of(node), back_guide, back_lopsided)
-    front = Subtree(front_pieces, front_guards, front_of(node), front_guide, front_lopsided)
+    back = Subtree(back_pieces, back_guards, back_of(node), back_guide, back_lopsided, False)
+    front = Subtree(front_pieces, front_guards, front_of(node), front_guide, front_lopsided, False)
     return back, front
+
+
+# Small subtrees
+
+
+@step
+def _suits_masks(work: Work, subtree: Subtree) -> bool:
+    """Tell whether a subtree is small, with no guard, guide or deadline left in it."""
+    if not work.tuning.set_aside < size_of(subtree.pieces) <= MAX_MASKED:
+        return False
+    if subtree.is_unfit or subtree.guide_node >= 0 or size_of(subtree.guards) > 0:
+        return False
+
+    # A deadline that will ever fall due is past for a subtree of one piece.
+    for row in range(subtree.pieces.first, subtree.pieces.end):
+        if overdue_line(work.steering.deadlines, work.pieces, Span(row, row + 1)) != NONE:
+            return False
+    return True
+
+
+@step
+def _grow_masked(
+    work: Work,
+    subtree: Subtree,
+    stack: Stack,
+    out: GrownTree,
+    masks: Masks,
+    trials: Trials | None,
+    counts: Counts,
+) -> Counts:
+    """Grow a small subtree to its leaves, depth first. An unfit leaf goes back on the stack."""
+    height, node_count, leaf_count = counts
+    path = masks.path
+    parent_side = subtree.parent_side
+    root_key = 0
+    if trials is not None:
+        root_key = key_of(work.pieces, subtree.pieces)
+
+    depth = 0
+    dividers = enter_root(work, subtree.pieces, masks)
+
+    # Each pass adds a node or ends a leaf, and `out` holds only so many nodes.
+    while True:
+        first = wide(out.starts[leaf_count])
+        waiting_end = wide(stack.pieces_end[height])
+        worst_rows = first + waiting_end + size_of(subtree.pieces)
+        if max(worst_rows, node_count) >= len(out.pieces.line):
+            return Counts(FULL, node_count, leaf_count)
+
+        if dividers > 0:
+            path[depth, CHOSEN] = cheapest_candidate(work, masks, depth)
+            if trials is not None:  # noqa: SIM102 (numba drops only a branch that stands alone)
+                if dividers > 1:
+                    best = best_candidate(work, masks, depth, dividers, trials.small, root_key)
+                    path[depth, CHOSEN] = best
+
+            _add_node(out.nodes, node_count, chosen_partition(work, masks, depth), parent_side)
+            path[depth, NODE] = node_count
+            path[depth, SIDES_DONE] = 0
+            node_count += 1
+        else:
+            end, is_plain = write_leaf(work, masks, depth, out.pieces, first)
+            leaf = Span(first, end)
+            is_too_large = 0 < work.tuning.max_leaf < size_of(leaf)
+            if not is_too_large and (is_plain or is_good_subsector(work, out.pieces, leaf)):
+                out.starts[leaf_count + 1] = end
+                _attach(out.nodes, parent_side, ~leaf_count)
+                leaf_count += 1
+            else:
+                rows = Span(waiting_end, copy_pieces(out.pieces, leaf, work.pieces, waiting_end))
+                unfit = Subtree(rows, subtree.guards, parent_side, NONE, 0, True)
+                height = _push(stack, height, unfit)
+
+            # Climb to the nearest node that still lacks its back.
+            depth -= 1
+            while depth >= 0 and path[depth, SIDES_DONE] == 2:
+                depth -= 1
+            if depth < 0:
+                return Counts(height, node_count, leaf_count)
+
+        is_back = path[depth, SIDES_DONE] == 1
+        path[depth, SIDES_DONE] += 1
+        parent_side = back_of(path[depth, NODE]) if is_back else front_of(path[depth, NODE])
+        dividers = enter_child(work, masks, depth, is_back, faces_of_child(masks, depth, is_back))
+        depth += 1
 
 
 # Writing the tree
@@ -308,6 +430,7 @@ def _push(stack: Stack, height: int, subtree: Subtree) -> int:
     stack.parent_side[top] = subtree.parent_side
     stack.guide_node[top] = subtree.guide_node
     stack.lopsided[top] = subtree.lopsided
+    stack.is_unfit[top] = subtree.is_unfit
     return top
 
 
@@ -317,7 +440,8 @@ def _top_of(stack: Stack, height: int) -> Subtree:
     guards = Span(wide(stack.guards_end[height - 1]), wide(stack.guards_end[height]))
     parent_side = wide(stack.parent_side[height])
     guide_node = wide(stack.guide_node[height])
-    return Subtree(pieces, guards, parent_side, guide_node, wide(stack.lopsided[height]))
+    lopsided = wide(stack.lopsided[height])
+    return Subtree(pieces, guards, parent_side, guide_node, lopsided, stack.is_unfit[height] != 0)
 
 
 @step

@@ -16,16 +16,7 @@ Such a chord is looked for among a few pairs of vertices, once peeling has gone 
 from nodeforge.core.arrays import wide
 from nodeforge.core.jit import step
 from nodeforge.doom.bsp.choose import NO_PARTITION, Work, is_partition
-from nodeforge.doom.bsp.pieces import (
-    BOTH,
-    Pieces,
-    Span,
-    count_halves,
-    rows_of,
-    sides_taken,
-    size_of,
-    slack_of,
-)
+from nodeforge.doom.bsp.pieces import Span, count_halves, cuts_any, size_of
 from nodeforge.doom.model.geometry import Ray
 from nodeforge.doom.model.level import ray_of
 from nodeforge.doom.model.units import UNIT
@@ -71,7 +62,7 @@ def halving_chord(work: Work, span: Span, guards: Span) -> Ray:
             continue
 
         front, back = count_halves(work.pieces, span, chord)
-        if max(front, back) < fewest and not _cuts_any(work.guards, guards, chord):
+        if max(front, back) < fewest and not cuts_any(work.guards, guards, chord):
             best = chord
             fewest = max(front, back)
 
@@ -88,12 +79,3 @@ def _chord_between(work: Work, one: int, other: int) -> Ray:
     if max(abs(chord.dx), abs(chord.dy)) > _LONGEST_CHORD:
         return NO_PARTITION
     return chord
-
-
-@step
-def _cuts_any(guards: Pieces, span: Span, chord: Ray) -> bool:
-    slack = slack_of(chord)
-    for row in rows_of(span):
-        if sides_taken(guards, row, chord, slack) == BOTH:
-            return True
-    return False

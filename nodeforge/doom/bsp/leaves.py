@@ -64,6 +64,14 @@ def partition_convex(work: Work, span: Span) -> tuple[Ray, bool]:
 
 
 @step
+def is_good_subsector(work: Work, pieces: Pieces, span: Span) -> bool:
+    """Tell whether a convex span faces one sector, with no seg on top of another."""
+    if _is_mixed(work.lines, pieces, span):
+        return False
+    return _overlapping_row(work.lines, work.carriers.id, pieces, span) == NONE
+
+
+@step
 def shove(lines: Lines, pieces: Pieces, span: Span, row: int) -> Ray:
     """Move a seg to the span's first row, and return the partition that it is to go behind."""
     _swap_pieces(pieces, span.first, row)

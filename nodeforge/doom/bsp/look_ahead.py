@@ -22,8 +22,11 @@ from nodeforge.doom.bsp.choose import (
     score_lanes,
 )
 from nodeforge.doom.bsp.efforts import SEG_COST, Tuning
+from nodeforge.doom.bsp.mask_trials import MaskTrials, empty_mask_trials, greedy_subtotal
+from nodeforge.doom.bsp.masks import MAX_MASKED, Masks
 from nodeforge.doom.bsp.memo import Subtotal, empty_memo, key_of, recall, remember
 from nodeforge.doom.bsp.pieces import Span, copy_pieces, divide, divides, size_of, worst_end
+from nodeforge.doom.bsp.sample import Sample, sampled_line
 from nodeforge.doom.bsp.score import gather_candidates
 from nodeforge.doom.model.level import ray_of
 
@@ -58,14 +61,18 @@ class Trials(NamedTuple):
     depths: Indices  # how far below the trial's root each of those spans is
     path: _Path
     memo: Wide
+    small: MaskTrials
+    masks: Masks  # these two are the search's own, which are idle during a trial
+    sample: Sample
 
 
-def empty_trials(tuning: Tuning, piece_count: int) -> Trials:
+def empty_trials(tuning: Tuning, piece_count: int, masks: Masks, sample: Sample) -> Trials:
     """Make new tables. Sharing a memo between trees would let their order change the bytes."""
     shortlist = np.empty(max(tuning.look_ahead, tuning.look_ahead_when_large), np.int32)
     ends, depths = np.empty((2, _MAX_TRIAL_DEPTH + 2), np.int32)
     path = _Path(*np.empty((len(_Path._fields), _MAX_TRIAL_DEPTH + 1), np.int64))
-    return Trials(shortlist, ends, depths, path, empty_memo(piece_count))
+    memo = empty_memo(piece_count)
+    return Trials(shortlist, ends, depths, path, memo, empty_mask_trials(tuning), masks, sample)
 
 
 @step
@@ -172,8 +179,16 @@ def _line_or_subtotal(work: Work, part: Span, trials: Trials, depth: int) -> tup
     if known.leaves:
         return NONE, known
 
+    if size_of(part) <= MAX_MASKED:
+        subtotal = greedy_subtotal(work, part, trials.masks, trials.small, key)
+        remember(trials.memo, key, subtotal)
+        return NONE, subtotal
+
     trials.path.key[depth] = key
-    line = choose_line(work, part, Span(0, 0), work.tuning.trial_lanes)
+    no_guards = Span(0, 0)
+    line = sampled_line(work, part, no_guards, trials.sample)
+    if line == NONE:
+        line = choose_line(work, part, no_guards, work.tuning.trial_lanes)
 
     as_a_leaf = Subtotal(SEG_COST * size_of(part) + work.tuning.subsector_cost, 1)
     if line == NONE:

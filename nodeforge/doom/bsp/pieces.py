@@ -188,6 +188,16 @@ def divides(pieces: Pieces, span: Span, partition: Ray) -> bool:
 
 
 @step
+def cuts_any(pieces: Pieces, span: Span, partition: Ray) -> bool:
+    """Tell whether any one piece would go to both sides of the partition."""
+    slack = slack_of(partition)
+    for row in rows_of(span):
+        if sides_taken(pieces, row, partition, slack) == BOTH:
+            return True
+    return False
+
+
+@step
 def count_halves(pieces: Pieces, span: Span, partition: Ray) -> tuple[int, int]:
     """Count the pieces that would go in front and behind. A cut one counts for both."""
     slack = slack_of(partition)
@@ -208,7 +218,7 @@ def _clamp_between(value: int, one: int, other: int) -> int:
 
 
 @step
-def _cut(lines: Lines, line: int, ends: Ends, partition: Ray) -> tuple[Ends, Ends]:
+def cut_piece(lines: Lines, line: int, ends: Ends, partition: Ray) -> tuple[Ends, Ends]:
     """Cut a piece where it crosses the partition. Return the back half and the front half."""
     x1, y1, x2, y2 = ends
 
@@ -252,7 +262,7 @@ def divide(
 
         sides = _sides_reached(partition, slack, ends)
         if sides == BOTH:
-            back_ends, front_ends = _cut(lines, line, ends, partition)
+            back_ends, front_ends = cut_piece(lines, line, ends, partition)
         elif sides == NEITHER:
             sides = _sides_faced(partition, ends, faces)
             if faces == BOTH:

@@ -26,7 +26,7 @@ NEAR = np.float32(UNIT / 64)
 PLAIN_SPLIT = 16
 """What cutting one seg adds to `Lanes.split`. It is large so that the extra below is whole."""
 
-_OBLIQUE_EXTRA = 4
+OBLIQUE_EXTRA = 4
 """Added for cutting an oblique seg. Higher gives fewer slime trails, and more segs."""
 
 MAX_TALLIED = 127
@@ -137,7 +137,7 @@ def clear_counts(lanes: Lanes, count: int) -> None:
 def _split_weight(carriers: Carriers, line: int, segs: int) -> int:
     """Weigh a cut. One through an oblique line can leave a slime trail, so it counts for more."""
     is_oblique = line != NONE and carriers.oblique[unsigned(line)]  # a guard has no line
-    return segs * (PLAIN_SPLIT + _OBLIQUE_EXTRA * wide(is_oblique))
+    return segs * (PLAIN_SPLIT + OBLIQUE_EXTRA * wide(is_oblique))
 
 
 @step

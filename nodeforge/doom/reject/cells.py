@@ -23,7 +23,7 @@ from nodeforge.doom.reject.mesh import Mesh, has_gaps, mesh_of
 _MARGIN = 8 * UNIT
 """How far the void's cells reach past the outermost line, so that they have area behind it."""
 
-_WALL_TUNING = EFFORTS["fast"]._replace(max_lanes=256)
+_WALL_TUNING = EFFORTS["normal"]
 """More candidates take longer to score, but cut the rooms into fewer cells for fans to cross."""
 
 _ANY_SECTOR = 0
