@@ -3,12 +3,12 @@ import pytest
 
 import nodeforge
 from nodeforge.core.jit import kernel
-from nodeforge.doom.bsp.build import pieces_of
+from nodeforge.doom.bsp.build import build_tree, pieces_of
 from nodeforge.doom.bsp.carriers import find_carriers
+from nodeforge.doom.bsp.close import close_tree
 from nodeforge.doom.bsp.pieces import Span
 from nodeforge.doom.bsp.score import count_sides, empty_lanes, load_lane
 from nodeforge.doom.bsp.tiles import count_by_tiles, in_tile_order
-from nodeforge.doom.pipeline import steps
 from tests.support.random_maps import mesh
 from tests.support.sketch import Sketch
 from tests.support.wads import built, faults, unpack
@@ -48,4 +48,7 @@ def test_a_tree_as_deep_as_it_has_lines_needs_no_recursion():
     sketch = Sketch().box(0, 0, 64, 64)
     for _ in range(3000):
         sketch.line((0, 0), (0, 64))
-    assert steps.build_tree(sketch.level(), closed=True).depths().max() == 3001
+
+    # The pipeline refuses so many stacked lines, so the stages are called directly.
+    level = sketch.level()
+    assert close_tree(level, build_tree(level), 0).depths().max() == 3001

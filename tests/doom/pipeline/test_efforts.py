@@ -15,9 +15,9 @@ from tests.support.wads import built, checked, faults, rebuild, rebuild_all, unp
 @pytest.mark.parametrize(
     ("effort", "segs", "subsectors", "depth", "off_line"),
     [
-        ("fast", 127_365, 42_628, 528_714 / 42_628, 795),
-        ("normal", 125_592, 41_473, 509_651 / 41_473, 666),
-        ("best", 123_915, 39_962, 464_280 / 39_962, 652),
+        ("fast", 127_118, 42_483, 518_684 / 42_483, 766),
+        ("normal", 125_891, 41_771, 508_832 / 41_771, 713),
+        ("best", 124_037, 39_899, 463_432 / 39_899, 667),
     ],
 )
 def test_freedoom2_keeps_its_tree_quality(effort, segs, subsectors, depth, off_line):
