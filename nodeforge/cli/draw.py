@@ -10,7 +10,7 @@ from nodeforge.cli.arguments import add_game_argument
 from nodeforge.cli.console import progress_bar
 from nodeforge.errors import FileError, UsageError
 
-HELP = "draw a map's tree, blockmap, sight, findings or visplanes"
+HELP = "draw a map's tree, blockmap, sight, findings, visplanes or light"
 EXAMPLES = """\
 Draw one map as PNG or SVG.
 
@@ -21,6 +21,7 @@ examples:
   nodeforge draw playable.wad --show visplanes -o heat.png
   nodeforge draw playable.wad --around -512,1024 --radius 256 -o corner.png
   nodeforge draw arena.map --game baseq3 -o leak.png
+  nodeforge draw arena.bsp --show light -o light.png
 """
 
 _FARTHEST = 65536  # in map units, in either game
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--map", metavar="NAME", help="Draw this map. The default is the first.")
     parser.add_argument(
         "--show",
-        choices=("tree", "blockmap", "sight", "findings", "visplanes"),
+        choices=("tree", "blockmap", "sight", "findings", "visplanes", "light"),
         help="Choose what to draw. The default is tree, or sight if --sector is given.",
     )
     parser.add_argument("--sector", type=int, metavar="N", help="Show what this sector can see.")
@@ -98,6 +99,9 @@ def run(parsed: argparse.Namespace) -> int:
 
 
 def _draw_doom(parsed: argparse.Namespace, view: str) -> None:
+    if view == "light":
+        raise UsageError("only a Quake 3 map has light to show. Choose another view with --show.")
+
     from nodeforge.draw.picture import draw
     from nodeforge.draw.sheet import Zoom
 
@@ -106,15 +110,19 @@ def _draw_doom(parsed: argparse.Namespace, view: str) -> None:
 
 
 def _draw_quake3(parsed: argparse.Namespace, view: str) -> None:
-    if view != "tree":
-        raise UsageError("a Quake 3 map has only its tree to show. Drop --show and --sector.")
+    if view not in ("tree", "light"):
+        raise UsageError(
+            "a Quake 3 map has only its tree and its light to show. Name one with --show."
+        )
 
     from nodeforge.draw.quake3 import draw_quake3
+    from nodeforge.draw.quake3_light import draw_light
     from nodeforge.draw.sheet import Zoom
     from nodeforge.quake3.formats.game import game_folders
 
     folders = game_folders(parsed.input, parsed.game)
-    draw_quake3(parsed.input, folders, parsed.output, Zoom(parsed.around, parsed.radius))
+    draw = draw_light if view == "light" else draw_quake3
+    draw(parsed.input, folders, parsed.output, Zoom(parsed.around, parsed.radius))
 
 
 def _is_quake3(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.findings import faults_first
 from nodeforge.quake3.checks.collision import check_collision
+from nodeforge.quake3.checks.light import check_light
 from nodeforge.quake3.checks.playable import unplayable
 from nodeforge.quake3.checks.structure import unsafe
 from nodeforge.quake3.checks.visibility import check_visibility
@@ -19,7 +20,7 @@ def check_bsp(name: str, data: Buffer, rays: int) -> MapCheck:
 
     result.findings = unsafe(bsp)
     if result.ok:
-        result.findings += unplayable(bsp)
+        result.findings += unplayable(bsp) + check_light(bsp)
 
     if result.verdict != "broken":
         result.engines = ["ioquake3"]

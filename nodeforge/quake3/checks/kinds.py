@@ -92,3 +92,22 @@ VISIBILITY_HIDES_ON_PURPOSE = Kind(
     "warning",
     "A visible cluster is hidden in a map with an antiportal or a far plane, which ask for that.",
 )
+
+# Light
+BAD_LIGHTMAP = Kind(
+    "bad-lightmap",
+    "fault",
+    "A surface names a lightmap that does not exist, or a vertex lies outside its lightmap.",
+)
+NO_LIGHTMAPS = Kind(
+    "no-lightmaps",
+    "warning",
+    "Surfaces name lightmaps, but the file has none. They are lit by their vertices, unless the "
+    "engine finds the lightmaps in other files.",
+)
+LIGHT_GRID_SIZE = Kind(
+    "light-grid-size",
+    "fault",
+    "The light grid does not fit the world's box and its gridsize, so the engine drops it, and "
+    "players and items are not lit.",
+)

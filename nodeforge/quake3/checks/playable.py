@@ -29,7 +29,7 @@ def unplayable(bsp: Ibsp) -> list[Finding]:
         *check_entities(bsp),
         *_check_limits(bsp),
         *_check_brushes(bsp),
-        *_check_surfaces(bsp),
+        *check_surfaces(bsp),
         *_check_visibility_rows(bsp),
     ]
 
@@ -67,7 +67,7 @@ def _check_brushes(bsp: Ibsp) -> list[Finding]:
     return report(kinds.BRUSH_BOX, "brush record", ~boxed, "the first six sides are not its box")
 
 
-def _check_surfaces(bsp: Ibsp) -> Iterator[Finding]:
+def check_surfaces(bsp: Ibsp) -> Iterator[Finding]:
     """Find the surfaces and vertices that the renderer cannot draw."""
     surface_type = bsp.surfaces["type"]
     unknown = (surface_type < ibsp.PLANAR) | (surface_type > ibsp.FLARE)

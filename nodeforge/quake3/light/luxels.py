@@ -108,9 +108,9 @@ def lay_out(
 def _charted_triangles(bsp: Ibsp, wanted: Flags, coordinates: Floats, origin: Floats) -> _Triangles:
     """Return the triangles of the wanted surfaces, with patches cut along their curves."""
     # Chart coordinates are blended over a patch just as a texture's are.
-    charted = bsp.vertices.copy()
-    charted["texture"] = coordinates
-    vertices, corners, surface = triangles_of(bsp.surfaces, charted, bsp.indices, wanted)
+    vertices, corners, surface = triangles_of(
+        bsp.surfaces, bsp.vertices, bsp.indices, wanted, coordinates
+    )
 
     points = vertices.point[corners] + origin[surface, None]
     a, b, c = points.swapaxes(0, 1)

@@ -2,19 +2,24 @@
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, concatenate, runs
+from nodeforge.core.arrays import Flags, Floats, concatenate, runs
 from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.formats.ibsp import Lump
 from nodeforge.quake3.model.meshes import Vertices
 from nodeforge.quake3.surfaces.tessellation import Grids, Tessellation, tessellate
 
 
-def triangles_of(records: Lump, vertices: Lump, indices: Lump, wanted: Flags) -> Tessellation:
-    """Return the triangles of the wanted surfaces, patches too, with the surface of each."""
+def triangles_of(
+    records: Lump, vertices: Lump, indices: Lump, wanted: Flags, texture: Floats | None = None
+) -> Tessellation:
+    """Return the triangles of the wanted surfaces, patches too, with the surface of each.
+
+    `texture` is by vertex, and takes the place of the stored texture coordinates.
+    """
     stored = Vertices(
         point=vertices["point"].astype(np.float64),
         normal=vertices["normal"].astype(np.float64),
-        texture=vertices["texture"].astype(np.float64),
+        texture=vertices["texture"].astype(np.float64) if texture is None else texture,
         colour=vertices["colour"],
     )
     first_vertex, _ = records["vertices"].T

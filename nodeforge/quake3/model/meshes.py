@@ -7,6 +7,10 @@ import numpy as np
 
 from nodeforge.core.arrays import Bytes, Floats, Indices, concatenate, starts_of
 
+# Where a lit mesh has two more columns of `texture`, for its place in the image of its light.
+IMAGE_COLUMNS = slice(0, 2)
+LIGHT_COLUMNS = slice(2, 4)
+
 
 class Vertices(NamedTuple):
     point: Floats  # in the space of the model that draws it
