@@ -64,7 +64,7 @@ def with_things(level: Level, things: ArrayLike) -> Level:
     x, y = to_fixed(rows[:, :2].astype(np.float64), "thing")
     angle = _whole("a thing's angle", rows[:, 2], -32768, 32767)
     kind = _whole("a thing's type", rows[:, 3], 0, 65535)
-    return replace(level, things=Things(x, y, angle, kind))
+    return replace(level, things=Things(x, y, angle, kind, np.zeros_like(kind)))
 
 
 def with_heights(level: Level, heights: ArrayLike) -> Level:

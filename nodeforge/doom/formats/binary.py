@@ -133,7 +133,8 @@ def _read_sectors(sectors: Records, map_format: str) -> Sectors:
 
 def _read_things(things: Records) -> Things:
     x, y = points_of(things)
-    return Things(x, y, _column(things, "angle"), _column(things, "type"))
+    kind = _column(things, "type")
+    return Things(x, y, _column(things, "angle"), kind, np.zeros_like(kind))
 
 
 def _column(table: Records, name: str) -> Indices:

@@ -20,6 +20,9 @@ DOOM_SPECIALS = frozenset(("doom", "heretic", "strife", "zdoomtranslated", "woof
 HEXEN_SPECIALS = frozenset(("hexen", "zdoom", "dsda", "eternity", "vavoom", "helion"))
 """The UDMF namespaces, by how they number their line specials."""
 
+SRB2_NAMESPACES = ("srb2", "ringracers")
+"""Their specials are their own, but take arguments as Hexen's do."""
+
 
 class Points(NamedTuple):
     x: Wide
@@ -63,6 +66,7 @@ class Things(NamedTuple):
     y: Wide
     angle: Indices
     type: Indices
+    id: Indices  # read from UDMF only, and otherwise 0
 
 
 class Survey(NamedTuple):
@@ -162,7 +166,9 @@ class Level:
             sectors=sectors_alike,
             sidedef_count=int((sides != NONE).sum()),
             actions=Actions(special=zeros, tag=zeros, arg0=zeros, arg1=zeros),
-            things=Things(x=no_places, y=no_places, angle=no_numbers, type=no_numbers),
+            things=Things(
+                x=no_places, y=no_places, angle=no_numbers, type=no_numbers, id=no_numbers
+            ),
         )
 
     @property

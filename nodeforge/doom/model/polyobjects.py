@@ -3,6 +3,7 @@
 A polyobject is a loop of lines that is drawn outside the playing area, with an anchor thing beside
 it. When the map starts, the engine moves the loop by the distance from the anchor to a start spot.
 The angle of both things, and an argument of the loop's marked lines, is the polyobject's number.
+Each family of engines has its own numbers for these things and specials.
 """
 
 from collections import Counter
@@ -11,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, Wide, concatenate, runs, take
-from nodeforge.doom.model.level import Level, Points
+from nodeforge.core.arrays import Flags, Indices, Wide, concatenate, runs, take
+from nodeforge.doom.model.level import SRB2_NAMESPACES, Level, Points
 from nodeforge.doom.model.locate import VANILLA, locate
 from nodeforge.doom.model.loops import Loops
 from nodeforge.doom.model.messages import message
@@ -26,14 +27,18 @@ MAX_POLYOBJECTS = 4096
 """Each costs a pass over the map's lines. Hexen's format can number only 255."""
 
 
-class _ThingTypes(NamedTuple):
+class _Marks(NamedTuple):
+    """The thing types and line specials that make a polyobject in one family of engines."""
+
     anchor: int
     start_spots: tuple[int, ...]
+    start: int  # the special of one line of a loop
+    explicit: int | None = None  # that of every line, which gives its place in the order
+    extra_data: int | None = None  # that of a line whose real special is in another lump
 
-
-class _Specials(NamedTuple):
-    start: int  # marks one line of a loop
-    explicit: int  # marks every line, with its place in the order
+    @property
+    def specials(self) -> list[int]:
+        return [special for special in (self.start, self.explicit) if special is not None]
 
 
 class _Marked(NamedTuple):
@@ -47,12 +52,9 @@ class _Marked(NamedTuple):
         return self.lines[first:end]
 
 
-_THING_TYPES = {
-    "hexen": _ThingTypes(3000, (3001, 3002)),
-    "zdoom": _ThingTypes(9300, (9301, 9302, 9303)),
-}
-_HEXEN_SPECIALS = _Specials(1, 5)
-_ETERNITY_SPECIALS = _Specials(348, 349)  # for maps in Doom format
+_HEXEN = _Marks(3000, (3001, 3002), start=1, explicit=5)
+_ZDOOM = _Marks(9300, (9301, 9302, 9303), start=1, explicit=5)
+_SRB2 = _Marks(760, (761, 762), start=20)  # Ring Racers' too
 
 
 class Polyobject(NamedTuple):
@@ -61,6 +63,7 @@ class Polyobject(NamedTuple):
     shift: tuple[int, int]  # from where it is drawn to where it stands
     corners: Points  # where it stands
     area: Points  # the convex room around it if it has one to itself, else its corners
+    may_share: bool  # every engine that moves it allows several in a subsector
 
 
 class SharedSubsector(NamedTuple):
@@ -75,11 +78,8 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
     A start spot counts only with an anchor of its own numbering, so 3001 alone is still an imp.
     """
     things = level.things
-    anchors = [
-        (anchor, types)
-        for types in _thing_types(level, numbering)
-        for anchor in np.flatnonzero(things.type == types.anchor).tolist()
-    ]
+    families = _families(level, numbering)
+    anchors = [(anchor, marks) for marks in families for anchor in _anchors(level, marks).tolist()]
     if not anchors:
         return [], []
 
@@ -93,15 +93,19 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
         )
 
     loops = Loops(level)
-    marked = _marked_by_number(level)
-    spots = {types: _first_spots(level, types) for types in _thing_types(level, numbering)}
+    marked = {marks: _marked_by_number(level, marks) for marks in families}
+    spots = {marks: _first_spots(level, marks) for marks in families}
 
     polyobjects = []
     warnings = []
-    for anchor, types in anchors:
-        number = int(things.angle[anchor])
-        spot = spots[types].get(number)
-        lines = _lines_of(level, loops, _marked_lines(level, marked, anchor))
+    for anchor, marks in anchors:
+        number = int(_thing_numbers(level)[anchor])
+        spot = spots[marks].get(number)
+        own = marked[marks].with_number(number)
+        if not len(own) and marks.extra_data is not None:
+            own = _nearest_marked(level, marks, marked[marks], anchor)
+
+        lines = _lines_of(level, loops, marks, own)
         if spot is None or not len(lines):
             warnings.append(message("polyobject-incomplete", number=number))
             continue
@@ -113,12 +117,15 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
         corners = Points(*np.clip([x, y], -(2**31), 2**31 - 1))
 
         room = _convex_room(level, loops, int(x.mean()), int(y.mean()), lines)
-        polyobjects.append(Polyobject(number, lines, (shift_x, shift_y), corners, room or corners))
+        shift = shift_x, shift_y
+        may_share = marks not in (_HEXEN, _ZDOOM)
+        polyobjects.append(Polyobject(number, lines, shift, corners, room or corners, may_share))
     return _without_shared_rooms(polyobjects), warnings
 
 
 def shared_subsectors(tree: Tree, polyobjects: Sequence[Polyobject]) -> list[SharedSubsector]:
     """Find each polyobject whose centre is in the same subsector as an earlier one's."""
+    polyobjects = [each for each in polyobjects if not each.may_share]
     if len(polyobjects) < 2:
         return []
 
@@ -175,53 +182,91 @@ def _without_shared_rooms(polyobjects: list[Polyobject]) -> list[Polyobject]:
 
 
 def polyobject_lines(level: Level) -> Flags:
-    """Flag every line that could belong to a polyobject, whatever things the map has."""
-    specials = _specials(level)
-    flags = np.isin(level.actions.special, specials)
-    if not flags.any():
+    """Flag every line that could belong to a polyobject, whether or not it has a start spot."""
+    special = level.actions.special
+    flags = np.zeros(level.line_count, np.bool_)
+    starts = np.zeros(level.line_count, np.bool_)
+    for marks in _families(level, "auto"):
+        # Without an anchor, SRB2's special raises a floor, and ExtraData does something else.
+        has_anchor = marks.anchor in level.things.type
+        if marks != _SRB2 or has_anchor:
+            flags |= np.isin(special, marks.specials)
+            starts |= special == marks.start
+        if marks.extra_data is not None and has_anchor:
+            starts |= special == marks.extra_data
+
+    if not starts.any():
         return flags
 
     loops = Loops(level)
-    for start in np.flatnonzero(level.actions.special == specials.start).tolist():
+    for start in np.flatnonzero(starts).tolist():
         flags[line_of(loops.through(side_of(start, 0)))] = True
-    return flags
+    return flags | starts
 
 
-def _thing_types(level: Level, numbering: str) -> list[_ThingTypes]:
+def _families(level: Level, numbering: str) -> list[_Marks]:
+    """Return the sets of marks to look for in a map."""
     if numbering == "none":
         return []
+
     if numbering != "auto":
-        return [_THING_TYPES[numbering]]
+        return [_for_format(level, {"hexen": _HEXEN, "zdoom": _ZDOOM}[numbering])]
+    if level.namespace in SRB2_NAMESPACES:
+        return [_SRB2]
+    if level.hexen_specials:
+        return [_HEXEN, _ZDOOM]
 
     # With Doom's specials, Hexen's start spots are monsters.
-    names = ["hexen", "zdoom"] if level.hexen_specials else ["zdoom"]
-    return [_THING_TYPES[name] for name in names]
+    return [_for_format(level, _ZDOOM), _SRB2]
 
 
-def _specials(level: Level) -> _Specials:
-    return _HEXEN_SPECIALS if level.hexen_specials else _ETERNITY_SPECIALS
+def _for_format(level: Level, marks: _Marks) -> _Marks:
+    """Put Eternity's specials in place of Hexen's, if the map has Doom's specials."""
+    if level.hexen_specials:
+        return marks
+    return marks._replace(start=348, explicit=349, extra_data=270)
 
 
-def _first_spots(level: Level, types: _ThingTypes) -> dict[int, int]:
+def _thing_numbers(level: Level) -> Indices:
+    """Return the polyobject that each thing names, if it is an anchor or a start spot."""
+    return level.things.id if level.namespace in SRB2_NAMESPACES else level.things.angle
+
+
+def _anchors(level: Level, marks: _Marks) -> Wide:
+    """Return the things that are anchors of one family, and not monsters of the same type."""
+    types = level.things.type
+    is_anchor = types == marks.anchor
+
+    # Mods use the other types for things of their own, so a line must bear such an anchor out.
+    is_in_doubt = marks.anchor != _ZDOOM.anchor and marks.extra_data is None
+    if is_in_doubt and is_anchor.any():
+        numbers = _thing_numbers(level)
+        is_anchor &= np.isin(numbers, _marked_by_number(level, marks).numbers)
+        if marks == _HEXEN:
+            is_anchor &= ~np.isin(numbers, numbers[types == _ZDOOM.anchor])
+    return np.flatnonzero(is_anchor)
+
+
+def _first_spots(level: Level, marks: _Marks) -> dict[int, int]:
     """Return the first start spot of each polyobject's number."""
-    spots = np.flatnonzero(np.isin(level.things.type, types.start_spots))
-    numbers, firsts = np.unique(level.things.angle[spots], return_index=True)
+    spots = np.flatnonzero(np.isin(level.things.type, marks.start_spots))
+    numbers, firsts = np.unique(_thing_numbers(level)[spots], return_index=True)
     return dict(zip(numbers.tolist(), spots[firsts].tolist(), strict=True))
 
 
-def _marked_by_number(level: Level) -> _Marked:
+def _marked_by_number(level: Level, marks: _Marks) -> _Marked:
     """Sort the lines that have a polyobject's special by the number that they give."""
     actions = level.actions
     numbers = actions.arg0 if level.hexen_specials else actions.tag
 
-    lines = np.flatnonzero(np.isin(actions.special, _specials(level)))
+    lines = np.flatnonzero(np.isin(actions.special, marks.specials))
     lines = lines[np.argsort(numbers[lines], kind="stable")]
     return _Marked(lines, numbers[lines].astype(np.int64))
 
 
-def _lines_of(level: Level, loops: Loops, marked: Wide) -> Wide:
+def _lines_of(level: Level, loops: Loops, marks: _Marks, marked: Wide) -> Wide:
     """Return the lines of the polyobject that has these marked lines, in order round it."""
-    starts = marked[level.actions.special[marked] == _specials(level).start]
+    starts = marked[level.actions.special[marked] != marks.explicit]
     if len(starts):
         sides = loops.through(side_of(int(starts[0]), 0))
         lines: Wide = line_of(sides).astype(np.int64)
@@ -231,22 +276,23 @@ def _lines_of(level: Level, loops: Loops, marked: Wide) -> Wide:
     return np.take(marked, order)
 
 
-def _marked_lines(level: Level, marked: _Marked, anchor: int) -> Wide:
-    """Return the lines whose special gives them to an anchor's polyobject."""
-    things = level.things
-    own = marked.with_number(int(things.angle[anchor]))
-    if len(own) or not len(marked.lines) or level.hexen_specials:
-        return own
+def _nearest_marked(level: Level, marks: _Marks, marked: _Marked, anchor: int) -> Wide:
+    """Return the marked lines of the polyobject that is drawn nearest to an anchor.
 
-    # Eternity may keep the number outside the map, so go by the nearest marked line.
-    across = np.abs(level.lines.x1[marked.lines] - things.x[anchor])
-    up = np.abs(level.lines.y1[marked.lines] - things.y[anchor])
-    distances = across + up
-    nearest = marked.lines[distances == distances.min()].min()
-    if level.actions.special[nearest] == _specials(level).start:
+    Eternity may keep a line's number, and its special too, in an ExtraData lump outside the map.
+    """
+    actions = level.actions
+    candidates = np.union1d(marked.lines, np.flatnonzero(actions.special == marks.extra_data))
+    if not len(candidates):
+        return marked.lines
+
+    across = np.abs(level.lines.x1[candidates] - level.things.x[anchor])
+    up = np.abs(level.lines.y1[candidates] - level.things.y[anchor])
+    nearest = candidates[np.argmin(across + up)]
+    if actions.special[nearest] != marks.explicit:
         return np.array([nearest], np.int64)
 
-    return marked.with_number(int(level.actions.tag[nearest]))
+    return marked.with_number(int(actions.tag[nearest]))
 
 
 def _convex_room(level: Level, loops: Loops, x: int, y: int, own_lines: Wide) -> Points | None:

@@ -2,7 +2,7 @@ import pytest
 
 from nodeforge.doom.bsp import polyobjects as parting
 from nodeforge.doom.formats.levels import read_level
-from nodeforge.doom.model.polyobjects import MAX_POLYOBJECTS, find_polyobjects
+from nodeforge.doom.model.polyobjects import MAX_POLYOBJECTS, find_polyobjects, polyobject_lines
 from tests.support.engines import play, tics_played, walk_mbf21
 from tests.support.sketch import Sketch
 from tests.support.tricks import two_polyobjects
@@ -37,6 +37,8 @@ def subsectors_in_the_diamond(lumps):
         ("udmf", diamond(3000, 3001)),
         ("doom", diamond(start=348)),
         ("doom", diamond(start=349, explicit=True)),
+        ("doom", diamond(start=270)),
+        *[("doom", diamond(760, spot, start=20)) for spot in (761, 762)],
     ],
 )
 def test_the_area_of_a_polyobject_is_one_subsector(kind, sketch):
@@ -49,6 +51,39 @@ def test_the_area_of_a_polyobject_is_one_subsector(kind, sketch):
 def test_an_imp_is_not_a_start_spot(kind, anchor):
     level = read_level(source_of(diamond(anchor, 3001).lumps(kind)))
     assert find_polyobjects(level, "auto")[0] == []
+
+
+@pytest.mark.parametrize("namespace", ["srb2", "ringracers"])
+def test_srb2_numbers_a_polyobject_by_id_in_udmf(namespace):
+    sketch = diamond(760, 761, start=20)
+    text = sketch.text(namespace).replace(b"angle = 7", b"id = 7")
+    lumps, report = rebuild(sketch.lumps("udmf", TEXTMAP=text))
+    assert (subsectors_in_the_diamond(lumps), report.warnings) == (1, [])
+
+
+@pytest.mark.parametrize(("kind", "monster"), [("hexen", 3000), ("udmf", 3000), ("doom", 760)])
+def test_a_mods_monster_is_not_an_anchor(kind, monster):
+    sketch = diamond(start=348 if kind == "doom" else 1).thing(-450, 50, monster + 1, 90)
+    for angle in [7, *[90] * MAX_POLYOBJECTS]:
+        sketch.thing(-450, 0, monster, angle)
+
+    polyobjects, warnings = find_polyobjects(read_level(source_of(sketch.lumps(kind))), "auto")
+    assert ([each.number for each in polyobjects], warnings) == ([7], [])
+
+
+@pytest.mark.parametrize(("anchor", "start"), [(760, 20), (9300, 348), (9300, 270)])
+def test_polyobjects_of_srb2_and_eternity_may_share_a_subsector(anchor, start):
+    sketch = Sketch().box(0, 0, 512, 512).thing(20, 20).box(900, 0, 1400, 200, 1)
+    for number in (1, 2):
+        x = 800 + 200 * number
+        sketch.pillar(x - 20, 80, x + 20, 120, 1)
+        sketch.lines[-1].special, sketch.lines[-1].tag = start, number
+        sketch.thing(x, 100, anchor, number).thing(150 * number, 256, anchor + 1, number)
+
+    level = read_level(source_of(sketch.lumps()))
+    assert len(find_polyobjects(level, "auto")[0]) == 2
+    assert polyobject_lines(level).sum() == 8
+    assert faults(built(sketch.lumps(), polyobjects="none")) == set()
 
 
 def test_an_area_that_must_be_cut_gets_a_warning():

@@ -14,6 +14,7 @@ from nodeforge.doom.formats.udmf.textmap import Textmap
 from nodeforge.doom.model.level import (
     DOOM_SPECIALS,
     HEXEN_SPECIALS,
+    SRB2_NAMESPACES,
     Actions,
     Level,
     Lines,
@@ -30,7 +31,7 @@ _KEYS = {
     "linedef": ("v1", "v2", "sidefront", "sideback", "special", "id", "arg0", "arg1", "portal"),
     "sidedef": ("sector",),
     "sector": ("id", "special", "heightfloor", "heightceiling", "portalfloor", "portalceiling"),
-    "thing": ("x", "y", "angle", "type"),
+    "thing": ("x", "y", "angle", "type", "id"),
 }
 
 _MIN_COORDINATE = -32768
@@ -91,7 +92,7 @@ def read_udmf_level(source: MapLumps) -> Level | None:
     lines, messages = resolve_lines(vertices, ends, sides, side_sectors, textmap.count("sector"))
 
     namespace = str(columns.strict("", "namespace")[0]).lower()
-    if namespace not in HEXEN_SPECIALS and namespace not in DOOM_SPECIALS:
+    if namespace not in (*HEXEN_SPECIALS, *DOOM_SPECIALS, *SRB2_NAMESPACES):
         messages.append(message("unknown-namespace", namespace=namespace))
 
     return Level(
@@ -152,4 +153,4 @@ def _read_things(columns: _Columns) -> Things:
 
     angle = columns.lenient_integers("thing", "angle")
     kind = columns.lenient_integers("thing", "type")
-    return Things(x, y, angle, kind)
+    return Things(x, y, angle, kind, columns.lenient_integers("thing", "id"))
