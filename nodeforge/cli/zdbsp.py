@@ -70,7 +70,7 @@ options:
   -R, --zero-reject      Write a REJECT that is all zeros.
   -r, --empty-reject     Write an empty REJECT.
   -e, --full-reject      Compute REJECT.
-  -E, --no-reject        Keep the old REJECT. This is the default.
+  -E, --no-reject        Keep the old REJECT, or write zeros if there is none. This is the default.
   -b, --empty-blockmap   Write an empty BLOCKMAP.
   -P, --no-polyobjs      Do not look for polyobjects.
   -V, --version          Print the version.

@@ -50,6 +50,7 @@ from nodeforge.doom.model.limits import (
     past_vanilla,
     reject_size,
 )
+from nodeforge.doom.model.lump import TEN_LUMPS
 from nodeforge.doom.model.reject import count_visible
 from nodeforge.doom.play.busiest import check_views
 from nodeforge.doom.play.engines import (
@@ -155,9 +156,10 @@ class _Inspection:
 
         main = main_format(self.source)
         second = second_format(self.source)
+        of_main = list(self._check_tree(main, is_main=True)) if main else []
+        result.findings += of_main
         if main:
             result.nodes = main.name
-            result.findings += self._check_tree(main, is_main=True)
         if second:
             result.gl = second.name
             # An engine that cannot use these GL nodes has the main tree, or builds its own.
@@ -181,7 +183,7 @@ class _Inspection:
                 if name not in EXTENTS
             }
 
-        facts = self._facts(main)
+        facts = self._facts(main, of_main)
         result.engines = self._engines(facts)
 
         intended = meant_for(facts, has_gl_tree=second is not None)
@@ -236,9 +238,13 @@ class _Inspection:
     def _check_lump_order(self) -> Iterator[Finding]:
         """Check that engines find the map's lumps, by position and by name."""
         disorder = disorder_of(self.source)
-        if disorder.misplaced:
+        if disorder.out_of_order or (disorder.misplaced and self.source.is_console):
             message = disorder.strangers or "the map's lumps are missing or out of order"
             yield finding(kinds.LUMP_ORDER, message)
+        elif disorder.misplaced:
+            absent = ", ".join(name for name in TEN_LUMPS if name not in self.source.own)
+            message = f"the map has no {absent}, so only engines that find lumps by name load it"
+            yield as_flaw(finding(kinds.LUMP_ORDER, message))
         if disorder.misnamed:
             yield finding(kinds.LUMP_NAME, disorder.misnamed)
         if disorder.gl:
@@ -381,18 +387,23 @@ class _Inspection:
             message = f"REJECT has {size} of its {wanted} bytes, and vanilla reads past the end"
             yield finding(kinds.REJECT_SHORT, message)
         elif size == 0 and not is_optional:
-            message = "REJECT is empty, and vanilla reads past its end. Use --reject zero or full."
+            message = (
+                "REJECT is empty, which blinds some monsters in vanilla, Chocolate Doom and Crispy "
+                "Doom, and in DSDA-Doom and Woof when they imitate vanilla. "
+                "Use --reject zero or full."
+            )
             yield finding(kinds.REJECT_EMPTY_OR_LONG, message)
         elif size > wanted:
             yield finding(kinds.REJECT_EMPTY_OR_LONG, f"REJECT has {size} bytes, not {wanted}")
 
-    def _facts(self, main: NodeFormat | None) -> MapFacts:
+    def _facts(self, main: NodeFormat | None, of_main: list[Finding]) -> MapFacts:
         """Gather what decides which engines load the map. Every other check must have been made."""
         codes = {each.code for each in self.result.findings}
         leading_zeros = kinds.BLOCKMAP_ZERO.code not in codes
-        facts = facts_of(self.source, self.level, main, self.counts, leading_zeros)
+        shared = kinds.POLYOBJECT_SHARED.code in codes
+        facts = facts_of(self.source, self.level, main, self.counts, leading_zeros, shared)
         return facts._replace(
-            damaged_nodes=not codes.isdisjoint(DAMAGED_NODES),
+            damaged_nodes=any(each.code in DAMAGED_NODES for each in of_main),
             damaged_blockmap=kinds.BAD_BLOCKMAP.code in codes,
         )
 

@@ -67,6 +67,13 @@ def test_an_editors_command_gives_the_lumps_and_formats_that_zdbsp_does(tmp_path
     assert faults(ours) <= ({"no-nodes"} if "-N" in line else set())
 
 
+@pytest.mark.parametrize("old", [None, b"", b"\2\2\2"])
+@pytest.mark.parametrize(("option", "reject"), [("", b"\0"), ("-E", b"\0"), ("-r", b"")])
+def test_reject_is_empty_only_on_request(tmp_path, old, option, reject):
+    lumps = run_with(main, f"{option} -oOUT IN", platform_room().lumps(REJECT=old), tmp_path)
+    assert dict(lumps)["REJECT"] == reject
+
+
 def test_v5_is_well_formed_and_fractions_widen_the_format(tmp_path):
     assert checked(run_with(main, "-g5 -oOUT IN", platform_room().lumps(), tmp_path)).gl == "v5"
     fractional = platform_room().pillar(10.5, 10, 20, 20).lumps("udmf")

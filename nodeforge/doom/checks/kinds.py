@@ -17,7 +17,7 @@ PAST_LIMIT = Kind(
 LUMP_ORDER = Kind(
     "lump-order",
     "fault",
-    "One of a binary map's ten lumps is missing or out of order. Engines find them by position.",
+    "One of a binary map's ten lumps is missing or out of order. Most engines go by position.",
     breaks=True,
 )
 LUMP_NAME = Kind(
@@ -44,7 +44,7 @@ EMPTY_MAP = Kind(
 NO_START = Kind(
     "no-start",
     "fault",
-    "The map has things, but no start for player 1 and none for deathmatch.",
+    "The map has things, but no start for player 1, for deathmatch or for a team.",
     breaks=True,
 )
 NO_EXIT = Kind(
@@ -201,7 +201,7 @@ MIXED_SUBSECTOR = Kind(
 POLYOBJECT_SHARED = Kind(
     "polyobject-shared",
     "fault",
-    "The centres of two polyobjects are in one subsector, which stops Hexen and DSDA-Doom.",
+    "The centres of two polyobjects are in one subsector, which stops Hexen, DSDA-Doom and Odamex.",
     breaks=True,
 )
 
@@ -320,8 +320,8 @@ REJECT_SHORT = Kind(
 REJECT_EMPTY_OR_LONG = Kind(
     "reject-size",
     "warning",
-    "REJECT is longer than the sectors need. Or it is empty in a binary map, which ports take for "
-    "zeros, but vanilla reads past.",
+    "REJECT is longer than the sectors need. Or it is empty in a binary map, which blinds monsters "
+    "in vanilla and in the ports that imitate it.",
 )
 REJECT_HIDES = Kind(
     "reject-hides",

@@ -112,7 +112,7 @@ class NodeFormat:
 
 
 # Helion can build its own nodes for any map, and so is in no row.
-_PORTS = ("DSDA-Doom", "Woof", "Eternity", "GZDoom", "Doom Retro")
+_PORTS = ("DSDA-Doom", "Woof", "Eternity", "GZDoom", "Doom Retro", "Odamex")
 
 # The command line lists its choices in this order.
 _ROWS = (
@@ -125,7 +125,7 @@ _ROWS = (
         subsector_record=records.REGULAR_SUBSECTOR,
         node_record=records.REGULAR_NODE,
         wider="xnod",
-        engines=("vanilla", "limit-removing", *_PORTS, "Odamex"),
+        engines=("vanilla", "limit-removing", *_PORTS, "SRB2"),
     ),
     NodeFormat(
         name="deep",
@@ -136,7 +136,7 @@ _ROWS = (
         subsector_record=records.DEEP_SUBSECTOR,
         node_record=records.WIDE_NODE,
         wider="xgl2",
-        engines=(*_PORTS, "Odamex"),
+        engines=_PORTS,
     ),
     NodeFormat(
         name="xnod",
@@ -147,7 +147,7 @@ _ROWS = (
         subsector_record=records.STREAM_SUBSECTOR,
         node_record=records.WIDE_NODE,
         wider="xgl2",
-        engines=(*_PORTS, "Odamex"),
+        engines=(*_PORTS, "SRB2"),
     ),
     NodeFormat(
         name="znod",
@@ -159,7 +159,7 @@ _ROWS = (
         node_record=records.WIDE_NODE,
         compressed=True,
         wider="zgl2",
-        engines=(*_PORTS, "Odamex"),
+        engines=_PORTS,
     ),
     NodeFormat(
         name="xgln",
@@ -172,7 +172,7 @@ _ROWS = (
         closed=True,
         wider="xgl2",
         fractional="xgl3",
-        engines=_PORTS,
+        engines=(*_PORTS, "SRB2"),
     ),
     NodeFormat(
         name="zgln",
@@ -198,7 +198,7 @@ _ROWS = (
         node_record=records.WIDE_NODE,
         closed=True,
         fractional="xgl3",
-        engines=_PORTS,
+        engines=(*_PORTS, "SRB2"),
     ),
     NodeFormat(
         name="zgl2",
@@ -222,7 +222,7 @@ _ROWS = (
         subsector_record=records.STREAM_SUBSECTOR,
         node_record=records.FIXED_NODE,
         closed=True,
-        engines=(*_PORTS, "EDGE-Classic"),
+        engines=(*_PORTS, "EDGE-Classic", "SRB2"),
     ),
     NodeFormat(
         name="zgl3",

@@ -10,12 +10,14 @@ from nodeforge.doom.formats.node_formats import NodeFormat, main_format
 from nodeforge.doom.model.blockmap import Blockmap
 from nodeforge.doom.model.level import Level
 from nodeforge.doom.model.limits import extent_counts, level_counts, past_vanilla, reject_size
+from nodeforge.doom.model.polyobjects import find_polyobjects, shared_subsectors
 from nodeforge.doom.model.reject import count_visible
 from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.pipeline.encode_tables import OFFSET
 from nodeforge.doom.pipeline.goals import Made
 from nodeforge.doom.play.engines import engines_that_load, facts_of
 from nodeforge.doom.play.state import MapState
+from nodeforge.errors import LimitError
 
 Figures = dict[str, Any]
 """The keys are listed in the manual. A figure of a lump that is not there is None."""
@@ -69,7 +71,9 @@ def _figures(
     counts |= extent_counts(level, blockmap.origin if blockmap else None)
     counts |= overfull_tables(source, level)
 
-    facts = facts_of(source, level, nodes.layout, counts, not blockmap or blockmap.leading_zeros)
+    leading_zeros = not blockmap or blockmap.leading_zeros
+    shared = nodes.tree is not None and _has_shared_polyobjects(level, nodes.tree)
+    facts = facts_of(source, level, nodes.layout, counts, leading_zeros, shared)
     facts = facts._replace(
         damaged_nodes=nodes.layout is None and main_format(source) is not None,
         damaged_blockmap=blockmap is None,
@@ -96,6 +100,15 @@ def without_vanilla(figures: Figures, passed: list[str]) -> Figures:
 
     engines = [name for name in figures["engines"] if name != "vanilla"]
     return figures | {"engines": engines, "limits_passed": figures["limits_passed"] + passed}
+
+
+def _has_shared_polyobjects(level: Level, tree: Tree) -> bool:
+    """Tell whether two polyobjects may be in one subsector, whatever `--polyobjects` was."""
+    try:
+        polyobjects, _ = find_polyobjects(level, "auto")
+    except LimitError:
+        return True  # they are too many to look at, so nothing has parted them
+    return bool(shared_subsectors(tree, polyobjects))
 
 
 def _visible_pairs(reject: Buffer, sector_count: int) -> int | None:

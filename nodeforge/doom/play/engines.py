@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nodeforge.doom.formats.blockmap import blockmap_format_of
+from nodeforge.doom.formats.disorder import disorder_of
 from nodeforge.doom.formats.maps import MapLumps
 from nodeforge.doom.formats.node_formats import CONSOLE, NODE_FORMATS, NodeFormat
-from nodeforge.doom.model.level import Level
+from nodeforge.doom.model.level import SRB2_NAMESPACES, Level
 from nodeforge.doom.model.limits import VANILLA
 
 ANY = None
@@ -30,6 +31,13 @@ LEADING_ZEROS = "the 0 in each block list"
 LUMP_NAMES = "the right lump names"
 NAMESPACE = "a namespace"
 BLOCKMAP_LUMP = "a BLOCKMAP lump in UDMF"
+NODE = "a node"  # which a map of one convex room goes without
+PARTED_POLYOBJECTS = "a subsector for each polyobject"
+
+# How an engine finds a binary map's lumps.
+BY_PLACE = "by place"  # so all ten must be there
+IN_ORDER = "by name, in order"
+BY_NAME = "by name"
 
 # Ports take a BLOCKMAP only if it has a header, and is small enough for 16-bit offsets.
 _BLOCKMAP_BYTES_USED = range(8, 1 << 17)
@@ -45,6 +53,8 @@ class Engine(NamedTuple):
     limits: Mapping[str, int] = NO_LIMITS
     builds: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    finds_lumps: str = BY_PLACE
+    tries_any_namespace: bool = False  # it only warns of one that is not its own
 
     @property
     def node_formats(self) -> tuple[str, ...]:
@@ -57,13 +67,16 @@ class Engine(NamedTuple):
 
 
 ENGINES = (
-    Engine("vanilla", map_formats=("doom", "hexen"), limits=VANILLA, needs=(REJECT,)),
-    Engine("limit-removing", map_formats=("doom",), builds=(EMPTY_BLOCKMAP,)),
+    Engine(
+        "vanilla", map_formats=("doom", "hexen"), limits=VANILLA, needs=(REJECT, PARTED_POLYOBJECTS)
+    ),
+    Engine("limit-removing", map_formats=("doom",), builds=(EMPTY_BLOCKMAP,), needs=(REJECT,)),
     Engine(
         "DSDA-Doom",
         map_formats=("doom", "hexen", "udmf"),
         namespaces=("doom", "heretic", "hexen", "zdoom", "dsda"),
         builds=(EMPTY_BLOCKMAP,),
+        needs=(PARTED_POLYOBJECTS,),
     ),
     Engine(
         "Woof",
@@ -84,6 +97,7 @@ ENGINES = (
         "GZDoom",
         map_formats=("doom", "hexen", "udmf"),
         namespaces=ANY,
+        finds_lumps=IN_ORDER,
         builds=(EVERYTHING,),
         needs=(LUMP_NAMES,),
     ),
@@ -91,6 +105,7 @@ ENGINES = (
         "EDGE-Classic",
         map_formats=("doom", "udmf"),
         namespaces=("doom", "heretic", "zdoomtranslated", "woof", "edge-classic"),
+        tries_any_namespace=True,
         blockmap_formats=ANY,
         builds=(EVERYTHING,),
         needs=(LUMP_NAMES,),
@@ -104,12 +119,24 @@ ENGINES = (
         needs=(LUMP_NAMES, NAMESPACE),
     ),
     Engine(
-        "Odamex", map_formats=("doom", "hexen"), builds=(EMPTY_BLOCKMAP,), needs=(LEADING_ZEROS,)
+        "Odamex",
+        map_formats=("doom", "hexen"),
+        builds=(EMPTY_BLOCKMAP,),
+        needs=(LEADING_ZEROS, NODE, PARTED_POLYOBJECTS),
     ),
     Engine(
         "Doom Retro",
         map_formats=("doom",),
         builds=(EMPTY_BLOCKMAP, DAMAGED_BLOCKMAP, MISSING_NODES),
+    ),
+    Engine(
+        "SRB2",
+        map_formats=("doom", "udmf"),
+        namespaces=SRB2_NAMESPACES,
+        tries_any_namespace=True,
+        finds_lumps=BY_NAME,
+        builds=(EMPTY_BLOCKMAP,),
+        needs=(LEADING_ZEROS, LUMP_NAMES, NAMESPACE, NODE),
     ),
     Engine("PSX Doom", map_formats=("psx",), blockmap_formats=ANY, limits=VANILLA, needs=(REJECT,)),
     Engine(
@@ -131,6 +158,7 @@ class MapFacts(NamedTuple):
     damaged_blockmap: bool = False
     oversized_blockmap: bool = False  # ports that do not know its format build their own
     lacks: frozenset[str] = frozenset()  # of what engines may need
+    lumps_found: tuple[str, ...] = (BY_PLACE, IN_ORDER, BY_NAME)  # the ways that find them
 
 
 def facts_of(
@@ -139,6 +167,7 @@ def facts_of(
     nodes: NodeFormat | None,
     counts: Mapping[str, int],
     leading_zeros: bool,
+    shared_polyobjects: bool,
 ) -> MapFacts:
     """Gather the facts of a stored map, taking its lumps to be undamaged."""
     blockmap = source.data("BLOCKMAP")
@@ -149,7 +178,12 @@ def facts_of(
         LUMP_NAMES: bool(source.misnamed),
         NAMESPACE: is_udmf and not level.namespace,
         BLOCKMAP_LUMP: is_udmf and "BLOCKMAP" not in source.own,
+        NODE: nodes is NODE_FORMATS["regular"] and not source.data("NODES"),
+        PARTED_POLYOBJECTS: shared_polyobjects,
     }
+
+    disorder = disorder_of(source)
+    finds = {BY_PLACE: not disorder.misplaced, IN_ORDER: not disorder.out_of_order, BY_NAME: True}
     return MapFacts(
         map_format=source.format,
         nodes=nodes,
@@ -159,6 +193,7 @@ def facts_of(
         ee_compat=level.ee_compat,
         oversized_blockmap=bool(blockmap) and ports_replace_blockmap(len(blockmap)),
         lacks=frozenset(need for need, lacking in is_lacking.items() if lacking),
+        lumps_found=tuple(way for way, is_found in finds.items() if is_found),
     )
 
 
@@ -188,7 +223,10 @@ def _loads(engine: Engine, facts: MapFacts) -> bool:
     if facts.map_format not in engine.map_formats or not facts.lacks.isdisjoint(engine.needs):
         return False
 
-    is_let_in = facts.ee_compat and engine.name == "Eternity"
+    if engine.finds_lumps not in facts.lumps_found:
+        return False
+
+    is_let_in = engine.tries_any_namespace or (facts.ee_compat and engine.name == "Eternity")
     if not is_let_in and not _accepts(engine.namespaces, facts.namespace):
         return False
 

@@ -23,7 +23,7 @@ from nodeforge.doom.play.verdict import as_flaw
 from nodeforge.errors import LumpError
 from nodeforge.reports import Finding
 
-UNLOADABLE = {kinds.UNREADABLE.code, kinds.LUMP_ORDER.code, kinds.CONSOLE.code}
+UNLOADABLE = {kinds.UNREADABLE.code, kinds.CONSOLE.code}
 """No engine loads a map with one of these findings."""
 
 DAMAGED_NODES = {
@@ -37,7 +37,7 @@ DAMAGED_NODES = {
 
 def stops_loading(found: Iterable[Finding]) -> list[Finding]:
     """Pick out the findings that stop an engine from loading the map."""
-    stops_some = (kinds.NO_NODES, kinds.BAD_BLOCKMAP, kinds.LUMP_NAME)
+    stops_some = (kinds.LUMP_ORDER, kinds.NO_NODES, kinds.BAD_BLOCKMAP, kinds.LUMP_NAME)
     codes = UNLOADABLE | DAMAGED_NODES | {kind.code for kind in stops_some}
     return [each for each in found if each.code in codes]
 

@@ -166,7 +166,7 @@ def test_check_names_each_kind():
     misnamed = with_name(good(), 6, "SEGS")
     assert faults(misnamed) == {"lump-name"}
     lost = set(checked(good()).engines) - set(checked(misnamed).engines)
-    assert lost == {"Woof", "Eternity", "GZDoom", "EDGE-Classic", "Helion"}
+    assert lost == {"Woof", "Eternity", "GZDoom", "EDGE-Classic", "Helion", "SRB2"}
 
     assert faults(with_name(good(gl="v2"), 13, "GL_SEGF")) == {"gl-group"}
 

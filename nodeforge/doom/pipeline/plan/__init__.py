@@ -81,7 +81,8 @@ def _as_zdbsp_would(old: MapState, options: Options, editor: Editor) -> Options:
     source = old.source
     has_full_reject = len(source.data("REJECT")) == reject_size(old.level.sector_count)
     if options.reject == "keep" and not has_full_reject:
-        options = replace(options, reject="empty")
+        # ZDBSP would write an empty lump, which blinds monsters in engines that play binary maps.
+        options = replace(options, reject="empty" if source.format == "udmf" else "zero")
 
     keeps_nodes = options.nodes == "keep" and main_format(source) is not None
 
