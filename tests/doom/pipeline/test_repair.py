@@ -79,7 +79,11 @@ SIDELESS_SEG = struct.pack("<6H", 1, 0, 0, 0, 1, 0)
 def test_a_tree_that_engines_refuse_is_found_and_rebuilt(settings, lump, spoil):
     sound = built(platform_room().lumps(), **settings)
     spoilt = replaced(sound, **{lump: spoil(dict(sound)[lump])})
-    assert checked(spoilt).engines == ["GZDoom", "EDGE-Classic", "Helion"]
+    if lump.startswith("GL_"):  # engines have the main tree, or build their own
+        assert "bad-nodes" in faults(spoilt)
+        assert checked(spoilt).engines == checked(sound).engines
+    else:
+        assert checked(spoilt).engines == ["GZDoom", "EDGE-Classic", "Helion"]
     assert built(spoilt, repair=True) == sound
     assert built(spoilt) == sound
 
