@@ -104,7 +104,10 @@ def with_model_keys(
 def game_entities(entities: list[Entity], model_of: Indices) -> list[Entity]:
     """Return worldspawn, and the others that were neither merged into it nor used up."""
     # The lights stay, and q3map2 is told so, since the .map may not be beside the .bsp.
-    worldspawn = entities[WORLDSPAWN] | {"_keepLights": "1"}
+    # It heeds the first spelling of that key, so the map's own must go.
+    keys = entities[WORLDSPAWN].items()
+    worldspawn = {key: value for key, value in keys if key.lower() != "_keeplights"}
+    worldspawn["_keepLights"] = "1"
 
     used_up = has_class(entities, *_COMPILER_CLASSES)
     if number_of(worldspawn, ["_keepmodels"], default=0):

@@ -123,3 +123,8 @@ def test_a_slanted_leaf_at_the_edge_lists_the_brushes_beyond_the_tree():
 
     assert not check_bsp("a", result.files[".bsp"], 0).findings
     assert contents_at(result.bsp, [(850, 170, 32)]).tolist() == [1]
+
+
+def test_q3map2_is_told_that_the_lights_are_kept_whatever_the_map_says():
+    text = compiled(room(_keeplights=0), vis="none").bsp.entities.tobytes().lower()
+    assert text.count(b"_keeplights") == 1 and b'"_keeplights" "1"' in text
