@@ -14,7 +14,8 @@ from nodeforge.core.components import components
 from nodeforge.core.jit import kernel, step
 from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.light.charts import Charts, make_charts
-from nodeforge.quake3.light.pages import Atlas, Pixels, pack, pixels_of
+from nodeforge.quake3.light.packing import Pixels
+from nodeforge.quake3.light.pages import Atlas, pixels_of
 from nodeforge.quake3.light.triangles import triangles_of
 from nodeforge.quake3.light.walls import Walls, in_walls, walls_of
 from nodeforge.quake3.model.vectors import dots, lengths, units
@@ -22,7 +23,7 @@ from nodeforge.quake3.surfaces.searches import first_alike
 
 LIFT = 1.0  # map units between a surface and its luxels
 
-_REACH = 2.0 - 1e-6  # the square of the distance, in luxels, from which blending can reach a pixel
+_REACH = 0.999  # in luxels, across or down: blending shows a pixel that is nearer than this
 _NO_AREA = 1e-6
 _PARALLEL = 0.9999  # the cosine between the normals of one plane
 _SAME_PLANE = 0.1  # map units
@@ -70,13 +71,13 @@ class _Nearest(NamedTuple):
 def lay_out(
     bsp: Ibsp, wanted: Flags, sample_size: Floats, origin: Floats, group: Indices
 ) -> tuple[Atlas, Luxels]:
-    """Give the wanted surfaces their places in the pages, and find their luxels.
+    """Give the wanted surfaces their charts, and find their luxels.
 
     The arguments are by surface. `origin` is where its model stands. Only surfaces of one `group`
     share luxels, so those of different models, or that are lit differently, need different ones.
     """
     charts, coordinates = make_charts(bsp, wanted, sample_size)
-    page, place = pack(charts.size, bsp.surfaces["shader"][charts.surface])
+    chart_count = len(charts.surface)
     pixels = pixels_of(charts)
 
     triangles = _charted_triangles(bsp, wanted, coordinates, origin)
@@ -87,7 +88,7 @@ def lay_out(
     leads = leader == np.arange(len(leader))
     luxel_of = starts_of(leads)[leader]  # by reached pixel
     chart = pixels.chart[reached]
-    shares = _area_shares(triangles, chart, nearest.gap[reached], len(page))
+    shares = _area_shares(triangles, chart, nearest.gap[reached], chart_count)
     area = np.bincount(luxel_of, shares).astype(np.float64)
     luxels = _luxels_at(charts, triangles, nearest, reached[leads], area)
 
@@ -95,13 +96,16 @@ def lay_out(
     position, buried = _out_of_walls(walls_of(bsp), luxels, middles)
 
     # A buried luxel is dropped, unless a chart that shows it would have none to borrow from.
-    has_open_luxel = np.bincount(chart, ~buried[luxel_of], len(page)) > 0
+    has_open_luxel = np.bincount(chart, ~buried[luxel_of], chart_count) > 0
     kept = ~buried
     kept[luxel_of[~has_open_luxel[chart]]] = True
 
     luxel = np.full(len(pixels.chart), NONE, np.int32)
     luxel[reached] = np.where(kept, starts_of(kept)[:-1], NONE)[luxel_of]
-    atlas = Atlas(charts, page, place, coordinates, pixels, luxel)
+
+    # The engine cuts a patch into triangles of its own, which may reach any pixel.
+    is_reached = (nearest.triangle != NONE) | (charts.axis == NONE)[pixels.chart]
+    atlas = Atlas(charts, coordinates, pixels, is_reached, luxel)
     return atlas, take(luxels._replace(position=position), kept)
 
 
@@ -129,7 +133,7 @@ def _charted_triangles(bsp: Ibsp, wanted: Flags, coordinates: Floats, origin: Fl
 def _nearest_points(charts: Charts, triangles: _Triangles) -> _Nearest:
     starts = starts_of(charts.size.prod(axis=1))
     total = starts[-1]
-    nearest = _Nearest(np.full(total, NONE, np.int32), np.zeros((total, 3)), np.full(total, _REACH))
+    nearest = _Nearest(np.full(total, NONE, np.int32), np.zeros((total, 3)), np.full(total, np.inf))
     _find_nearest(triangles.coordinates, triangles.chart, charts.size, starts, nearest)
     return nearest
 
@@ -166,26 +170,38 @@ def _nearest_in_triangle(
     return 1 - along_bc, along_bc, gap_bc
 
 
+@step
+def _is_beyond(x: float, y: float, dx: float, dy: float) -> bool:
+    """Tell whether a pixel is out of reach, outside the edge from 0 to (dx, dy)."""
+    return dx * y - dy * x < -_REACH * (abs(dx) + abs(dy))
+
+
 @kernel
 def _find_nearest(
     corners: Floats, charts: Indices, size: Wide, starts: Indices, nearest: _Nearest
 ) -> None:
-    """Offer each triangle to the pixels in the box round it."""
+    """Offer each triangle to the pixels that blending can reach from it."""
     for triangle in range(len(charts)):
         chart = charts[triangle]
         ax, ay = corners[triangle, 0, 0], corners[triangle, 0, 1]
         bx, by = corners[triangle, 1, 0], corners[triangle, 1, 1]
         cx, cy = corners[triangle, 2, 0], corners[triangle, 2, 1]
 
-        left = max(int(min(ax, bx, cx)), 0)
-        top = max(int(min(ay, by, cy)), 0)
-        right = min(int(max(ax, bx, cx)) + 2, size[chart, 0])
-        bottom = min(int(max(ay, by, cy)) + 2, size[chart, 1])
+        left = max(int(min(ax, bx, cx) + 1 - _REACH), 0)
+        top = max(int(min(ay, by, cy) + 1 - _REACH), 0)
+        right = min(int(max(ax, bx, cx) + _REACH) + 1, size[chart, 0])
+        bottom = min(int(max(ay, by, cy) + _REACH) + 1, size[chart, 1])
+        turn = 1.0 if (bx - ax) * (cy - ay) > (by - ay) * (cx - ax) else -1.0
 
         for y in range(top, bottom):
             for x in range(left, right):
                 pixel = starts[chart] + y * size[chart, 0] + x
-                if nearest.gap[pixel] == 0:
+                if (
+                    nearest.gap[pixel] == 0
+                    or _is_beyond(x - ax, y - ay, turn * (bx - ax), turn * (by - ay))
+                    or _is_beyond(x - bx, y - by, turn * (cx - bx), turn * (cy - by))
+                    or _is_beyond(x - cx, y - cy, turn * (ax - cx), turn * (ay - cy))
+                ):
                     continue
 
                 of_b, of_c, gap = _nearest_in_triangle(
@@ -257,7 +273,7 @@ def _pairs(label: Indices) -> tuple[Wide, Wide]:
 
 def _area_shares(triangles: _Triangles, chart: Indices, gap: Floats, chart_count: int) -> Floats:
     """Share each chart's area among its pixels. Those off its edge get less."""
-    weight = 1 - gap / 2
+    weight = 1 / (1 + 2 * gap)
     areas = np.bincount(triangles.chart, triangles.area, chart_count)
     shares: Floats = weight * areas[chart] / np.bincount(chart, weight)[chart]
     return shares

@@ -1,4 +1,8 @@
-"""Pages: packing charts into the lump's squares, and painting the luxels' light onto them."""
+"""Pages: painting the luxels' light onto the charts, and storing those in the lump's squares.
+
+Charts are packed only once they are painted. One of a single colour then needs a single pixel,
+and those that came out the same are stored once.
+"""
 
 from typing import NamedTuple
 
@@ -7,40 +11,33 @@ import numpy as np
 from nodeforge.core.arrays import (
     NONE,
     Bytes,
+    Flags,
     Floats,
     Indices,
     Wide,
     owners_of,
     runs,
     starts_of,
-    wide,
+    take,
 )
-from nodeforge.core.jit import kernel, step
 from nodeforge.quake3.formats.ibsp import PAGE, VERTEX_LIT, Ibsp, lump
 from nodeforge.quake3.light.charts import Charts
+from nodeforge.quake3.light.packing import Pixels, pack
 from nodeforge.quake3.model.vectors import units
+from nodeforge.quake3.surfaces.searches import first_alike
 
-_OPEN_PAGES = 16  # the latest, which are tried for room. More would pack tighter, and take longer.
 _NEIGHBOURS = np.array([(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
 _BORROWING_ROUNDS = 3  # a pixel that is further from any luxel gets its chart's mean
-
-
-class Pixels(NamedTuple):
-    """One row per pixel of a chart: chart after chart, and row after row in each."""
-
-    chart: Indices
-    x: Wide
-    y: Wide
+_MIXER = 0x2545F4914F6CDD1D  # spreads the bits of a checksum
 
 
 class Atlas(NamedTuple):
-    """Where everything is in the pages."""
+    """The charts, and what each of their pixels shows."""
 
     charts: Charts
-    page: Wide  # by chart
-    place: Wide  # by chart: the x and y of its first pixel in that page
     coordinates: Floats  # by vertex, in its chart
-    pixels: Pixels
+    pixels: Pixels  # all of every chart
+    is_reached: Flags  # by pixel: blending can show it
     luxel: Indices  # by pixel: the one that it shows, or NONE if it borrows from its neighbours
 
 
@@ -53,98 +50,19 @@ def pixels_of(charts: Charts) -> Pixels:
     return Pixels(chart, x, y)
 
 
-def pack(size: Wide, shader: Indices) -> tuple[Wide, Wide]:
-    """Return the page of each chart, and its place there.
-
-    The engine draws a batch for each shader on each page, so a shader's charts are kept together.
-    """
-    width, height = size.T
-    shader_area = np.bincount(shader, width * height)[shader]
-
-    # Large things go first, so that small ones can fill the gaps.
-    order = np.lexsort((-width, -height, shader, -shader_area))
-
-    page = np.empty(len(size), np.int64)
-    place = np.empty((len(size), 2), np.int64)
-    skylines = np.zeros((len(size), PAGE), np.uint8)
-    last_shader = np.full(len(size), NONE, np.int64)
-    _pack(order, size, shader.astype(np.int64), skylines, last_shader, page, place)
-    return page, place
-
-
-@step
-def _lowest_place(skyline: Bytes, width: int, height: int) -> tuple[int, int]:
-    """Return the x and y at which a chart lies lowest on a page's skyline. If none, x is NONE."""
-    best_x = NONE
-    best_y = PAGE - height + 1
-
-    x = 0
-    while x + width <= PAGE:
-        y = 0
-        highest = x
-        for column in range(x, x + width):
-            if skyline[column] >= y:
-                y = wide(skyline[column])
-                highest = column
-
-        if y < best_y:
-            best_x = x
-            best_y = y
-        x = highest + 1  # no place that covers that column can be lower
-    return best_x, best_y
-
-
-@kernel
-def _pack(
-    order: Wide,
-    size: Wide,
-    shader: Wide,
-    skylines: Bytes,
-    last_shader: Wide,
-    page: Wide,
-    place: Wide,
-) -> None:
-    """Place the charts in order. A page's skyline is how far each of its columns is filled."""
-    pages = 0
-    for chart in order:
-        width = size[chart, 0]
-        height = size[chart, 1]
-
-        # Take the first page with room that has this shader, or else the first with room.
-        chosen = pages
-        for candidate in range(max(pages - _OPEN_PAGES, 0), pages):
-            has_shader = last_shader[candidate] == shader[chart]
-            if has_shader or chosen == pages:
-                x, _ = _lowest_place(skylines[candidate], width, height)
-                if x != NONE:
-                    chosen = candidate
-                    if has_shader:
-                        break
-
-        x, y = _lowest_place(skylines[chosen], width, height)
-        for column in range(x, x + width):
-            skylines[chosen, column] = y + height
-
-        last_shader[chosen] = shader[chart]
-        pages = max(pages, chosen + 1)
-        page[chart] = chosen
-        place[chart, 0] = x
-        place[chart, 1] = y
-
-
 def pixel_values(atlas: Atlas, values: Floats) -> Floats:
-    """Spread rows of values from the luxels to all the pixels.
+    """Spread rows of values from the luxels to the pixels that blending reaches.
 
     A pixel with no luxel gets the mean of its neighbours in its chart, so blending finds no black.
     """
     chart, x, y = atlas.pixels
     width, height = atlas.charts.size.T
     is_known = atlas.luxel != NONE
-    spread = np.zeros((len(chart), values.shape[1]))
-    spread[is_known] = values[atlas.luxel[is_known]]
+    nothing = np.zeros(values.shape[1])  # as the last row, it is the one that NONE takes
+    spread: Floats = np.vstack([values, nothing]).take(atlas.luxel, axis=0)
 
     for _ in range(_BORROWING_ROUNDS):
-        missing = np.flatnonzero(~is_known)
+        missing = np.flatnonzero(atlas.is_reached & ~is_known)
         widths = width[chart[missing]]
         heights = height[chart[missing]]
         total = np.zeros((len(missing), values.shape[1]))
@@ -162,9 +80,10 @@ def pixel_values(atlas: Atlas, values: Floats) -> Floats:
         is_known[missing] = lenders > 0
 
     known_counts = np.maximum(np.bincount(chart, is_known, len(width)), 1)
+    missing = np.flatnonzero(atlas.is_reached & ~is_known)
     for channel in spread.T:
         means = np.bincount(chart, channel, len(width)) / known_counts
-        channel[~is_known] = means[chart[~is_known]]
+        channel[missing] = means[chart[missing]]
     return spread
 
 
@@ -180,13 +99,21 @@ def with_lightmaps(
     if directions is not None:
         layers.append(127.5 * (units(pixel_values(atlas, units(directions))) + 1))
 
-    chart, x, y = atlas.pixels
-    page = atlas.page * len(layers)
-    left, top = atlas.place.T
+    stored = np.hstack(layers)[atlas.is_reached].clip(0, 255).astype(np.uint8)
+    pixels = take(atlas.pixels, atlas.is_reached)
+    is_plain, twin, is_needed = _savings(len(atlas.charts.surface), pixels, stored)
+
+    chart, x, y = take(pixels, is_needed)
+    needed = Pixels(chart, x * ~is_plain[chart], y * ~is_plain[chart])
+    size = np.where(is_plain[:, None], 1, atlas.charts.size)
+    page, place = pack(size, bsp.surfaces["shader"][atlas.charts.surface], needed)
+    page = page[twin] * len(layers)
+    place = place[twin]
+
+    left, top = place[chart].T
     lightmaps = lump("lightmaps", int(page.max(initial=-len(layers))) + len(layers))
-    for number, layer in enumerate(layers):
-        stored = layer.clip(0, 255).astype(np.uint8)
-        lightmaps["pixels"][page[chart] + number, top[chart] + y, left[chart] + x] = stored
+    for number, layer in enumerate(np.hsplit(stored[is_needed], len(layers))):
+        lightmaps["pixels"][page[chart] + number, top + needed.y, left + needed.x] = layer
 
     # Each surface shows its own chart, or else its parent's.
     chart_of = np.full(len(bsp.surfaces), NONE)
@@ -201,8 +128,44 @@ def with_lightmaps(
 
     first_vertex, counts = surfaces["vertices"].T
     in_chart = atlas.coordinates[runs(first_vertex[original[lit]], counts[lit])]
-    in_page = in_chart + np.repeat(atlas.place[shown], counts[lit], axis=0)
+    vertex_chart = np.repeat(shown, counts[lit])
+    in_page = place[vertex_chart] + np.where(is_plain[vertex_chart, None], 0, in_chart)
     vertices = bsp.vertices.copy()
     vertices["lightmap"][runs(first_vertex[lit], counts[lit])] = (in_page + 0.5) / PAGE
 
     return bsp._replace(surfaces=surfaces, vertices=vertices, lightmaps=lightmaps)
+
+
+def _savings(count: int, pixels: Pixels, stored: Bytes) -> tuple[Flags, Wide, Flags]:
+    """Return which charts have one colour, the first that is like each, and the pixels to keep."""
+    chart, x, y = pixels
+    starts = starts_of(np.bincount(chart, minlength=count))
+
+    # A pixel's bytes, as one number.
+    value = np.zeros(len(chart), np.int64)
+    for channel in stored.T:
+        value = value << 8 | channel
+
+    is_plain = np.bincount(chart, value != value[starts[chart]], count) == 0
+    is_needed = ~is_plain[chart] | (np.arange(len(chart)) == starts[chart])
+
+    rows = np.flatnonzero(is_needed)
+    owner = chart[rows]
+    position = np.where(is_plain[owner], 0, y[rows] * PAGE + x[rows])
+    twin = _first_equal_runs(count, owner, value[rows] * PAGE * PAGE + position)
+    return is_plain, twin, is_needed & (twin[chart] == chart)
+
+
+def _first_equal_runs(count: int, owner: Indices, values: Wide) -> Wide:
+    """Return, for each of some runs of values, the first run that is the same."""
+    counts = np.bincount(owner, minlength=count)
+    starts = starts_of(counts)
+
+    mixed = values * _MIXER
+    mixed = (mixed ^ mixed >> 32) * _MIXER >> 32
+    twin = first_alike(counts, np.bincount(owner, mixed, count))
+
+    # A checksum may match by chance.
+    in_twin = np.arange(len(values)) + (starts[twin] - starts[:-1])[owner]
+    differs = np.bincount(owner, values != values[in_twin], count) > 0
+    return np.where(differs, np.arange(count), twin)

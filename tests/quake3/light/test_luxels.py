@@ -7,7 +7,7 @@ from nodeforge.core.arrays import NONE
 from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.light.charts import can_be_lightmapped
 from nodeforge.quake3.light.luxels import lay_out
-from nodeforge.quake3.light.pages import pack
+from nodeforge.quake3.light.packing import Pixels, pack
 from tests.support.brushes import DETAIL, box, compiled, patch, random_map, room
 from tests.support.lightmaps import painted, samples
 
@@ -33,8 +33,9 @@ def test_the_pages_show_each_point_the_light_that_was_taken_there():
 @pytest.mark.parametrize("seed", range(3))
 def test_blending_never_reaches_an_unpainted_pixel(seed):
     bsp, atlas, luxels = laid_out(random_map(seed))
-    _, colours, _ = samples(painted(bsp, atlas, np.full((len(luxels.area), 3), 100.5)))
-    assert colours == pytest.approx(100, abs=0.01)
+    noise = np.random.default_rng(seed).uniform(100, 102, (len(luxels.area), 3))
+    _, colours, _ = samples(painted(bsp, atlas, noise))
+    assert colours.min() > 99.7  # a thousandth of a pixel is too little to show
 
 
 def test_touching_faces_in_a_plane_have_no_seam():
@@ -94,24 +95,39 @@ def test_a_chart_that_would_not_fit_a_page_is_coarsened():
 
 def test_a_deluxe_page_follows_each_page():
     bsp, atlas, luxels = laid_out(room(), sample_size=2)
-    lit = painted(bsp, atlas, np.zeros_like(luxels.normal), 5 * luxels.normal)
-    assert len(lit.lightmaps) == 2 * (atlas.page.max() + 1) > 2
+    lit = painted(bsp, atlas, luxels.position, 5 * luxels.normal)
+    assert len(lit.lightmaps) == 2 * len(painted(bsp, atlas, luxels.position).lightmaps) > 2
 
     lit.surfaces["lightmap"] += 1
     _, colours, surface = samples(lit)
     assert colours == pytest.approx(127.5 * (bsp.surfaces["normal"][surface] + 1), abs=1)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_charts_are_packed_tightly_and_never_overlap(seed):
+def test_charts_that_are_alike_are_stored_once_and_plain_ones_as_a_pixel():
+    bsp, atlas, luxels = laid_out(room())
+    is_level = luxels.normal[:, 2:] != 0
+    lit = painted(
+        bsp, atlas, np.where(is_level, 1 + np.rint(luxels.position / 16) * (8, 8, 0), 9.0)
+    )
+    assert lit.lightmaps["pixels"].any(axis=-1).sum() == 17 * 17 + 1
+
+    points, colours, surface = samples(lit)
+    is_level = bsp.surfaces["normal"][surface, 2:] != 0
+    assert np.abs(colours - np.where(is_level, 1 + points * (0.5, 0.5, 0), 9)).max() < 1.1
+
+
+@pytest.mark.parametrize(("seed", "count"), [(0, 1000), (1, 2000), (2, 6000)])
+def test_triangular_charts_interlock_and_never_overlap(seed, count):
     random = np.random.default_rng(seed)
-    size = (2 + random.exponential(8, (2000, 2))).astype(np.int64).clip(max=ibsp.PAGE)
-    shader = random.integers(10, size=len(size))
-    page, place = pack(size, shader)
+    size = (2 + random.exponential(10, (count, 2))).astype(np.int64).clip(max=ibsp.PAGE)
+    shader = random.integers(10, size=count)
+    shapes = [np.argwhere(np.tri(height, width)) for width, height in size]
+    chart = np.repeat(np.arange(count), [len(shape) for shape in shapes])
+    y, x = np.concatenate(shapes).T
+    page, place = pack(size, shader, Pixels(chart, x, y))
 
     used = np.zeros((page.max() + 1, ibsp.PAGE, ibsp.PAGE), int)
-    for number, (x, y), (width, height) in zip(page, place, size, strict=True):
-        used[number, y : y + height, x : x + width] += 1
-    assert used.max() == 1 and used.sum() == size.prod(axis=1).sum()
-    assert used[:-1].mean() > 0.8
-    assert len(set(zip(shader, page, strict=True))) < 4 * len(used)
+    np.add.at(used, (page[chart], place[chart, 1] + y, place[chart, 0] + x), 1)
+    assert used.max() == 1
+    assert used[:-1].mean() > 0.75 and size.prod(axis=1).sum() > used.size
+    assert len(set(zip(shader, page, strict=True))) < 5 * len(used)
