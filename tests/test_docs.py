@@ -39,3 +39,18 @@ def test_the_commands_of_a_page_run(page, tmp_path, monkeypatch):
         if arguments[0] == "setup":  # which takes minutes on a new cache, and has its own tests
             continue
         assert (zdbsp if name == "nodeforge-zdbsp" else main).main(arguments) == 0, line
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    dead = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                dead.append(f"{page.name}: {name}#{anchor}")
+    assert dead == []
