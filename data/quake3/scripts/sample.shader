@@ -55,8 +55,7 @@ textures/common/antiportal
 textures/sample/wall
 {
     {
-        map $whiteimage
-        rgbGen vertex
+        map $lightmap
     }
 }
 

@@ -8,7 +8,8 @@ from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.light.charts import can_be_lightmapped
 from nodeforge.quake3.light.luxels import lay_out
 from nodeforge.quake3.light.packing import Pixels, pack
-from tests.support.brushes import DETAIL, box, compiled, patch, random_map, room
+from nodeforge.quake3.light.pages import with_lightmaps
+from tests.support.brushes import DETAIL, WALL, box, compiled, patch, random_map, room
 from tests.support.lightmaps import painted, samples
 
 ARCH = [[(64 * x + 32, 64 + 64 * y, 32 + 128 * (x == 1)) for y in range(3)] for x in range(3)]
@@ -131,3 +132,25 @@ def test_triangular_charts_interlock_and_never_overlap(seed, count):
     assert used.max() == 1
     assert used[:-1].mean() > 0.75 and size.prod(axis=1).sum() > used.size
     assert len(set(zip(shader, page, strict=True))) < 5 * len(used)
+
+
+def test_a_copy_shows_its_parent_s_light():
+    bsp = compiled(room(), vis="none").bsp
+    parent = np.array([NONE] * 5 + [0])
+    settings = np.full(6, 16), np.zeros((6, 3)), np.zeros(6, np.int32)
+    atlas, luxels = lay_out(bsp, parent == NONE, *settings)
+    lit = with_lightmaps(bsp, atlas, parent, luxels.position)
+
+    original, copy = (lit.vertices[first:][:4] for first in lit.surfaces["vertices"][[0, 5], 0])
+    assert lit.surfaces["lightmap"][5] == 0
+    assert copy["lightmap"].tolist() == original["lightmap"].tolist()
+
+
+def test_a_map_with_nothing_to_light_has_no_pages():
+    bsp, atlas, luxels = laid_out(room().replace(WALL, "common/caulk"))
+    assert not len(painted(bsp, atlas, luxels.position).lightmaps)
+
+
+def test_luxels_stand_at_their_model_s_origin():
+    _, _, luxels = laid_out(room(), origin=(0, 0, 30))
+    assert set(luxels.position[luxels.normal[:, 2] == 1, 2].round(3)) == {31}
