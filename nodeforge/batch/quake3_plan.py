@@ -9,6 +9,7 @@ from nodeforge.batch.clashes import refuse_clashes
 from nodeforge.batch.plan import AnyPath, Plan, names_folder, plan_tasks
 from nodeforge.batch.task import Task
 from nodeforge.errors import UsageError
+from nodeforge.quake3.formats.game import MAC_PREFIX
 from nodeforge.quake3.formats.mesh_files import MESH_SUFFIXES, files_of_mesh, require_mesh_format
 
 _SIDE_SUFFIXES = (".prt", ".srf", ".lin")
@@ -93,7 +94,7 @@ def _tasks_of_several(found: list[Task], output: AnyPath, mesh: AnyPath | None) 
 
 
 def _is_map(path: str) -> bool:
-    return Path(path).suffix.lower() == ".map"
+    return Path(path).suffix.lower() == ".map" and not Path(path).name.startswith(MAC_PREFIX)
 
 
 def _mesh_place(mesh: AnyPath, is_for_several: bool) -> _MeshPlace:

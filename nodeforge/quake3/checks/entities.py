@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from nodeforge.core.findings import finding
+from nodeforge.core.messages import extended
 from nodeforge.quake3.checks import kinds
 from nodeforge.quake3.checks.structure import report
 from nodeforge.quake3.formats.ibsp import Ibsp, read_entity_pairs
+from nodeforge.quake3.model.flags import MAX_MODELS
 from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import Entity, value_of
 from nodeforge.reports import Finding, Message
@@ -24,6 +26,13 @@ _SPAWNED = (
     *("info_player_", "info_notnull", "info_camp", "func_", "trigger_", "target_", "path_corner"),
     *("misc_teleporter_dest", "misc_portal_", "shooter_", "team_"),
     *("item_", "weapon_", "ammo_", "holdable_"),
+)
+
+# The game stops at one of these classes that has no brush model.
+_NEED_BRUSHES = (
+    *("func_bobbing", "func_button", "func_door", "func_pendulum", "func_plat", "func_rotating"),
+    *("func_static", "func_train"),
+    *("trigger_hurt", "trigger_multiple", "trigger_push", "trigger_teleport"),
 )
 
 # With one of these keys, an entity is left out of some kinds of game.
@@ -43,8 +52,25 @@ def check_entities(bsp: Ibsp) -> Iterator[Finding]:
     lacking = np.array([name.startswith("*") and name not in known for name in models], np.bool_)
     yield from report(kinds.ENTITIES, "entity record", lacking, "its model does not exist")
 
+    empty = np.array([_lacks_brushes(entity) for entity in entities], np.bool_)
+    yield from report(kinds.ENTITIES, "entity record", empty, "a mover or trigger has no brushes")
+
     for problem in passed_limits(pairs):
         yield finding(kinds.LIMIT, problem.text)
+
+
+def start_faults(bsp: Ibsp) -> Iterator[Message]:
+    """Warn of what would keep Quake 3 from starting a map. A mod or another game may allow it."""
+    entities = read_entity_pairs(bsp)
+    for problem in passed_limits(entities):
+        yield extended(problem, ", so Quake 3 will not start the map. Remove some.")
+
+    for pairs in entities:
+        if _lacks_brushes(dict(pairs)):
+            yield message("no-brushes", where=_named(pairs))
+
+    if len(bsp.models) > MAX_MODELS:
+        yield message("too-many-submodels", count=len(bsp.models) - 1, most=MAX_MODELS - 1)
 
 
 def passed_limits(entities: list[list[tuple[str, str]]]) -> Iterator[Message]:
@@ -67,6 +93,13 @@ def _named(pairs: list[tuple[str, str]]) -> str:
     name = value_of(entity, "classname") or "entity"
     origin = value_of(entity, "origin")
     return f"the {name} at {origin}" if origin else f"a {name}"
+
+
+def _lacks_brushes(entity: Entity) -> bool:
+    name = value_of(entity, "classname")
+    if name == "func_train" and not value_of(entity, "target"):
+        return False  # the game drops it before it looks for the model
+    return name in _NEED_BRUSHES and not value_of(entity, "model").startswith("*")
 
 
 def _is_always_spawned(entity: Entity) -> bool:

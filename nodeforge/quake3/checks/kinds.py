@@ -32,7 +32,8 @@ BAD_TREE = Kind(
 ENTITIES = Kind(
     "entities",
     "fault",
-    "The first entity is not a worldspawn, or an entity names a brush model that does not exist.",
+    "The first entity is not a worldspawn, an entity names a brush model that does not exist, or a "
+    "mover or trigger has none.",
     breaks=True,
 )
 LIMIT = Kind(

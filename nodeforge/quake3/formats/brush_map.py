@@ -31,6 +31,8 @@ _ALL_PATTERNS = [PATTERNS.get(kind, "") for kind in range(grammar.KIND_COUNT)]
 _NAME_AT = np.array([pattern.rfind("w") for pattern in _ALL_PATTERNS], np.int32)
 _LENGTH = np.array([len(pattern) for pattern in _ALL_PATTERNS], np.int32)
 
+_BLANKS = "".join(map(chr, range(ord(" ") + 1)))
+
 
 def read_brush_map(data: Buffer) -> BrushMap:
     """Read a .map's entities, brushes and patches."""
@@ -74,16 +76,38 @@ def _owners(items: Items) -> Owners:
 
 
 def _entities(tokens: Tokens, items: Items, entity: Indices) -> list[Entity]:
-    """Gather each entity's keys and values. Of a repeated key, the last counts."""
+    """Gather each entity's keys and values.
+
+    As in q3map2, blanks at the end are dropped, and then empty keys and values. Of a key that is
+    repeated, in any case, the first counts.
+    """
     is_key = items.kind == grammar.KEY
     key_tokens = items.token[is_key]
-    keys = words(tokens, key_tokens)
-    values = words(tokens, key_tokens + 1)
+    keys = _entity_words(tokens, key_tokens)
+    values = _entity_words(tokens, key_tokens + 1)
 
     entities: list[Entity] = [{} for _ in range(entity.max(initial=-1) + 1)]
+    taken = set()
     for owner, key, value in zip(entity[is_key].tolist(), keys, values, strict=True):
-        entities[owner][key] = value
+        if key and value and (owner, key.lower()) not in taken:
+            taken.add((owner, key.lower()))
+            entities[owner][key] = value
     return entities
+
+
+def _entity_words(tokens: Tokens, rows: Indices) -> list[str]:
+    """Return some keys or values. A quote within one means that the string before ran on."""
+    said = words(tokens, rows)
+    for row, word in zip(rows.tolist(), said, strict=True):
+        if '"' in word:
+            where = place_of(tokens, row - 1)
+            raise MapError(
+                f"{where}: a quote is missing here. Mend it in a text editor.",
+                "map-syntax",
+                where=where,
+                expected='"',
+            )
+    return [word.rstrip(_BLANKS) for word in said]
 
 
 def _shader_names(tokens: Tokens, items: Items) -> tuple[list[str], Indices]:
@@ -113,7 +137,7 @@ def _shader_names(tokens: Tokens, items: Items) -> tuple[list[str], Indices]:
 
 def _numbers(tokens: Tokens, firsts: Indices, pattern: str) -> Floats:
     """Return a row of numbers for each run of tokens that has this pattern."""
-    offsets = [offset for offset, kind in enumerate(pattern) if kind == "n"]
+    offsets = [offset for offset, kind in enumerate(pattern) if kind in "nt"]
     return tokens.value.take(firsts[:, None] + offsets)
 
 

@@ -1,5 +1,7 @@
 """A Quake 3 game's files, loose in its folders or in their pk3s, by names in any case.
 
+Unvanquished calls a pk3 a dpk. One that is unpacked is a folder, NAME.pk3dir or NAME.dpkdir.
+
 This uses `zipfile`, since `read_zip` would load each pk3 whole to reach a few headers.
 """
 
@@ -16,6 +18,12 @@ from nodeforge.reports import Message
 
 _MAX_READ = 64 << 20  # bytes of one file
 
+_PK3_SUFFIXES = (".pk3", ".dpk")
+_UNPACKED_SUFFIXES = (".pk3dir", ".dpkdir")
+
+MAC_PREFIX = "._"
+"""A Mac keeps the attributes of NAME in a file called ._NAME, which is no part of a game."""
+
 _ALL_PK3S = "*.pk3"  # the name that stands for them in `Game.stamps`
 
 # A pk3's members, by lower-case name.
@@ -25,7 +33,8 @@ _Pk3 = dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]]
 class Game(contextlib.ExitStack):
     """The files of some game folders. Leaving its `with` block closes the pk3s.
 
-    An earlier folder wins. Within one, loose files win, then the pk3 that sorts last.
+    An earlier folder wins. Within one, loose files win, then unpacked pk3s, and then pk3s.
+    Of those, the one that sorts last wins.
     """
 
     def __init__(self, folders: Sequence[Path]) -> None:
@@ -34,15 +43,23 @@ class Game(contextlib.ExitStack):
         self._sources: list[Path | _Pk3] = []  # the winner first
         self.warnings: list[Message] = []
 
+        # By folder: itself, and then its unpacked pk3s.
+        loose = {folder: [folder, *self._packs(folder, _UNPACKED_SUFFIXES)] for folder in folders}
+        self._folders = [each for group in loose.values() for each in group]
+
         # Each name that was sought, found or not, with its stamp from before it was read.
-        self._folders = folders
         self.stamps = {_ALL_PK3S: self.stamp_of(_ALL_PK3S)}
 
         for folder in folders:
-            self._sources.append(folder)
-            for name, path in sorted(self._listing(folder).items(), reverse=True):
-                if name.endswith(".pk3") and path.is_file():
+            self._sources += [each for each in loose[folder] if each not in self._sources]
+            for path in self._packs(folder, _PK3_SUFFIXES):
+                if path.is_file():
                     self._add_pk3(path)
+
+    def _packs(self, folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+        """Return the entries of a folder that have one of these suffixes, the winner first."""
+        entries = sorted(self._listing(folder).items(), reverse=True)
+        return [path for name, path in entries if name.endswith(suffixes)]
 
     def _add_pk3(self, path: Path) -> None:
         """Open a pk3 and list its members, or warn that it is damaged."""
@@ -55,7 +72,8 @@ class Game(contextlib.ExitStack):
         members: _Pk3 = {}
         for member in archive.infolist():
             name = member.filename.lower().replace("\\", "/")
-            members[name] = (archive, member)
+            if not name.rpartition("/")[2].startswith(MAC_PREFIX):
+                members[name] = (archive, member)
         self._sources.append(members)
 
     def _find_loose(self, folder: Path, name: str) -> Path | None:
@@ -80,7 +98,7 @@ class Game(contextlib.ExitStack):
         for folder in self._folders:
             if name == _ALL_PK3S:
                 listing = self._listing(folder).items()
-                paths = [path for each, path in listing if each.endswith(".pk3")]
+                paths = [path for each, path in listing if each.endswith(_PK3_SUFFIXES)]
             else:
                 found = self._find_loose(folder, name)
                 paths = [found] if found else []
@@ -123,10 +141,17 @@ class Game(contextlib.ExitStack):
 
 
 def game_folders(source: Path, named: Sequence[str | Path] | None) -> list[Path]:
-    """Return the game folders of a map. With none named, a map in GAME/maps belongs to GAME."""
+    """Return the game folders of a map. With none named, a map in GAME/maps belongs to GAME.
+
+    So does one in GAME/NAME.pk3dir/maps, whose own files win.
+    """
     if named is None:
         above = Path(os.path.abspath(source)).parent
-        return [above.parent] if above.name.lower() == "maps" else []
+        if above.name.lower() != "maps":
+            return []
+
+        home = above.parent
+        return [home, home.parent] if home.suffix.lower() in _UNPACKED_SUFFIXES else [home]
 
     for folder in named:
         if not os.path.isdir(folder):
@@ -168,6 +193,7 @@ def _reading(where: str) -> Iterator[None]:
 def _listing(folder: Path) -> dict[str, Path]:
     """Return a folder's entries by lower-case name, or none if it cannot be listed."""
     try:
-        return {name.lower(): folder / name for name in sorted(os.listdir(folder))}
+        names = sorted(os.listdir(folder))
     except OSError:
         return {}
+    return {name.lower(): folder / name for name in names if not name.startswith(MAC_PREFIX)}

@@ -2,9 +2,9 @@
 
     map    = entity...
     entity = { (key | brush | patch)... }
-    key    = "name" "value"
-    brush  = { side... }  or  { brushDef { side... } }
-    patch  = { patchDef2 { shader ( width height 0 0 0 ) ( column... ) } }
+    key    = "name" "value", where a single word needs no quotes
+    brush  = { side... }  or  { brushDef { (key | side)... } }
+    patch  = { patchDef2 { shader ( width height 0 0 0 ) ( column... ) key... } }
     column = ( ( x y z s t )... )
 
 Each item has a fixed pattern of tokens, so the parser notes only where it starts. numpy then
@@ -24,6 +24,7 @@ from nodeforge.errors import MapError
 from nodeforge.quake3.formats.tokens import (
     END,
     NUMBER,
+    ODD_NUMBER,
     OPEN,
     STRING,
     UNCLOSED,
@@ -49,13 +50,18 @@ PATTERNS = {
     ENTITY: "{",
     KEY: '""',
     PATCH: "{w{w(nnnnn)(",
-    OLD_SIDE: "(nnn)(nnn)(nnn)wnnnnn",
-    VALVE_SIDE: "(nnn)(nnn)(nnn)w[nnnn][nnnn]nnn",
-    MATRIX_SIDE: "(nnn)(nnn)(nnn)((nnn)(nnn))w",
+    OLD_SIDE: "(nnn)(nnn)(nnn)wttttt",
+    VALVE_SIDE: "(nnn)(nnn)(nnn)w[tttt][tttt]ttt",
+    MATRIX_SIDE: "(nnn)(nnn)(nnn)((ttt)(ttt))w",
 }
-"""The kinds of token that each item starts with."""
+"""The kinds of token that each item starts with.
 
-PATCH_POINT = "(nnnnn)"
+A `t` is a number that places a texture. It may be an odd one, since editors save `nan` for a
+texture that they have failed to align.
+"""
+
+PATCH_POINT = "(nnntt)"
+_TEXTURE_NUMBER = ord("t")
 
 
 def _codes(text: str) -> Bytes:
@@ -73,7 +79,7 @@ _BLOCK_START = _codes("{")
 _BLOCK_END = _codes("}")
 _COLUMN_START = _codes("(")
 _COLUMN_END = _codes(")")
-_PATCH_END = _codes(")}}")
+_PATCH_END = _codes("}}")
 _BRUSH_DEF_START = _codes("{w{")
 
 _BRUSH_DEF = _codes("brushdef")
@@ -100,9 +106,13 @@ _WANTED_IN_WORDS = {
     _PRIMITIVE: "a brush side, brushDef or patchDef2",
     _PATCH_SIZE: f"a patch size that is odd, from 3 to {MAX_PATCH_SIDE},",
     NUMBER: "a number",
+    _TEXTURE_NUMBER: "a number",
     WORD: "a shader's name",
     STRING: "a value in quotes",
 }
+
+# Doom 3's .map starts with "Version 2", and has primitives of its own.
+_DOOM3_PRIMITIVES = ("brushdef3", "patchdef3")
 
 
 class Items(NamedTuple):
@@ -119,9 +129,21 @@ def find_items(tokens: Tokens) -> Items:
     _parse(tokens, cursor, items)
 
     at, found, wanted = cursor.tolist()
+    if wanted and _is_doom3(tokens, at):
+        raise MapError(
+            "it is in the format of Doom 3 and Quake 4, which is not read. "
+            "Save it as a Quake 3 map.",
+            "doom3-map",
+        )
     if wanted:
         raise _syntax_error(tokens, at, wanted)
     return take(items, slice(found))
+
+
+def _is_doom3(tokens: Tokens, at: int) -> bool:
+    """Say whether the token that the parser is stuck at belongs to Doom 3's format."""
+    [word] = words(tokens, slice(at, at + 1))
+    return word.lower() in _DOOM3_PRIMITIVES or (at == 0 and word == "Version")
 
 
 def _syntax_error(tokens: Tokens, at: int, wanted: int) -> MapError:
@@ -150,6 +172,21 @@ def _is_stuck(cursor: Wide) -> bool:
 
 
 @step
+def _is_text(kind: int) -> bool:
+    return kind in (STRING, WORD, NUMBER, ODD_NUMBER)
+
+
+@step
+def _fits(kind: int, wanted: int) -> bool:
+    """Say whether a kind of token may stand where a pattern has `wanted`."""
+    if wanted in (WORD, STRING):  # a name may look like a number, and may be in quotes or not
+        return _is_text(kind)
+    if wanted == _TEXTURE_NUMBER:
+        return kind in (NUMBER, ODD_NUMBER)
+    return kind == wanted
+
+
+@step
 def _expect(tokens: Tokens, cursor: Wide, pattern: Bytes) -> None:
     """Pass the tokens of a pattern, or get stuck at the first that differs.
 
@@ -160,11 +197,8 @@ def _expect(tokens: Tokens, cursor: Wide, pattern: Bytes) -> None:
 
     at = cursor[_AT]
     for index in range(len(pattern)):
-        kind = tokens.kind[at]
-        wanted = pattern[index]
-        # A shader's name may look like a number, or be in quotes.
-        could_be_name = (kind == NUMBER) | (kind == STRING)
-        if kind != wanted and not (wanted == WORD and could_be_name):
+        wanted = wide(pattern[index])
+        if not _fits(wide(tokens.kind[at]), wanted):
             cursor[_WANTED] = wanted
             break
         at += 1
@@ -185,6 +219,13 @@ def _next_is(tokens: Tokens, cursor: Wide, ahead: int, kind: int) -> bool:
     """Say whether the token `ahead` places past the next is of this kind. If stuck, it is not."""
     at = min(cursor[_AT] + ahead, len(tokens.kind) - 1)
     return bool(not _is_stuck(cursor) and tokens.kind[at] == kind)
+
+
+@step
+def _skip_keys(tokens: Tokens, cursor: Wide) -> None:
+    """Pass the keys of a brush or a patch, which only editors read."""
+    while _next_is(tokens, cursor, 0, STRING):
+        _expect(tokens, cursor, _KEY_PATTERN)
 
 
 @step
@@ -216,6 +257,7 @@ def _parse_brush(tokens: Tokens, cursor: Wide, items: Items) -> None:
     is_brush_def = spells(tokens, cursor[_AT] + 1, _BRUSH_DEF)
     if is_brush_def:
         _expect(tokens, cursor, _BRUSH_DEF_START)
+        _skip_keys(tokens, cursor)
     else:
         _expect(tokens, cursor, _BLOCK_START)
         if _next_is(tokens, cursor, 0, WORD):  # such as another game's patchDef3
@@ -223,6 +265,8 @@ def _parse_brush(tokens: Tokens, cursor: Wide, items: Items) -> None:
 
     while _next_is(tokens, cursor, 0, _PARENTHESIS):
         _parse_side(tokens, cursor, items, is_brush_def)
+        if is_brush_def:
+            _skip_keys(tokens, cursor)
 
     if is_brush_def:
         _expect(tokens, cursor, _BLOCK_END)
@@ -259,6 +303,8 @@ def _parse_patch(tokens: Tokens, cursor: Wide, items: Items) -> None:
             _expect(tokens, cursor, _POINT_PATTERN)
         _expect(tokens, cursor, _COLUMN_END)
 
+    _expect(tokens, cursor, _COLUMN_END)  # the grid ends as a column does
+    _skip_keys(tokens, cursor)
     _expect(tokens, cursor, _PATCH_END)
 
 
@@ -269,7 +315,7 @@ def _parse_entity(tokens: Tokens, cursor: Wide, items: Items) -> None:
     _expect(tokens, cursor, _BLOCK_START)
 
     while not _is_stuck(cursor):  # each pass takes a token or gets stuck
-        if _next_is(tokens, cursor, 0, STRING):
+        if _is_text(wide(tokens.kind[cursor[_AT]])):
             _note(items, cursor, KEY)
             _expect(tokens, cursor, _KEY_PATTERN)
         elif not _next_is(tokens, cursor, 0, OPEN):

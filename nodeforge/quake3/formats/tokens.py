@@ -1,4 +1,7 @@
-"""The tokens of a .map or a shader script. As in the engine, only white space parts them.
+"""The tokens of a .map or a shader script, as q3map2 reads them.
+
+White space parts them, so a bracket needs some on both sides. `//`, `#` and `;` start a comment
+where a token could start, and `;` also ends a word. A string may run over several lines.
 
 A token's kind is one character, so a run of tokens can be described by a string:
 `( 0 0 8 ) base/wall` is "(nnn)w".
@@ -26,6 +29,7 @@ from nodeforge.core.text import (
 # The kinds of token. A bracket's kind is its own character.
 WORD = ord("w")
 NUMBER = ord("n")
+ODD_NUMBER = ord("x")  # a word that C reads a number from, such as `nan`, `-1.#IND` or `3d`
 STRING = ord('"')
 UNCLOSED = ord("!")  # a string or a comment that never ends
 END = ord("$")
@@ -34,12 +38,16 @@ CLOSE = ord("}")
 
 MAX_TEXT = 1 << 30  # bytes, so that every position fits in 32 bits
 
-_LARGEST_NUMBER = 1e15  # anything larger is read as a word, so every number is finite
+_LARGEST_NUMBER = 1e15  # anything larger is an odd number, worth 0, so every number is finite
 _HASH_FACTOR = 0x100000001B3  # FNV's 64-bit prime
 _IS_BRACKET = np.array([code in b"{}()[]" for code in range(256)])
 _PLUS = ord("+")
 _MINUS = ord("-")
 _QUOTE = ord('"')
+_HASH = ord("#")
+_SEMICOLON = ord(";")
+_NAN = tuple(b"nan")
+_INFINITY = tuple(b"inf")
 _SPACE = ord(" ")  # this and every lower code is white space
 
 
@@ -50,7 +58,7 @@ class Tokens(NamedTuple):
     kind: Bytes
     start: Indices  # inside the quotes of a string
     end: Indices
-    value: Floats  # of a number, and otherwise 0
+    value: Floats  # of a number or the start of an odd one, and otherwise 0
 
 
 def tokenize(data: Buffer) -> Tokens:
@@ -146,10 +154,38 @@ def spells(tokens: Tokens, row: int, word: Bytes) -> bool:
 
 
 @step
+def _next_token(text: Bytes, position: int) -> int:
+    """Pass white space and comments, but stop at a comment that never ends."""
+    position = skip_blank(text, position)
+    while byte_at(text, position) in (_HASH, _SEMICOLON):
+        while not ends_line(text, position):
+            position += 1
+        position = skip_blank(text, position)
+    return position
+
+
+@step
+def _ends_word(text: Bytes, position: int) -> bool:
+    code = byte_at(text, position)
+    return code <= _SPACE or code == _SEMICOLON
+
+
+@step
+def _names_no_number(text: Bytes, start: int) -> bool:
+    """Say whether a word starts as C prints a number that is not finite."""
+    letters = (
+        byte_at(text, start) | LOWER_CASE,
+        byte_at(text, start + 1) | LOWER_CASE,
+        byte_at(text, start + 2) | LOWER_CASE,
+    )
+    return letters in (_NAN, _INFINITY)
+
+
+@step
 def _read_string(text: Bytes, quote: int) -> tuple[int, int]:
-    """Return the kind and the end of a string, which must close on the line where it opens."""
+    """Return the kind and the end of a string."""
     end = quote + 1
-    while not ends_line(text, end) and byte_at(text, end) != _QUOTE:
+    while end < len(text) and byte_at(text, end) != _QUOTE:
         end += 1
 
     kind = STRING if byte_at(text, end) == _QUOTE else UNCLOSED
@@ -160,21 +196,27 @@ def _read_string(text: Bytes, quote: int) -> tuple[int, int]:
 def _read_unquoted(text: Bytes, start: int) -> tuple[int, int, float]:
     """Return the kind, the end and the value of a bracket, a number or a word."""
     code = byte_at(text, start)
-    if _IS_BRACKET[code] and byte_at(text, start + 1) <= _SPACE:
+    if _IS_BRACKET[code] and _ends_word(text, start + 1):
         return code, start + 1, 0.0
 
-    # It is a number only if white space follows the digits: `3d/wall` is a word.
     has_sign = (code == _PLUS) | (code == _MINUS)
     digits = start + has_sign
     end, _, value = decimal_at(text, digits)
-    if end > digits and byte_at(text, end) <= _SPACE and value < _LARGEST_NUMBER:
-        if code == _MINUS:
-            value = -value
+    has_digits = end > digits
+    is_usable = has_digits and value < _LARGEST_NUMBER
+
+    if not is_usable:
+        value = 0.0
+    elif code == _MINUS:
+        value = -value
+
+    if is_usable and _ends_word(text, end):
         return NUMBER, end, value
 
-    while byte_at(text, end) > _SPACE:
+    while not _ends_word(text, end):
         end += 1
-    return WORD, end, 0.0
+    kind = ODD_NUMBER if has_digits or _names_no_number(text, digits) else WORD
+    return kind, end, value
 
 
 @step
@@ -193,7 +235,7 @@ def _scan(out: Tokens) -> int:
     position = 0
 
     while count < len(out.kind) - 1:
-        start = skip_blank(text, position)
+        start = _next_token(text, position)
         if start >= len(text):
             break
 

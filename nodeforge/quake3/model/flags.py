@@ -46,7 +46,7 @@ LIGHT_GRID = 1 << 21  # its brushes bound the light grid
 
 # Limits.
 MAX_COORDINATE = 131072
-MAX_MODELS = 256
+MAX_MODELS = 254  # the engine has 256 handles, and keeps two for a box and a capsule
 MAX_AREAS = 256
 MAX_FOGS = 30
 MAX_SIDES = 1024  # of a brush as it is written, since the work grows with their square

@@ -109,6 +109,7 @@ _THE_GAME: Sentences = {
         "{path} is over {most:,} pixels wide or high, so it is not used. Scale it down.",
     ),
     "pk3-damaged": ("warning", "{path} is not a sound zip, so its files are not used."),
+    "include-missing": ("warning", "the game has no {path}, which $include names. Check --game."),
     "parms-unused": ("warning", "{path} is not used: {reason}. Mend it."),
     "no-base-shader": (
         "warning",
@@ -137,6 +138,15 @@ _THE_MAP: Sentences = {
     "blocks-enlarged": (
         "warning",
         "the block size is raised to {size:.0f}, to make at most {most:,} blocks.",
+    ),
+    "too-many-submodels": (
+        "warning",
+        "{count:,} entities have brushes, and Quake 3 allows {most}. Merge some, or make them "
+        "func_group.",
+    ),
+    "no-brushes": (
+        "warning",
+        "{where} has no brushes, so Quake 3 will not start the map. Remove it.",
     ),
     "models-need-extra": (
         "warning",

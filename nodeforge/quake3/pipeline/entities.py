@@ -8,7 +8,6 @@ import numpy as np
 
 from nodeforge.core.arrays import NONE, Flags, Floats, Indices
 from nodeforge.core.messages import some
-from nodeforge.errors import LimitError
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import BrushMap, Entity, value_of
@@ -65,16 +64,6 @@ def number_models(source: BrushMap) -> Indices:
     in_world = has_class(source.entities, *_WORLD_CLASSES)
 
     numbers = np.cumsum(has_shape & ~in_world, dtype=np.int32)
-    submodels = numbers[-1]
-    if submodels >= flags.MAX_MODELS:
-        raise LimitError(
-            f"{submodels} entities have brushes, and the engine allows {flags.MAX_MODELS - 1}. "
-            "Merge some, or make them func_group.",
-            "too-many-submodels",
-            count=submodels,
-            most=flags.MAX_MODELS - 1,
-        )
-
     numbers[~has_shape] = NONE
     numbers[in_world] = WORLD
     return numbers
@@ -94,20 +83,21 @@ def with_model_keys(
             origin = origins[index] + origin_of(entities[index])
             added["origin"] = " ".join(f"{value:.9g}" for value in origin)
 
-        # Keys match in any case, so the author's must go however they are spelled.
-        kept = {key: value for key, value in entities[index].items() if key.lower() not in added}
-        changed[index] = kept | added
+        changed[index] = _with_keys(entities[index], added)
 
     return changed
+
+
+def _with_keys(entity: Entity, added: Entity) -> Entity:
+    """Add keys to an entity. Keys match in any case, so its own go however they are spelled."""
+    replaced = {key.lower() for key in added}
+    return {key: value for key, value in entity.items() if key.lower() not in replaced} | added
 
 
 def game_entities(entities: list[Entity], model_of: Indices) -> list[Entity]:
     """Return worldspawn, and the others that were neither merged into it nor used up."""
     # The lights stay, and q3map2 is told so, since the .map may not be beside the .bsp.
-    # It heeds the first spelling of that key, so the map's own must go.
-    keys = entities[WORLDSPAWN].items()
-    worldspawn = {key: value for key, value in keys if key.lower() != "_keeplights"}
-    worldspawn["_keepLights"] = "1"
+    worldspawn = _with_keys(entities[WORLDSPAWN], {"_keepLights": "1"})
 
     used_up = has_class(entities, *_COMPILER_CLASSES)
     if number_of(worldspawn, ["_keepmodels"], default=0):

@@ -9,6 +9,7 @@ from nodeforge.core.messages import few
 from nodeforge.errors import MapError, message_of
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.images import image_size, stem
+from nodeforge.quake3.formats.includes import with_includes
 from nodeforge.quake3.formats.scripts import Script, listed_scripts, read_custom_parms
 from nodeforge.quake3.formats.shaders import Shader, make_shader
 from nodeforge.quake3.model.flags import MAX_NAME, PARMS, Parm
@@ -30,7 +31,7 @@ class _Library:
 
         self.scripts: dict[str, Script] = {}  # by the lower-case name of a shader
         for path in reversed(_script_names(game)):
-            script = Script(game.read(path) or b"")
+            script = Script(with_includes(game.read(path) or b"", game, warnings))
             self.scripts |= dict.fromkeys(script.bodies, script)
 
     def find(self, name: str) -> tuple[str, Shader]:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nodeforge.core.arrays import Buffer, Indices
-from nodeforge.core.messages import extended
 from nodeforge.core.threads import Threads
 from nodeforge.errors import MapError
 from nodeforge.quake3.bsp.bevels import add_bevels
@@ -18,10 +17,11 @@ from nodeforge.quake3.bsp.outside import Leak, empty_leaves, flood_entities, lea
 from nodeforge.quake3.bsp.score import ON_PLANE
 from nodeforge.quake3.bsp.tree import build_tree
 from nodeforge.quake3.bsp.visible import visible_hulls
-from nodeforge.quake3.checks.entities import passed_limits
+from nodeforge.quake3.checks.entities import start_faults
 from nodeforge.quake3.formats.brush_map import read_brush_map
 from nodeforge.quake3.formats.game import Game
-from nodeforge.quake3.formats.ibsp import Ibsp, read_entity_pairs
+from nodeforge.quake3.formats.ibsp import Ibsp
+from nodeforge.quake3.formats.includes import with_includes
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
 from nodeforge.quake3.pipeline.clipping import add_clip_brushes
 from nodeforge.quake3.pipeline.decals import set_decals_aside
@@ -83,10 +83,10 @@ def compile_map(
     """
     # 1. Read the map, and look up its shaders, which say what is solid, see-through or drawn.
     # Models and decals are set aside until there is something to draw.
-    source = without_empty_patches(read_brush_map(text), warnings)
-    source, decals = set_decals_aside(source)
     with Game(folders) as game:
         warnings += game.warnings
+        source = read_brush_map(with_includes(text, game, warnings))
+        source, decals = set_decals_aside(without_empty_patches(source, warnings))
         source, misc_models = read_misc_models(source, game, warnings)  # they have shaders too
         shaders = look_up_shaders(source.shaders, game, warnings)
     warnings += unheeded_directives(shaders) + unheeded_keys(source.entities)
@@ -164,8 +164,7 @@ def compile_map(
     # 12. Pack it all into lumps. Here each leaf gets the list of its brushes, detail too, and of
     # its surfaces.
     bsp = make_lumps(geometry, world, clusters, area, surfaces, sides)
-    for problem in passed_limits(read_entity_pairs(bsp)):
-        warnings.append(extended(problem, ", so Quake 3 will not start the map. Remove some."))
+    warnings += start_faults(bsp)
 
     # 13. Work out which clusters may see which through the portals, so that the engine can skip
     # the rest. Without this lump it draws them all.

@@ -127,11 +127,10 @@ def test_detail_does_not_seal_and_an_entity_with_brushes_may_be_outside():
         (entity("worldspawn") + start(), "no structural brushes"),
         (entity("worldspawn", *shell((0, 0, 0), (64, 64, 64))), "no entity stands in open space"),
         (room(_blocksize="big"), "_blocksize is not a number"),
-        (room(others=entity("func_door", box(*PILLAR)) * 256), "256 entities have brushes"),
         (room(*[box(*PILLAR, "sample/mist")] * 31), "31 fog brushes"),
         (room(box(*PILLAR, extra=side((1, 0, 0), (99, 0, 0)) * 1019)), "brush 6 has over 1,024"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_a_map_that_cannot_work_says_why(text, expected):
     assert expected in compiled(text).report.cause

@@ -105,7 +105,7 @@ PATCH = entity("worldspawn", patch([[(x, y, 0) for y in range(3)] for x in range
         (BRUSH.replace(' "worldspawn"', ""), "line 3, column 1: a value in quotes"),
         (BRUSH + "/* ", "line 12, .* never closed"),
         (BRUSH + "}", "line 12, column 1: { should"),
-        (BRUSH.replace("{\n(", "{ brushDef3\n("), "line 3, column 3: a brush side, brushDef or"),
+        (BRUSH.replace("{\n(", "{ terrainDef\n("), "line 3, column 3: a brush side, brushDef or"),
         (BRUSH.replace("sample/wall", "x" * 55), "line 4, .* 64 characters"),
         (PATCH.replace("( 3 3 0", "( 3 4 0"), "line 7, column 5: a patch size that is odd"),
         (PATCH.replace("( 3 3 0", "( 5 3 0"), r"line 12, column 1: \( should"),
