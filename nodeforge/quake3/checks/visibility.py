@@ -16,7 +16,7 @@ from nodeforge.core.lookup import Lookup, empty_lookup, intern
 from nodeforge.quake3.checks import kinds
 from nodeforge.quake3.checks.structure import space_of
 from nodeforge.quake3.formats.ibsp import Ibsp, read_entities
-from nodeforge.quake3.model.flags import MAX_COORDINATE
+from nodeforge.quake3.model.flags import FAR_PLANE_KEYS, MAX_COORDINATE
 from nodeforge.quake3.model.source import value_of
 from nodeforge.quake3.model.space import ROOT, Space
 from nodeforge.quake3.model.vectors import Vector, dot, height, plane_at, point_at, scaled, units
@@ -26,7 +26,6 @@ _BATCH = 1 << 14  # rays for each call of the kernel: more take more memory, and
 _MAX_PAIRS = 1 << 14  # hidden pairs that are counted
 _THROUGH = 1.0  # compilers round off slivers, so a ray must stay this many units in a cluster
 _RAY_LENGTH = 4.0 * MAX_COORDINATE  # longer than the world's diagonal
-_FAR_PLANE_KEYS = ("_farplanedist", "fogclip", "distancecull")
 
 _LOW, _HIGH = range(2)  # the corners of a leaf's box
 _CHILD, _LEAVES_AT = range(2)  # the columns of the stack
@@ -82,7 +81,7 @@ def check_visibility(bsp: Ibsp, rows: Bytes, rays: int) -> list[Finding]:
 def _asks_to_hide(bsp: Ibsp) -> bool:
     """Tell whether the map has a far plane or an antiportal, which hide things in plain view."""
     worldspawn = read_entities(bsp)[0]
-    if any(value_of(worldspawn, key) for key in _FAR_PLANE_KEYS):
+    if any(value_of(worldspawn, key) for key in FAR_PLANE_KEYS):
         return True
     return b"antiportal" in bsp.shaders["name"].tobytes().lower()
 

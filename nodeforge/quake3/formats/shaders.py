@@ -17,6 +17,7 @@ _NEARLY_ZERO = 1e-9
 _LARGEST = 1e15  # a number beyond this is read as 0, so that products of them stay finite
 _MOST_NUMBERS = 6  # in q3map_tcGen vector ( x y z ) ( x y z )
 _TERRAIN_SHADE_ANGLE = 179
+_STOCK_FLARE = "flareshader"  # which the old directive `light` asks for
 
 # Directives that only give traits.
 _TRAITS = {
@@ -51,6 +52,8 @@ _NAMES = {
     "implicitblend": "implicit_image",
     "q3map_backshader": "back",
     "q3map_cloneshader": "clone",
+    "q3map_flare": "flare",
+    "q3map_flareshader": "flare",
     "q3map_remapshader": "remap",
     "q3map_deprecateshader": "successor",
 }
@@ -75,11 +78,10 @@ _METHODS: dict[str, tuple[str, ...]] = dict.fromkeys(_COLOUR_MODS, _COLOUR_METHO
 
 _FOLLOWED = {*_TRAITS, *_IMPLIED_PARMS, *_NAMES, *_NUMBERS, "q3map_terrain", "q3map_texturesize"}
 
-# What follows "q3map_" in the directives that only a light compiler has a use for. Quake 3's
-# compilers make no flares unless they are told to.
+# What follows "q3map_" in the directives that only a light compiler has a use for.
 _ONLY_LIGHT = re.compile(
     "light.*|surfacelight|backsplash|bounce.*|floodlight|forcesunlight|nofast|nodirty|normalimage"
-    "|(no)?vertex.*|patchshadows|splotchfix|stylemarker2?|tracelight|flare.*"
+    "|(no)?vertex.*|patchshadows|splotchfix|stylemarker2?|tracelight"
 )
 
 
@@ -109,6 +111,8 @@ class Shader:
     back: str = ""
     clone: str = ""
     remap: str = ""
+    flare: str = ""
+    flare_colour: Floats = field(default_factory=lambda: np.zeros(3))  # zero: its image's
     successor: str = ""  # the shader that takes this one's place in every way
 
     colour_mods: list[ColourMod] = field(default_factory=list)
@@ -137,6 +141,10 @@ def make_shader(directives: Iterable[Directive], parms: Mapping[str, Parm] = fla
             setattr(shader, _NAMES[keyword], word)
         if keyword in _NUMBERS:
             setattr(shader, _NUMBERS[keyword], numbers[0])
+        if keyword == "light":
+            shader.flare = _STOCK_FLARE
+        if keyword == "q3map_lightrgb":
+            shader.flare_colour = np.clip(numbers[:3], 0, None)
         if keyword in _COLOUR_MODS and word in _METHODS[keyword]:
             shader.colour_mods.append(ColourMod("alpha" in keyword, word, tuple(numbers)))
         shader.unheeded += _unheeded(keyword, word, parms)

@@ -44,6 +44,9 @@ NON_PLANAR = 1 << 19  # its triangles may share a surface without sharing a plan
 SKY = 1 << 20
 LIGHT_GRID = 1 << 21  # its brushes bound the light grid
 
+# The keys of worldspawn that set the far plane. The first that is there counts.
+FAR_PLANE_KEYS = ("_farplanedist", "fogclip", "distancecull")
+
 # Limits.
 MAX_COORDINATE = 131072
 MAX_MODELS = 254  # the engine has 256 handles, and keeps two for a box and a capsule

@@ -77,6 +77,8 @@ class Shaders(NamedTuple):
     back: Indices  # the shader of a copy of each surface that faces the other way, or NONE
     clone: Indices  # the shader of a copy that faces the same way, or NONE
     remap: Indices  # the shader that its finished surfaces are given, or NONE
+    flare: Indices  # the shader of a flare over each of its surfaces, or NONE
+    flare_colour: Floats  # red, green and blue, the brightest of them 1
     colour_mods: list[tuple[ColourMod, ...]]
     unheeded: list[tuple[str, ...]]  # the directives for a compiler that this one does not follow
 

@@ -16,6 +16,7 @@ from nodeforge.quake3.model.source import Shaders
 from nodeforge.quake3.model.space import Nodes
 from nodeforge.quake3.model.vectors import Planes
 from nodeforge.quake3.pipeline.entities import WORLD, game_entities
+from nodeforge.quake3.pipeline.far_plane import hide_far_clusters
 from nodeforge.quake3.pipeline.fog import fog_lump
 from nodeforge.quake3.pipeline.geometry import Geometry, brush_shaders
 from nodeforge.quake3.pipeline.leaves import Clusters
@@ -99,6 +100,7 @@ def with_visibility(
         )
 
     rows, _ = cluster_visibility(planes, clusters.portals, clusters.total, full, threads)
+    hide_far_clusters(bsp, rows)
 
     # The portals stop at a box round the map, and say nothing of the view from beyond it.
     if clusters.unbounded.any():

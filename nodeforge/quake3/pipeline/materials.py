@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Indices
+from nodeforge.core.arrays import NONE, Floats, Indices
 from nodeforge.core.messages import few
 from nodeforge.errors import MapError, message_of
 from nodeforge.quake3.formats.game import Game
-from nodeforge.quake3.formats.images import image_size, stem
+from nodeforge.quake3.formats.images import image_pixels, image_size, stem
 from nodeforge.quake3.formats.includes import with_includes
 from nodeforge.quake3.formats.scripts import Script, listed_scripts, read_custom_parms
 from nodeforge.quake3.formats.shaders import Shader, make_shader
@@ -84,7 +84,7 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[Message]) -
         final_name, shader = library.find(name)
         _limit_name(final_name)
         found.append((final_name, shader))
-        for other in (shader.back, shader.clone, shader.remap):
+        for other in (shader.back, shader.clone, shader.remap, shader.flare):
             if other and other not in row_of:
                 row_of[other] = len(asked)
                 asked.append(other)
@@ -94,6 +94,8 @@ def look_up_shaders(names: Sequence[str], game: Game, warnings: list[Message]) -
         shader.size = shader.size or _size_of_shader(name, shader, game, warnings)
         if not shader.size and stem(name.lower()) not in library.scripts:
             unknown.append(name)
+        if shader.flare:
+            shader.flare_colour = _flare_colour(name, shader, game, warnings)
 
     if unknown:
         warnings.append(message("unknown-shaders", shaders=few(sorted(unknown))))
@@ -123,6 +125,8 @@ def _as_table(found: list[tuple[str, Shader]], row_of: dict[str, int]) -> Shader
         back=rows([shader.back for shader in shaders]),
         clone=rows([shader.clone for shader in shaders]),
         remap=rows([shader.remap for shader in shaders]),
+        flare=rows([shader.flare for shader in shaders]),
+        flare_colour=np.array([shader.flare_colour for shader in shaders]).reshape(-1, 3),
         colour_mods=[tuple(shader.colour_mods) for shader in shaders],
         unheeded=[tuple(shader.unheeded) for shader in shaders],
     )
@@ -158,6 +162,17 @@ def _script_names(game: Game) -> list[str]:
 
     names = dict.fromkeys(listed or game.names_in("scripts"))
     return [name for name in names if name.endswith(".shader")]
+
+
+def _flare_colour(name: str, shader: Shader, game: Game, warnings: list[Message]) -> Floats:
+    """Return the colour that a shader states, or else the mean of its image, or else white."""
+    colour = shader.flare_colour
+    for image in (shader.light_image, shader.editor_image, name.lower(), shader.implicit_image):
+        pixels = image_pixels(game, image, warnings) if image and not colour.any() else None
+        if pixels is not None:
+            colour = pixels[..., :3].mean(axis=(0, 1))
+
+    return colour / colour.max() if colour.any() else np.ones(3)
 
 
 def _size_of_shader(

@@ -14,7 +14,7 @@ from nodeforge.reports import Message
 
 _TERRAIN = "so its terrain is neither blended nor raised. Use q3map_alphaMod volumes."
 _INSTANCE = "so it keeps its own brushes. Copy the others into it."
-_FAR_PLANE = "so far clusters stay visible. Run q3map2 -vis afterwards."
+_FLARE = "so it has no flare. Give the lamp's shader q3map_flare."
 _PATCHES = "so its patches stay curves."
 
 # The keys that would change what is drawn or what collides, and what comes of ignoring each.
@@ -22,6 +22,8 @@ _KEYS = {
     "_indexmap": _TERRAIN,
     "alphamap": _TERRAIN,
     "_celshader": "so it gets no outline.",
+    "_flare": _FLARE,
+    "_flareshader": _FLARE,
     "_clone": _INSTANCE,
     "_ins": _INSTANCE,
     "_instance": _INSTANCE,
@@ -29,9 +31,6 @@ _KEYS = {
     "patchmeta": _PATCHES,
 }
 _WORLDSPAWN_KEYS = {
-    "_farplanedist": _FAR_PLANE,
-    "fogclip": _FAR_PLANE,
-    "distancecull": _FAR_PLANE,
     "_foghull": "so nothing is drawn behind the far plane.",
     "_fog": "so the map has no fog of its own. Use a fog brush.",
 }

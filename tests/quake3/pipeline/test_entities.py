@@ -84,14 +84,16 @@ def test_finer_light_makes_narrower_surfaces():
     assert (len(surfaces_of(coarse, "odd/a")), len(surfaces_of(fine, "odd/a"))) == (1, 4)
 
 
-@pytest.mark.parametrize("key", ["_indexmap", "alphamap", "_celShader", "_clone", "_patchMeta"])
+@pytest.mark.parametrize(
+    "key", ["_indexmap", "alphamap", "_celShader", "_clone", "_patchMeta", "_flare"]
+)
 def test_a_key_that_is_not_followed_names_its_entities(key):
     group = entity("func_group", box(*CUBE), **{key: "a"})
     (warning,) = compiled(room(others=2 * group)).report.warnings
     assert warning.startswith(f"entities 2, 3 (func_group): its {key} is ignored, so ")
 
 
-@pytest.mark.parametrize("key", ["_farplanedist", "_foghull", "_fog"])
+@pytest.mark.parametrize("key", ["_foghull", "_fog"])
 def test_a_key_of_worldspawn_that_is_not_followed_gets_a_warning(key):
     (warning,) = compiled(room(**{key: "4096"})).report.warnings
     assert warning.startswith(f"entity 0 (worldspawn): its {key} is ignored, so ")
