@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices, concatenate, runs, take
+from nodeforge.core.arrays import NONE, Flags, Indices, Wide, concatenate, runs, take
 from nodeforge.doom.bsp.steering import Guide
-from nodeforge.doom.model.tree import Nodes, Tree
+from nodeforge.doom.model.level import Lines
+from nodeforge.doom.model.sides import line_of
+from nodeforge.doom.model.tree import Nodes, Segs, Tree
+from nodeforge.doom.model.units import UNIT
+
+_ROUNDING = 2 * UNIT  # how far two builders may put one split apart
 
 
 class Forks(NamedTuple):
@@ -17,14 +22,46 @@ class Forks(NamedTuple):
     scion: Indices  # the donor's child there
 
 
-def grafted(new: Tree, old: Tree, guide: Guide) -> Tree | None:
+def grafted(lines: Lines, new: Tree, old: Tree, guide: Guide) -> Tree | None:
     """Replace the cells of a guide's goals by the old subsectors. None means the whole tree.
 
     Where the search left the guide before a goal, all of the old subtree is taken.
     """
     is_guided = np.column_stack([guide.nodes.front, guide.nodes.back]) != NONE
     forks = forks_of(new, old, is_guided)
-    return None if forks is None else with_scions(new, old, forks)
+    return None if forks is None else with_scions(_welded(lines, new, old), old, forks)
+
+
+def _welded(lines: Lines, new: Tree, old: Tree) -> Tree:
+    """Move each split onto the old tree's, if one is near, so that no wall has a gap at a graft."""
+    old_x, old_y, old_places = _splits_of(lines, old.segs)
+    x, y, places = _splits_of(lines, new.segs)
+
+    order = np.argsort(old_places, kind="stable")
+    after = np.searchsorted(old_places[order], places).clip(1, len(order) - 1)
+    neighbours = order[np.stack([after - 1, after])]
+    nearest = np.choose(np.abs(old_places[neighbours] - places).argmin(axis=0), neighbours)
+
+    moves = (places >= 0) & (np.abs(old_places[nearest] - places) <= _ROUNDING)
+    x1, x2 = np.where(moves, old_x[nearest], x).reshape(2, -1)
+    y1, y2 = np.where(moves, old_y[nearest], y).reshape(2, -1)
+    return Tree(Segs(x1, y1, x2, y2, new.segs.side), new.starts, new.nodes)
+
+
+def _splits_of(lines: Lines, segs: Segs) -> tuple[Indices, Indices, Wide]:
+    """Return the segs' starts and then their ends, with a number that sorts them along each line.
+
+    That number is far below 0 for a linedef's own vertex.
+    """
+    x = np.append(segs.x1, segs.x2)
+    y = np.append(segs.y1, segs.y2)
+    numbers = np.tile(line_of(segs.side), 2).astype(np.int64)
+    own = take(lines, numbers)
+
+    is_steep = np.abs(own.y2 / 2 - own.y1 / 2) > np.abs(own.x2 / 2 - own.x1 / 2)
+    places = ((numbers + 1) << 33) + np.where(is_steep, y, x)
+    is_vertex = (x == own.x1) & (y == own.y1) | (x == own.x2) & (y == own.y2)
+    return x, y, np.where(is_vertex, -(1 << 40), places)
 
 
 def forks_of(host: Tree, donor: Tree, is_followed: Flags) -> Forks | None:

@@ -133,6 +133,9 @@ def uncovered_sides(level: Level, fit: Fit, drawn: Flags | None = None) -> Flags
         bare &= ~drawn
     wrong &= ~(bare & invisible_lines(level).repeat(2))
 
+    # A subsector may borrow a seg of a self-referencing line, to name its sector.
+    wrong &= ~((fit.covered > sizes) & (lines.front == lines.back).repeat(2))
+
     exists = level.side_sectors[:-1] != NONE  # the last entry stands for minisegs
     flags: Flags = wrong & exists
     return flags

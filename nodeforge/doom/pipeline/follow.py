@@ -8,26 +8,31 @@ A subsector takes the sector of its first seg. Old builders left some segs far f
 belong, so a cell may have no seg of its sector. It then borrows the one that the old tree used.
 
 What a view takes depends even on the order of segs, so for a lost view the old subsectors
-themselves are grafted in.
+themselves are grafted in. So they are where only a wall could be borrowed.
 """
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Indices, take
+from nodeforge.core.arrays import NONE, Flags, Indices, take
 from nodeforge.core.threads import Threads
 from nodeforge.doom.bsp.graft import grafted
 from nodeforge.doom.bsp.partitions import fit_partitions
 from nodeforge.doom.bsp.steering import guide_to
 from nodeforge.doom.bsp.surgery import with_first_segs, with_segs_in_front
-from nodeforge.doom.checks.segs import invisible_lines, measure_fit, uncovered_sides
+from nodeforge.doom.checks.segs import measure_fit, uncovered_sides
 from nodeforge.doom.formats.node_formats import CONSOLE, NodeFormat
+from nodeforge.doom.model.level import Points
+from nodeforge.doom.model.locate import VANILLA, locate
 from nodeforge.doom.model.tree import Tree
+from nodeforge.doom.model.units import UNIT
 from nodeforge.doom.pipeline.derive import Derived, regrown
 from nodeforge.doom.pipeline.goals import TreeAttempt
 from nodeforge.doom.pipeline.trial import Judged
 from nodeforge.doom.play.places import differences, kinds_of
 from nodeforge.doom.play.rules import subsectors_at_stake
 from nodeforge.doom.play.state import MapState
+
+_MAX_WIDENINGS = 6  # of a graft, for the segs that the old tree misplaced
 
 
 def follow_old_tree(old: MapState, latest: Judged[TreeAttempt], threads: Threads) -> Derived | None:
@@ -40,30 +45,52 @@ def follow_old_tree(old: MapState, latest: Judged[TreeAttempt], threads: Threads
         return None
 
     may_borrow = not made.layout.closed and made.layout is not CONSOLE
-    guide = guide_to(old.tree.tree, goals, may_borrow)
-    tree = regrown(old.level, derived, guide, threads)
+    closable = (derived.closable or derived.exact) if may_borrow else None
+    derived = derived._replace(goals=goals, closed=None, closable=closable)
 
-    if derived.has_grafts or any(loss.code == "view-overflow" for loss in losses):
-        joined = grafted(tree, old.tree.tree, guide)
-        if joined is None or _lacks_a_wall(old, joined):
-            return None
-        tree = joined
-        derived = derived._replace(has_grafts=True)
-    else:
+    if not derived.has_grafts and not any(loss.code == "view-overflow" for loss in losses):
+        tree = regrown(old.level, derived, guide_to(old.tree.tree, goals, may_borrow), threads)
         tree = _with_old_sectors(old, tree, made.layout, goals, may_borrow)
+        if not may_borrow or not _spoiled_sides(old, tree).any():
+            return derived._replace(exact=tree)
+    return _with_grafts(old, derived, threads)
 
-    if not may_borrow:
-        return derived._replace(exact=tree, goals=goals, closed=None)
-    return derived._replace(exact=tree, goals=goals, closable=derived.closable or derived.exact)
+
+def _with_grafts(old: MapState, derived: Derived, threads: Threads) -> Derived | None:
+    """Graft in the goals, and whatever else it takes to leave every wall whole."""
+    assert old.tree
+    donor = old.tree.tree
+    goals = derived.goals
+
+    for _ in range(_MAX_WIDENINGS):
+        guide = guide_to(donor, goals, lends_segs=True)
+        tree = grafted(old.level.lines, regrown(old.level, derived, guide, threads), donor, guide)
+        if tree is None or len(goals) == donor.subsector_count:
+            return None
+
+        spoiled = _spoiled_sides(old, tree)
+        if not spoiled.any():
+            return derived._replace(exact=tree, goals=goals, has_grafts=True)
+
+        # Take in both where the old tree put those segs and where they really are.
+        segs = take(tree.segs, spoiled[tree.segs.side])
+        middles = Points(segs.x1 // 2 + segs.x2 // 2, segs.y1 // 2 + segs.y2 // 2)
+        beside = Points(
+            middles.x + np.sign(segs.y2 - segs.y1) * UNIT,
+            middles.y - np.sign(segs.x2 - segs.x1) * UNIT,
+        )
+        more = np.append(donor.owners[spoiled[donor.segs.side]], locate(donor, beside, VANILLA))
+        goals = np.union1d(goals, more).astype(np.int32)
+    return None
 
 
-def _lacks_a_wall(old: MapState, tree: Tree) -> bool:
-    """Tell whether a seg has fallen between the trees, as one that the old tree misplaced may."""
+def _spoiled_sides(old: MapState, tree: Tree) -> Flags:
+    """Flag the sides with a seg that has fallen between the two trees, or that both have given."""
     assert old.tree
     level = old.level
     before = uncovered_sides(level, measure_fit(level, old.tree.tree))
-    after = uncovered_sides(level, measure_fit(level, tree))
-    return bool((after & ~before & ~invisible_lines(level).repeat(2)).any())
+    spoiled: Flags = uncovered_sides(level, measure_fit(level, tree)) & ~before
+    return spoiled
 
 
 def _with_old_sectors(

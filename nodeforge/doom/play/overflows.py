@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, Indices, take
+from nodeforge.core.arrays import Flags, Indices, concatenate, take
 from nodeforge.doom.checks.frame import SOLIDSEGS, VISPLANES
 from nodeforge.doom.checks.projection import TURN
 from nodeforge.doom.checks.renderer import Renderer, Views, scenery_of
@@ -45,6 +45,8 @@ _BUSY = 140
 """The heat of a view whose subsectors a mended tree takes from the old one. More would leave more
 of the tree new, and take more attempts."""
 
+_COVER = (Sweep(0, 768, 3, 48, 96),)
+
 _NEAR = int((FULL - _MARGINS * HEAT_PER_LOAD).min())
 _WARM = 208  # the heat from which a closer look compares the two trees
 _CLOSER_LOOKS = 2  # each takes the whole budget, and misses about one rare loss in ten
@@ -78,10 +80,10 @@ def overflowing_views(
     ground = ground_of(new.source, after, _reached_in(old if _is_same_map(old, new) else new))
     found = search(ground, partial(_heat, before, after), budget, enough=_LOST)
 
-    # A tree with grafts, or one that reaches a limit and seems no worse, is much like the old one.
-    # The few views in which they differ are then hidden among equals, so look for those afresh.
+    # A tree that has the old root, or reaches a limit and seems no worse, is much like the old one.
+    # If they differ in any warm view, more such views may hide among the equal ones.
     peak = found.heat.max(initial=0)
-    if peak < _LOST and (peak > _NEAR or _root_of(before) == _root_of(after)):
+    if (_WARM if _root_of(before) == _root_of(after) else _NEAR) < peak < _LOST:
         closer = [sweep._replace(warm=min(sweep.warm, _WARM)) for sweep in budget]
         heat_of = partial(_heat_of_differences, before, after)
         for seed in range(1, _CLOSER_LOOKS + 1):
@@ -101,7 +103,13 @@ def overflowing_views(
 
 def subsectors_in_view(old: MapState, new: MapState) -> Indices:
     """Return the subsectors of the old tree that the busiest views of the new one visit."""
-    return np.flatnonzero(renderer_of(old).visited(_BUSY_VIEWS[new])).astype(np.int32)
+    # The search for a loss stopped at the first. A graft has to cover all the busy places.
+    after = renderer_of(new)
+    ground = ground_of(new.source, after, _reached_in(old))
+    found = search(ground, partial(_own_heat, after), _COVER)
+
+    busy = concatenate([_BUSY_VIEWS[new], take(found.views, found.heat.max(axis=1) >= _BUSY)])
+    return np.flatnonzero(renderer_of(old).visited(busy)).astype(np.int32)
 
 
 def vanilla_draws(state: MapState) -> bool:
@@ -138,17 +146,21 @@ def _reached_in(state: MapState) -> Flags:
     return _REACHED[state]
 
 
-def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
-    """Tell how near each view is to being a loss, for each limit."""
-    drawn = _LOADS.setdefault(after, {})
+def _own_heat(renderer: Renderer, views: Views) -> Indices:
+    drawn = _LOADS.setdefault(renderer, {})
     batch = b"".join(column.tobytes() for column in views)
     if batch not in drawn:
-        drawn[batch] = after.loads(views)
-    loads = drawn[batch]
-    heat: Indices = loads * HEAT_PER_LOAD
+        drawn[batch] = renderer.loads(views)
+    heat: Indices = drawn[batch] * HEAT_PER_LOAD
+    return heat
+
+
+def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
+    """Tell how near each view is to being a loss, for each limit."""
+    heat = _own_heat(after, views)
 
     # Only near a limit does the old tree matter, unless the new one may have parts of it.
-    is_near = loads > LIMITS - _MARGINS
+    is_near = heat > CLEAR_OF_LIMITS
     may_be_grafted = _root_of(before) == _root_of(after)
     rows = np.flatnonzero(heat.max(axis=1) >= _BUSY if may_be_grafted else is_near.any(axis=1))
     if not len(rows):

@@ -37,7 +37,7 @@ def test_goals_keep_their_paths_and_their_segs_in_order(seed):
     guide = guide_to(old, goals.astype(np.int32), lends_segs=True)
     guided = regrown(level, derive_tree(level, EFFORTS["fast"]), guide, Threads())
 
-    tree = grafted(guided, old, guide)
+    tree = grafted(level.lines, guided, old, guide)
     before = leaves_of(old)
     after = list(leaves_of(tree).values())
     assert all(before[goal] in after for goal in goals.tolist())
