@@ -20,6 +20,20 @@ VisLevel = Literal["none", "fast", "full"]
 VIS_LEVELS = get_args(VisLevel)
 """How much visibility a Quake 3 map may be given."""
 
+Quake3Format = Literal[
+    "quake3",
+    "openarena",
+    "quakelive",
+    "wolf",
+    "et",
+    "nexuiz",
+    "xonotic",
+    "tremulous",
+    "unvanquished",
+]
+QUAKE3_FORMATS = get_args(Quake3Format)
+"""The games that a Quake 3 map may be compiled for."""
+
 Family = Literal["rooms", "caves", "arena", "city", "maze", "spiral", "tricks", "palace"]
 FAMILIES = get_args(Family)
 """The kinds of map that `generate` makes."""

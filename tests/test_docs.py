@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import nodeforge
-from nodeforge.cli import main, zdbsp
+from nodeforge.cli import main, q3map2, zdbsp
 from nodeforge.options import CHOICES
 
 ROOT = Path(__file__).parents[1]
@@ -38,7 +38,8 @@ def test_the_commands_of_a_page_run(page, tmp_path, monkeypatch):
         name, *arguments = line.split()
         if arguments[0] == "setup":  # which takes minutes on a new cache, and has its own tests
             continue
-        assert (zdbsp if name == "nodeforge-zdbsp" else main).main(arguments) == 0, line
+        command = {"nodeforge-zdbsp": zdbsp, "nodeforge-q3map2": q3map2}.get(name, main)
+        assert command.main(arguments) == 0, line
 
 
 def anchors_of(page):

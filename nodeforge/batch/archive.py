@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from nodeforge.batch.demos import demos_in_archive
 from nodeforge.batch.kinds import (
-    IBSP_START,
+    IBSP_STARTS,
     claims_bsp,
     is_loose_map,
     is_program,
@@ -116,7 +116,7 @@ class Walk:
         """Tell whether a file's first bytes or its name say that it is worth reading."""
         if kind_of(start, name):
             return True
-        return self.visit_bsp is not None and start == IBSP_START
+        return self.visit_bsp is not None and start in IBSP_STARTS
 
     def wants_file(self, path: Path) -> bool:
         """Tell whether a file that was found in a folder is worth reading."""

@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from nodeforge.arguments import require_count, require_type
+from nodeforge.arguments import require_choice, require_count, require_type
 from nodeforge.batch.against import plan_against
 from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_up
 from nodeforge.batch.kinds import claims_bsp, kind_of
@@ -15,7 +15,13 @@ from nodeforge.batch.run import file_counter, new_run, reporting, running
 from nodeforge.batch.task import Task, Work
 from nodeforge.core.threads import Progress, threads_for
 from nodeforge.errors import UsageError
-from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, matches
+from nodeforge.options import (
+    DEFAULT_RAYS,
+    DEFAULT_VIEWPOINTS,
+    QUAKE3_FORMATS,
+    Quake3Format,
+    matches,
+)
 from nodeforge.reports import CheckReport, FileCheck
 
 _SIGNATURE_SIZE = 8  # enough to know a file by
@@ -28,6 +34,7 @@ def check(
     maps: str | None = None,
     rays: int = DEFAULT_RAYS,
     viewpoints: int = DEFAULT_VIEWPOINTS,
+    format: Quake3Format | None = None,
     jobs: int | None = None,
     exclude: str | Iterable[str] = (),
     timeout: float | None = None,
@@ -47,13 +54,15 @@ def check(
     """
     require_count("rays", rays)
     require_count("viewpoints", viewpoints)
+    if format is not None:
+        require_choice("format", format, QUAKE3_FORMATS)
     require_type("maps", maps, (str, type(None)), "names and ranges in one string")
     require_type("against", against, (str, os.PathLike, type(None)), "a path")
     run = new_run(threads_for(jobs, progress), timeout, memory_limit, cluster, report, on_file)
 
     work = Work(
         name="check",
-        run=functools.partial(check_file, CheckSettings(maps, rays, viewpoints)),
+        run=functools.partial(check_file, CheckSettings(maps, rays, viewpoints, format)),
         give_up=give_up,
         warm_up=warm_up,
         timeout_remedy="Raise --timeout, or use fewer --rays.",

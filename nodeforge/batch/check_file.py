@@ -31,6 +31,7 @@ class CheckSettings(NamedTuple):
     maps: str | None
     rays: int
     viewpoints: int
+    format: str | None = None  # the game that a .bsp is for
 
 
 def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[FileCheck]:
@@ -63,7 +64,8 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
         from nodeforge.quake3.checks.bsp import check_bsp  # Doom maps should not wait for it
 
         name = Path(path).stem
-        results = [check_bsp(name, data, settings.rays)] if selects(settings.maps, name) else []
+        is_chosen = selects(settings.maps, name)
+        results = [check_bsp(name, data, settings.rays, settings.format)] if is_chosen else []
         if task.against and results:
             results[0].uncompared = [message("quake3-uncompared")]
         files.append(FileCheck(path=path, maps=results))

@@ -15,7 +15,7 @@ from nodeforge.containers.disk import (
 
 Kind = Literal["wad", "zip", "7z", "rar"]
 
-IBSP_START = b"IBSP\x2e\0\0\0"
+IBSP_STARTS = (b"IBSP\x2e\0\0\0", b"IBSP\x2f\0\0\0")
 """A compiled Quake 3 map, which holds no WAD and so is of no `Kind`."""
 
 _LARGE_FILE = 16 << 20  # bytes; a smaller zip is quicker to read whole than member by member

@@ -12,7 +12,7 @@ from nodeforge.batch.quake3_plan import plan_maps, task_of_one
 from nodeforge.batch.run import new_run, run_plan
 from nodeforge.batch.task import Builder, Task, Work
 from nodeforge.core.threads import Progress, threads_for
-from nodeforge.options import VIS_LEVELS, VisLevel
+from nodeforge.options import QUAKE3_FORMATS, VIS_LEVELS, Quake3Format, VisLevel
 from nodeforge.quake3.formats.game import Game, game_folders
 from nodeforge.quake3.pipeline.warm_up import compile_sample
 from nodeforge.reports import BuildReport, FileReport, Quake3Report
@@ -23,6 +23,7 @@ def compile_quake3(
     output: AnyPath,
     *,
     game: Inputs | None = None,
+    format: Quake3Format = "quake3",
     vis: VisLevel = "full",
     allow_leak: bool = False,
     mesh: AnyPath | None = None,
@@ -35,7 +36,7 @@ def compile_quake3(
     require_names(mesh=mesh)
     threads = threads_for(jobs, progress)
 
-    settings = _settings(game, vis, allow_leak)
+    settings = _settings(game, format, vis, allow_leak)
     task = task_of_one(Path(source), output, mesh)
     return compile_file(settings, task, threads).report
 
@@ -45,6 +46,7 @@ def build_quake3(
     output: AnyPath,
     *,
     game: Inputs | None = None,
+    format: Quake3Format = "quake3",
     vis: VisLevel = "full",
     allow_leak: bool = False,
     mesh: AnyPath | None = None,
@@ -66,7 +68,7 @@ def build_quake3(
     require_names(output=output, mesh=mesh)
     run = new_run(threads_for(jobs, progress), timeout, memory_limit, cluster, report, on_file)
 
-    settings = _settings(game, vis, allow_leak)
+    settings = _settings(game, format, vis, allow_leak)
     if cluster and settings.game:
         # A cluster's workers start in folders of their own.
         settings = settings._replace(game=[folder.absolute() for folder in settings.game])
@@ -78,13 +80,16 @@ def build_quake3(
     return run_plan(plan, _quake3_builder(settings), run)
 
 
-def _settings(game: Inputs | None, vis: VisLevel, allow_leak: bool) -> Quake3Settings:
+def _settings(
+    game: Inputs | None, format: Quake3Format, vis: VisLevel, allow_leak: bool
+) -> Quake3Settings:
     """Check the arguments that decide what a map compiles to."""
+    require_choice("format", format, QUAKE3_FORMATS)
     require_choice("vis", vis, VIS_LEVELS)
     require_type("allow_leak", allow_leak, bool, "True or False")
 
     folders = None if game is None else game_folders(Path(), as_paths(game))
-    return Quake3Settings(folders, vis, allow_leak)
+    return Quake3Settings(folders, vis, allow_leak, format=format)
 
 
 def _quake3_builder(settings: Quake3Settings) -> Builder:
@@ -113,5 +118,5 @@ def _settings_digest(settings: Quake3Settings, task: Task) -> str:
     from nodeforge.batch.state import builder_digest, short_digest  # one map has no resume state
 
     folders = [os.path.realpath(folder) for folder in settings.folders_of(task)]
-    digest = builder_digest(repr(("quake3", settings.vis, settings.allow_leak, folders)))
+    digest = builder_digest(repr((settings.format, settings.vis, settings.allow_leak, folders)))
     return digest + "".join(short_digest(Path(path)) for path in task.side_files)

@@ -18,6 +18,7 @@ from nodeforge.errors import MapError, is_transient, message_of
 from nodeforge.quake3.formats.game import game_folders
 from nodeforge.quake3.formats.ibsp import visible_share, write_ibsp
 from nodeforge.quake3.formats.side_files import write_lin
+from nodeforge.quake3.model.games import GAMES
 from nodeforge.quake3.pipeline.stages import Compiled, compile_map
 from nodeforge.reports import FileReport, MapReport, Message, Quake3Report
 
@@ -32,6 +33,7 @@ class Quake3Settings(NamedTuple):
     vis: str
     allow_leak: bool
     hashes: bool = False  # put the SHA-256 of the .map and the .bsp in the reports
+    format: str = "quake3"  # a key of `GAMES`
 
     def folders_of(self, task: Task) -> list[Path]:
         return game_folders(Path(task.source), None) if self.game is None else self.game
@@ -66,7 +68,7 @@ def compile_file(settings: Quake3Settings, task: Task, threads: Threads) -> Atte
 
 def compile_in_batch(settings: Quake3Settings, task: Task, threads: Threads) -> FileResult:
     """Compile a map, and report it as a build reports a file of one map."""
-    return _as_file_result(compile_file(settings, task, threads))
+    return _as_file_result(compile_file(settings, task, threads), settings.format)
 
 
 def give_up(task: Task, cause: Message) -> FileResult:
@@ -87,6 +89,7 @@ def _compile(
         threads,
         vis=settings.vis,
         allow_leak=settings.allow_leak,
+        game_format=GAMES[settings.format],
     )
     layout = compiled.layout
     bsp = compiled.bsp
@@ -107,7 +110,7 @@ def _compile(
         report.messages.append(advice)
 
     assert bsp is not None  # only a leak stops a compile short
-    files = _files_of(task, compiled)
+    files = _files_of(task, compiled, GAMES[settings.format].version)
     write_files(files)
 
     # Editors would go on showing the leak in an old .lin.
@@ -129,12 +132,12 @@ def _compile(
     return attempt._replace(input_sha256=digest_of([text]), output_sha256=digest_of(files[target]))
 
 
-def _files_of(task: Task, compiled: Compiled) -> dict[Path, Sequence[Buffer]]:
+def _files_of(task: Task, compiled: Compiled, version: int) -> dict[Path, Sequence[Buffer]]:
     """Return the content of each of a map's outputs, in the task's order."""
     assert compiled.bsp is not None
     target = Path(task.target)
 
-    files: dict[Path, Sequence[Buffer]] = {target: write_ibsp(compiled.bsp)}
+    files: dict[Path, Sequence[Buffer]] = {target: write_ibsp(compiled.bsp, version)}
     for suffix, chunks in compiled.side_files.items():
         files[target.with_suffix(suffix)] = chunks
     if compiled.layout.leak:
@@ -149,7 +152,7 @@ def _files_of(task: Task, compiled: Compiled) -> dict[Path, Sequence[Buffer]]:
     return files
 
 
-def _as_file_result(attempt: Attempt) -> FileResult:
+def _as_file_result(attempt: Attempt, format: str = "quake3") -> FileResult:
     """Put an attempt in the form that reports, totals and the resume state take."""
     report = attempt.report
     seconds = round(report.seconds, 4)
@@ -165,7 +168,7 @@ def _as_file_result(attempt: Attempt) -> FileResult:
         cause=report.cause,
         retry=attempt.retry,
         map_format="quake3",
-        nodes="ibsp46" if report.ok else "",
+        nodes=f"ibsp{GAMES[format].version}" if report.ok else "",
         warnings=report.warnings,
         messages=report.messages,
         seconds=seconds,

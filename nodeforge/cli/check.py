@@ -8,7 +8,7 @@ from nodeforge.cli.arguments import add_batch_arguments, add_maps_argument, batc
 from nodeforge.cli.console import FAILED, say
 from nodeforge.cli.printer import Printer, is_brief
 from nodeforge.cli.verdicts import VerdictPrinter
-from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS
+from nodeforge.options import DEFAULT_RAYS, DEFAULT_VIEWPOINTS, QUAKE3_FORMATS
 from nodeforge.reports import SCHEMA_VERSION, CheckReport, Verdict
 
 HELP = "look for faults in the output of any node builder"
@@ -48,6 +48,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_maps_argument(parser)
     parser.add_argument(
+        "--format",
+        choices=QUAKE3_FORMATS,
+        metavar="GAME",
+        help=f"Hold each .bsp to the limits of this game: {', '.join(QUAKE3_FORMATS)}.",
+    )
+    parser.add_argument(
         "--rays",
         type=int,
         default=DEFAULT_RAYS,
@@ -80,6 +86,7 @@ def run(parsed: argparse.Namespace) -> int:
             maps=parsed.maps,
             rays=parsed.rays,
             viewpoints=parsed.viewpoints,
+            format=parsed.format,
             on_file=None if parsed.json else printer.print_file,
             progress=progress,
             **batch_settings(parsed),

@@ -6,7 +6,7 @@ from nodeforge.cli.arguments import add_batch_arguments, add_game_argument, batc
 from nodeforge.cli.console import FAILED
 from nodeforge.cli.printer import Printer, is_brief, print_messages, print_outcomes
 from nodeforge.core.wording import counted
-from nodeforge.options import VIS_LEVELS
+from nodeforge.options import QUAKE3_FORMATS, VIS_LEVELS
 from nodeforge.reports import FileReport
 
 HELP = "compile Quake 3 brush maps"
@@ -27,6 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", required=True, help="Write to this .bsp file, or into this folder."
     )
     add_game_argument(parser)
+    parser.add_argument(
+        "--format",
+        choices=QUAKE3_FORMATS,
+        default="quake3",
+        metavar="GAME",
+        help=f"Compile for this game: {', '.join(QUAKE3_FORMATS)}. The default is quake3.",
+    )
     parser.add_argument(
         "--vis",
         choices=VIS_LEVELS,
@@ -55,6 +62,7 @@ def run(parsed: argparse.Namespace) -> int:
             parsed.inputs,
             parsed.output,
             game=parsed.game,
+            format=parsed.format,
             vis=parsed.vis,
             allow_leak=parsed.allow_leak,
             mesh=parsed.mesh,

@@ -18,6 +18,7 @@ from nodeforge.quake3.checks.playable import check_surfaces
 from nodeforge.quake3.checks.structure import unsafe
 from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp
 from nodeforge.quake3.model import flags
+from nodeforge.quake3.model.games import GAMES
 from nodeforge.quake3.model.meshes import LIGHT_COLUMNS, Vertices
 from nodeforge.quake3.pipeline.export import drawn_meshes, light_image, shown_colours
 from nodeforge.quake3.pipeline.stages import compile_map
@@ -26,6 +27,7 @@ _PIXELS = 1200  # along the longer side
 _LEAST_AREA = 1e-6  # twice a triangle's, in pixels
 
 # These would hide what is under them.
+_ANY_GAME = GAMES["xonotic"]._replace(has_foliage=True)  # a picture has no limits of its own
 _SEE_THROUGH = flags.LIQUID | flags.FOG | flags.PARMS["trans"].contents
 _SKY = flags.PARMS["sky"].surface
 
@@ -52,7 +54,7 @@ def draw_light(path: Path, folders: Sequence[Path], output: Path, zoom: Zoom = W
 
 def _stored(data: bytes) -> Ibsp:
     bsp = read_ibsp(data)
-    for found in unsafe(bsp) or [*check_surfaces(bsp), *check_lightmaps(bsp)]:
+    for found in unsafe(bsp) or [*check_surfaces(bsp, _ANY_GAME), *check_lightmaps(bsp)]:
         if found.severity == "fault":
             raise MapError(f"{found.message}. Compile it again.", "damaged-bsp")
     return bsp

@@ -29,6 +29,12 @@ BAD_TREE = Kind(
 )
 
 # What the engine needs
+WRONG_GAME = Kind(
+    "wrong-game",
+    "fault",
+    "The file's version is not that of the game that `--format` names.",
+    breaks=True,
+)
 ENTITIES = Kind(
     "entities",
     "fault",

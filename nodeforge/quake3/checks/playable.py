@@ -12,6 +12,7 @@ from nodeforge.quake3.checks.structure import report
 from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.formats.ibsp import Ibsp, read_visibility
 from nodeforge.quake3.model import flags
+from nodeforge.quake3.model.games import QUAKE_3, GameFormat
 from nodeforge.reports import Finding
 
 # A brush's first six sides are its box. They face -x, +x, -y, +y, -z and +z.
@@ -23,13 +24,13 @@ _AXIAL = 0.999  # a normal with this much along an axis counts as that axis
 _NO_FOG = -1
 
 
-def unplayable(bsp: Ibsp) -> list[Finding]:
+def unplayable(bsp: Ibsp, game: GameFormat = QUAKE_3) -> list[Finding]:
     """Return what keeps the engine from playing a .bsp. Its indices must be safe."""
     return [
         *check_entities(bsp),
         *_check_limits(bsp),
         *_check_brushes(bsp),
-        *check_surfaces(bsp),
+        *check_surfaces(bsp, game),
         *_check_visibility_rows(bsp),
     ]
 
@@ -67,16 +68,17 @@ def _check_brushes(bsp: Ibsp) -> list[Finding]:
     return report(kinds.BRUSH_BOX, "brush record", ~boxed, "the first six sides are not its box")
 
 
-def check_surfaces(bsp: Ibsp) -> Iterator[Finding]:
+def check_surfaces(bsp: Ibsp, game: GameFormat = QUAKE_3) -> Iterator[Finding]:
     """Find the surfaces and vertices that the renderer cannot draw."""
     surface_type = bsp.surfaces["type"]
-    unknown = (surface_type < ibsp.PLANAR) | (surface_type > ibsp.FLARE)
+    last_type = ibsp.FOLIAGE if game.has_foliage else ibsp.FLARE
+    unknown = (surface_type < ibsp.PLANAR) | (surface_type > last_type)
     has_triangles = (surface_type == ibsp.PLANAR) | (surface_type == ibsp.SOUP)
     is_patch = surface_type == ibsp.PATCH
 
     _, vertex_count = bsp.surfaces["vertices"].T
     _, index_count = bsp.surfaces["indices"].T
-    large = (vertex_count > flags.MAX_SURFACE_VERTICES) | (index_count > flags.MAX_SURFACE_INDICES)
+    large = (vertex_count > game.surface_vertices) | (index_count > game.surface_indices)
     bad_triangles = _bad_triangles(bsp, has_triangles & ~large)
 
     # Fog 0 passes even in a map without fogs.

@@ -1,6 +1,7 @@
-"""IBSP 46, Quake 3's .bsp: a dtype for each lump, which reads and writes it.
+"""IBSP 46 and 47, Quake 3's .bsp: a dtype for each lump, which reads and writes it.
 
-The file is a header, which gives the start and size of each lump, and then the lumps.
+The file is a header, which gives the start and size of each lump, and then the lumps. The two
+versions have the same lumps, but Quake Live reads one more from 47, of advertisements.
 """
 
 import re
@@ -17,12 +18,29 @@ from nodeforge.quake3.model.source import Entity
 
 MAGIC = b"IBSP"
 VERSION = 46
+LATER_VERSION = 47
+
+# Layouts that we do not read, by how their files start.
+_OTHER_LAYOUTS = {
+    b"\x1d\0\0\0": "Quake (BSP 29)",
+    b"BSP2": "Quake (BSP2)",
+    b"2PSB": "Quake (2PSB)",
+    b"\x1e\0\0\0": "Half-Life (BSP 30)",
+    b"IBSP\x26\0\0\0": "Quake 2 (IBSP 38)",
+    b"QBSP": "Quake 2 (QBSP)",
+    b"IBSP\x3b\0\0\0": "Call of Duty (IBSP 59)",
+    b"IBSP\x04\0\0\0": "Call of Duty 2 (IBSP 4)",
+    b"RBSP": "Jedi Knight or Soldier of Fortune 2 (RBSP)",
+    b"FBSP": "Qfusion or Warsow (FBSP)",
+    b"VBSP": "Source (VBSP)",
+}
 
 # The types of surface.
 PLANAR = 1
 PATCH = 2
 SOUP = 3  # any triangles
 FLARE = 4
+FOLIAGE = 5  # only in Enemy Territory
 
 PAGE = 128  # pixels along a side of a lightmap
 VERTEX_LIT = -3  # the lightmap number of a surface that is lit by its vertices' colours
@@ -95,6 +113,8 @@ LAYOUTS: dict[str, np.dtype[Any]] = {
 }
 
 _HEADER = struct.Struct(f"<4si{2 * len(LAYOUTS)}i")
+_PLACE = struct.Struct("<ii")  # a lump's start and size
+_ADVERTISEMENT_SIZE = 128
 _ALIGNMENT = 4  # each lump starts on a multiple of this
 _VISIBILITY_HEADER = struct.Struct("<ii")  # clusters, and bytes in each one's row
 
@@ -110,11 +130,12 @@ def lump(name: str, count: int, /, **columns: Any) -> Lump:
     return records
 
 
-def write_ibsp(bsp: Ibsp) -> list[Buffer]:
+def write_ibsp(bsp: Ibsp, version: int = VERSION, advertisements: bytes = b"") -> list[Buffer]:
     """Return the bytes of a .bsp, in chunks."""
     chunks: list[Buffer] = []
     directory = []
-    position = _HEADER.size
+    has_advertisements = version == LATER_VERSION
+    position = _HEADER.size + has_advertisements * _PLACE.size
 
     for records, layout in zip(bsp, LAYOUTS.values(), strict=True):
         data = np.ascontiguousarray(records, layout).view(np.uint8).data
@@ -123,24 +144,54 @@ def write_ibsp(bsp: Ibsp) -> list[Buffer]:
         directory += [position, len(data)]
         position += len(data) + len(padding)
 
-    return [_HEADER.pack(MAGIC, VERSION, *directory), *chunks]
+    header = _HEADER.pack(MAGIC, version, *directory)
+    if not has_advertisements:
+        return [header, *chunks]
+    return [header, _PLACE.pack(position, len(advertisements)), *chunks, advertisements]
 
 
-def read_ibsp(data: Buffer) -> Ibsp:
-    """Return a view of each lump. The indices in their records are not checked here."""
+def read_version(data: Buffer) -> int:
+    """Return the version of a .bsp. Refuse one whose lumps are not Quake 3's."""
+    for start, layout in _OTHER_LAYOUTS.items():
+        if bytes(data[: len(start)]) == start:
+            raise FileError(
+                f"it is a map for {layout}. Name one of Quake 3's family (IBSP 46 or 47).",
+                "ibsp-version",
+                layout=layout,
+            )
+
     if len(data) < _HEADER.size or bytes(data[: len(MAGIC)]) != MAGIC:
         raise FileError(
             "it does not start with a whole IBSP header. Compile it again.", "ibsp-header"
         )
 
-    _, version, *directory = _HEADER.unpack_from(data)
-    if version != VERSION:
+    version: int = _HEADER.unpack_from(data)[1]
+    if version not in (VERSION, LATER_VERSION):
         raise FileError(
-            f"it is IBSP {version}, of another game. Name a Quake 3 map (IBSP 46).",
+            f"it is IBSP {version}, of another game. Name one that is IBSP 46 or 47.",
             "ibsp-version",
             version=version,
         )
+    return version
 
+
+def read_advertisements(data: Buffer) -> bytes:
+    """Return Quake Live's extra lump, or nothing if the file has no sound one."""
+    _, version, *directory = _HEADER.unpack_from(data)
+    header_end = _HEADER.size + _PLACE.size
+    if version != LATER_VERSION or len(data) < header_end or _HEADER.size in directory[0::2]:
+        return b""  # the lumps start where a longer header would go on
+
+    start, size = _PLACE.unpack_from(data, _HEADER.size)
+    is_sound = header_end <= start <= start + size <= len(data) and size % _ADVERTISEMENT_SIZE == 0
+    return bytes(data[start : start + size]) if is_sound else b""
+
+
+def read_ibsp(data: Buffer) -> Ibsp:
+    """Return a view of each lump. The indices in their records are not checked here."""
+    read_version(data)
+
+    directory = _HEADER.unpack_from(data)[2:]
     starts = directory[0::2]
     sizes = directory[1::2]
     places = zip(LAYOUTS, starts, sizes, strict=True)

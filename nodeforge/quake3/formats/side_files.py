@@ -1,17 +1,33 @@
 """The text files beside a .bsp: portals (.prt), surfaces (.srf) and a leak's trail (.lin)."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
-from nodeforge.core.arrays import Buffer, Flags, Floats, Indices, Wide, following, owners_of
+from nodeforge.core.arrays import (
+    Buffer,
+    Flags,
+    Floats,
+    Indices,
+    Wide,
+    following,
+    owners_of,
+    runs,
+    starts_of,
+)
 from nodeforge.core.text_rows import Texts, decimals, joined, rows
+from nodeforge.errors import FileError
 from nodeforge.quake3.formats.tokens import NUMBER, tokenize
+from nodeforge.quake3.model.flags import MAX_COORDINATE
 from nodeforge.quake3.model.polygons import Polygons
 from nodeforge.quake3.model.space import Portals
 from nodeforge.quake3.model.vectors import lengths
 
 _PLACES = 4  # decimals in a coordinate
+
+_PRT_HEADER = 4  # lines: PRT1, and the numbers of clusters, portals and walls
+_PORTAL_HEAD = 4  # numbers before a portal's corners: their count, its two clusters, and flags
 
 _SRF_DEFAULTS = b"default\n{\ncastShadows 1\nreceiveShadows 1\nsampleSize 16\n}\n"
 _SRF_SURFACE = (
@@ -36,6 +52,42 @@ class Lighting(NamedTuple):
     ambient: Floats  # red, green and blue
     curve: Floats  # the length of a patch's longest
     facing: Floats  # its lightmap lies across the axis that is nearest this
+
+
+class PortalFile(NamedTuple):
+    """What a .prt says: a polygon for each portal, and the two clusters that it joins."""
+
+    clusters: int
+    polygons: Polygons
+    first: Indices
+    second: Indices
+
+
+def read_prt(data: Buffer) -> PortalFile:
+    """Read the portals of a .prt, ours or q3map2's."""
+    damaged = FileError("it is not a whole portal file. Run -bsp again.", "prt-damaged")
+    lines = bytes(data).translate(bytes.maketrans(b"()", b"  ")).splitlines()
+    try:
+        clusters, count, _ = map(int, lines[1:_PRT_HEADER])
+        words = list(map(bytes.split, lines[_PRT_HEADER : _PRT_HEADER + count]))
+        numbers = np.array(list(itertools.chain.from_iterable(words)), float)
+    except ValueError:
+        raise damaged from None
+
+    sizes = np.array(list(map(len, words)), np.int32)
+    corners, left_over = np.divmod(sizes - _PORTAL_HEAD, 3)
+    is_whole = lines[0].strip() == b"PRT1" and len(words) == count and not left_over.any()
+    if not is_whole or (corners < 3).any() or not (np.abs(numbers) < 2 * MAX_COORDINATE).all():
+        raise damaged
+
+    heads = starts_of(sizes)[:-1]
+    stated, first, second = (numbers[heads + column].astype(np.int32) for column in range(3))
+    exists = (np.minimum(first, second) >= 0) & (np.maximum(first, second) < clusters)
+    if not (exists & (first != second) & (stated == corners)).all():
+        raise damaged
+
+    points = numbers[runs(heads + _PORTAL_HEAD, 3 * corners)].reshape(-1, 3)
+    return PortalFile(clusters, Polygons(points, starts_of(corners)), first, second)
 
 
 def write_prt(clusters: int, portals: Portals, hint: Flags, walls: Portals) -> list[Buffer]:

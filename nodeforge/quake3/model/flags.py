@@ -69,25 +69,25 @@ class Parm(NamedTuple):
     solid: bool = True
 
 
-def _volume(contents: int, traits: int = 0) -> Parm:
+def volume(contents: int, traits: int = 0) -> Parm:
     """Describe contents that are neither solid nor opaque."""
     return Parm(contents, traits=traits | TRANSLUCENT, solid=False)
 
 
 PARMS = {
-    "lava": _volume(LAVA),
-    "slime": _volume(SLIME),
-    "water": _volume(WATER),
+    "lava": volume(LAVA),
+    "slime": volume(SLIME),
+    "water": volume(WATER),
     "fog": Parm(FOG, solid=False),
-    "areaportal": _volume(0x8000, AREAPORTAL),
-    "playerclip": _volume(PLAYER_CLIP),
-    "monsterclip": _volume(0x20000),
-    "clusterportal": _volume(0x100000),
-    "donotenter": _volume(0x200000),
-    "botclip": _volume(0x400000),
-    "origin": _volume(0x1000000, ORIGIN),
-    "trigger": _volume(0x40000000),
-    "nodrop": _volume(0x80000000),
+    "areaportal": volume(0x8000, AREAPORTAL),
+    "playerclip": volume(PLAYER_CLIP),
+    "monsterclip": volume(0x20000),
+    "clusterportal": volume(0x100000),
+    "donotenter": volume(0x200000),
+    "botclip": volume(0x400000),
+    "origin": volume(0x1000000, ORIGIN),
+    "trigger": volume(0x40000000),
+    "nodrop": volume(0x80000000),
     "detail": Parm(DETAIL_BIT, traits=DETAIL),
     "structural": Parm(0x10000000, traits=STRUCTURAL),
     "trans": Parm(0x20000000, traits=TRANSLUCENT),

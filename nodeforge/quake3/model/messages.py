@@ -72,6 +72,10 @@ _ENTITIES: Sentences = {
         "{which} ({classname}): spawnflags {spawnflags} is ignored, so it is clipped by plain "
         "slabs.",
     ),
+    "advertisement-unlisted": (
+        "warning",
+        "{which} ({classname}): it is compiled, but not listed in the lump of advertisements.",
+    ),
     "decal-misses": (
         "warning",
         "{which} ({classname}): it lands on nothing. Its patch must face away from its target.",

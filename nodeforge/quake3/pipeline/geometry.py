@@ -36,6 +36,9 @@ _FEWEST_FACES = 4  # a tetrahedron's
 
 _HALF = 32  # two int32 columns are compared as one int64 key, with the first in the high half
 
+SAMPLE_SIZE = 16
+"""Map units to a lightmap's pixel, by default."""
+
 
 class Geometry(NamedTuple):
     """The map with its brushes shaped. Origin brushes, and those that enclose nothing, are gone."""
@@ -48,6 +51,7 @@ class Geometry(NamedTuple):
     traits: Wide  # by brush: those of all its sides
     model_of: Indices  # by entity: NONE for a point entity, and WORLD for a part of the world
     entities: list[Entity]  # with their models and origins
+    sample_size: int = SAMPLE_SIZE  # unless a shader or an entity says otherwise
 
     @property
     def brush_models(self) -> Indices:

@@ -9,7 +9,6 @@ from nodeforge.quake3.pipeline.entities import WORLD, WORLDSPAWN, number_of, num
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.surface_table import Surfaces
 
-_SAMPLE_SIZE = 16  # map units to a lightmap's pixel, unless a shader or an entity says otherwise
 _MAX_SAMPLE_SIZE = 16384
 _LARGEST = 1e6  # a key's number is cut down to this
 
@@ -25,7 +24,7 @@ def sample_sizes(geometry: Geometry, shader: Indices, entity: Indices) -> Wide:
     """Return the map units to a lightmap's pixel, for things with these shaders and entities."""
     size = geometry.shaders.sample_size[shader]
     size = np.where(size >= 1, size, _by_entity(geometry, entity, _SIZE_KEYS))
-    size = np.where(size >= 1, np.floor(size), _SAMPLE_SIZE)
+    size = np.where(size >= 1, np.floor(size), geometry.sample_size)
 
     scale = _by_entity(geometry, entity, _SCALE_KEYS)
     size = size * np.where(scale > 0, scale, 1)

@@ -1,6 +1,6 @@
 """Looking up a map's shaders in the game."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -25,9 +25,9 @@ _LONGEST_CHAIN = 16  # of shaders that are each based on the next, or replaced b
 class _Library:
     """All the shaders that the game's scripts define. The first definition of a name counts."""
 
-    def __init__(self, game: Game, warnings: list[Message]) -> None:
+    def __init__(self, game: Game, warnings: list[Message], parms: Mapping[str, Parm]) -> None:
         self._warnings = warnings
-        self._parms = _custom_parms(game, warnings) | PARMS
+        self._parms = {**_custom_parms(game, warnings), **parms}
 
         self.scripts: dict[str, Script] = {}  # by the lower-case name of a shader
         for path in reversed(_script_names(game)):
@@ -70,12 +70,14 @@ class _Library:
         )
 
 
-def look_up_shaders(names: Sequence[str], game: Game, warnings: list[Message]) -> Shaders:
+def look_up_shaders(
+    names: Sequence[str], game: Game, warnings: list[Message], parms: Mapping[str, Parm] = PARMS
+) -> Shaders:
     """Return what the game says of each shader. One without a script is solid and drawn.
 
     The table starts with `names`, and goes on with the shaders that those name in turn.
     """
-    library = _Library(game, warnings)
+    library = _Library(game, warnings, parms)
     asked = list(names)
     row_of = {name.lower(): row for row, name in enumerate(asked)}
 

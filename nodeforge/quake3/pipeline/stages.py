@@ -23,10 +23,11 @@ from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.includes import with_includes
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
+from nodeforge.quake3.model.games import QUAKE_3, GameFormat
 from nodeforge.quake3.pipeline.clipping import add_clip_brushes
 from nodeforge.quake3.pipeline.decals import set_decals_aside
 from nodeforge.quake3.pipeline.entities import describe_leak, ignores_leaks, point_entities
-from nodeforge.quake3.pipeline.geometry import shape_geometry, without_empty_patches
+from nodeforge.quake3.pipeline.geometry import SAMPLE_SIZE, shape_geometry, without_empty_patches
 from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
 from nodeforge.quake3.pipeline.lighting import lighting_of
 from nodeforge.quake3.pipeline.lumps import make_lumps, with_visibility
@@ -39,7 +40,11 @@ from nodeforge.quake3.pipeline.structure import (
     visible_faces,
 )
 from nodeforge.quake3.pipeline.surfaces import make_surfaces
-from nodeforge.quake3.pipeline.unheeded import unheeded_directives, unheeded_keys
+from nodeforge.quake3.pipeline.unheeded import (
+    unheeded_advertisements,
+    unheeded_directives,
+    unheeded_keys,
+)
 from nodeforge.reports import Message
 
 # A face that crosses a node's plane by no more than a tree's slack is not split, and the strip that
@@ -76,6 +81,8 @@ def compile_map(
     vis: str = "full",
     allow_leak: bool = False,
     layout_only: bool = False,
+    game_format: GameFormat = QUAKE_3,
+    sample_size: int = SAMPLE_SIZE,
 ) -> Compiled:
     """Compile the text of a .map, with the shaders in the game's `folders`.
 
@@ -88,12 +95,13 @@ def compile_map(
         source = read_brush_map(with_includes(text, game, warnings))
         source, decals = set_decals_aside(without_empty_patches(source, warnings))
         source, misc_models = read_misc_models(source, game, warnings)  # they have shaders too
-        shaders = look_up_shaders(source.shaders, game, warnings)
+        shaders = look_up_shaders(source.shaders, game, warnings, game_format.parms)
     warnings += unheeded_directives(shaders) + unheeded_keys(source.entities)
+    warnings += unheeded_advertisements(source.entities, game_format)
 
     # 2. A map gives a brush only as planes. Clip those into faces, and sort the brushes into
     # models: the world, and one for each door, lift or other entity that has brushes.
-    geometry = shape_geometry(source, shaders, warnings)
+    geometry = shape_geometry(source, shaders, warnings)._replace(sample_size=sample_size)
     planes = geometry.planes
 
     # 3. Take the world's brushes, and mark the structural ones. Only those shape the tree: detail

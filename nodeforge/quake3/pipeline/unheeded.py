@@ -7,6 +7,7 @@ warned of. So one that this compiler has never heard of gets a warning too.
 from collections import defaultdict
 
 from nodeforge.core.messages import few
+from nodeforge.quake3.model.games import GameFormat
 from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import Entity, Shaders
 from nodeforge.quake3.pipeline.entities import WORLDSPAWN, Faults, class_of
@@ -48,6 +49,16 @@ def unheeded_keys(entities: list[Entity]) -> list[Message]:
                 faults.add(index, "key-ignored", key=key, outcome=outcomes[key.lower()])
 
     return [warning for faults in by_class.values() for warning in faults.warnings()]
+
+
+def unheeded_advertisements(entities: list[Entity], game: GameFormat) -> list[Message]:
+    """Warn of Quake Live's advertisements, whose lump is left empty."""
+    faults = Faults("advertisement")
+    if game.has_advertisements:
+        for index, entity in enumerate(entities):
+            if class_of(entity) == "advertisement":
+                faults.add(index, "advertisement-unlisted")
+    return faults.warnings()
 
 
 def unheeded_directives(shaders: Shaders) -> list[Message]:
