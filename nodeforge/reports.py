@@ -77,10 +77,17 @@ class _VerdictField:
         """Drop a stored verdict, since the fields that it came from are stored with it."""
 
 
+# A Quake 3 map with one of these warnings is compiled, but the game will not start it.
+_STOPS_QUAKE3 = ("too-many-keys", "keys-too-long", "too-many-entities")
+
+
 def _judge_built_map(report: "MapReport") -> Verdict:
     """Judge a map by what its build knows, which is less than `check` can find."""
     engines = report.after.get("engines")
     if report.status == "failed" or engines == []:
+        return "broken"
+
+    if any(each.code in _STOPS_QUAKE3 for each in report.messages):
         return "broken"
 
     # GZDoom alone builds what is missing or damaged, and a binary map is meant for others too.
@@ -131,6 +138,7 @@ class MapReport:
     changes: list[str] = field(default_factory=list)  # how it plays differently; warnings too
     messages: list[Message] = field(default_factory=list)  # all the texts above, with their codes
     verdict: _VerdictField = _VerdictField(_judge_built_map)
+    outline: dict[str, Any] = field(default_factory=dict)  # a picture, made only for a page
 
 
 @dataclass(kw_only=True)
@@ -226,6 +234,7 @@ class MapCheck:
     changes: list[Message] = field(default_factory=list)  # how it plays unlike the old map
     uncompared: list[Message] = field(default_factory=list)  # what could not be compared, and why
     verdict: _VerdictField = _VerdictField(_judge_checked_map)
+    outline: dict[str, Any] = field(default_factory=dict)  # a picture, made only for a page
 
     @property
     def ok(self) -> bool:

@@ -4,6 +4,7 @@ import dataclasses
 
 import pytest
 
+from nodeforge.quake3.checks.entities import passed_limits
 from nodeforge.reports import FileCheck, Finding, MapCheck, MapReport
 
 WARNING = Finding(severity="warning", code="speck", message="")
@@ -46,3 +47,16 @@ def test_a_built_map_is_judged_by_what_the_build_knows(fields, verdict):
     row = dataclasses.asdict(MapReport(name="MAP01", **fields))
     assert row["verdict"] == verdict
     assert MapReport(**row).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "entities",
+    [
+        [[("key", "1")] * 65],
+        [[("key", "x" * 1000)] * 5],
+        [[("classname", "item_health")]] * 951,
+    ],
+)
+def test_a_compiled_map_that_quake3_will_not_start_is_broken(entities):
+    messages = list(passed_limits(entities))
+    assert MapReport(name="arena", map_format="quake3", messages=messages).verdict == "broken"

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from nodeforge.arguments import one_or_several
 from nodeforge.batch.archive import Walk
 from nodeforge.batch.kinds import read_input
 from nodeforge.batch.messages import message
-from nodeforge.batch.plan import AnyPath, Inputs, Plan, as_paths, plan_tasks
+from nodeforge.batch.plan import AnyPath, Inputs, Plan, as_globs, as_paths, plan_tasks
 from nodeforge.batch.task import Task
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.threads import Threads
@@ -34,7 +33,7 @@ def plan_against(inputs: Inputs, against: AnyPath, exclude: str | Iterable[str])
     A file that only the old folder has gets a task too, so that its maps are missed.
     """
     paths = as_paths(inputs)
-    globs = one_or_several("exclude", exclude, (str,), "a glob")
+    globs = as_globs(exclude)
     old = Path(against)
     if not os.fspath(against) or not os.path.exists(old):
         raise UsageError(f"--against names '{against}', which does not exist. Check the path.")

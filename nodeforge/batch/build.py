@@ -10,7 +10,7 @@ from nodeforge.batch.clashes import refuse_clashes, with_one_writer_each
 from nodeforge.batch.companions import borrowed_wads, gwa_source, gwa_target, rmb_path
 from nodeforge.batch.demos import with_loose_demos
 from nodeforge.batch.file import build_file, give_up
-from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
+from nodeforge.batch.plan import AnyPath, Inputs, as_globs, as_paths, plan_tasks
 from nodeforge.batch.run import new_run, run_plan
 from nodeforge.batch.task import Builder, FileResult, Settings, Task, Work
 from nodeforge.containers.disk import digest_of
@@ -54,13 +54,20 @@ def build(
         # A cluster's workers start in folders of their own.
         options = replace(options, rmb=os.path.abspath(options.rmb))
 
+    inputs = as_paths(inputs)
+    exclude = as_globs(exclude)
+    defaults = vars(Options())
+    chosen = {name: value for name, value in vars(options).items() if value != defaults[name]}
+    run = run.asked(inputs, output, in_place=in_place, dry_run=dry_run, **chosen, exclude=exclude)
+
     plan = plan_tasks(inputs, output, ignored=[report] if report else [], exclude=exclude)
     plan.tasks = with_loose_demos(with_one_writer_each(plan.tasks, options))
     refuse_clashes(plan, options, report)
 
     # Only the report and the resume state need hashes.
     hashes = bool(report) or any(task.state_folder for task in plan.tasks)
-    return run_plan(plan, _doom_builder(Settings(options, dry_run, hashes)), run)
+    settings = Settings(options, dry_run, hashes, outlines=run.has_page)
+    return run_plan(plan, _doom_builder(settings), run)
 
 
 def build_for_editor(

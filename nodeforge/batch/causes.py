@@ -20,6 +20,8 @@ class Note(NamedTuple):
     severity: str
     message: str
     code: str = ""  # what a release before 0.3.0 stored has none, and goes by its whole text
+    at: tuple[float, float] | None = None  # in map units
+    is_finding: bool = False
 
 
 @dataclass
@@ -88,14 +90,21 @@ def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Not
     """Return what is said of a map, or of a file as a whole, worst first."""
     if isinstance(subject, MapCheck):
         notes = [
-            Note("breaks" if each.breaks else each.severity, each.message, each.code)
+            Note(
+                "breaks" if each.breaks else each.severity,
+                each.message,
+                each.code,
+                each.at,
+                is_finding=True,
+            )
             for each in subject.findings
         ]
         compared = [*subject.changes, *subject.uncompared]
-        notes += [Note(each.severity, each.text, each.code) for each in compared]
+        notes += [Note(each.severity, each.text, each.code, each.at) for each in compared]
         return sorted(notes, key=lambda note: SEVERITIES.index(note.severity))
 
     codes = {message.text: message.code for message in subject.messages}
+    places = {message.text: message.at for message in subject.messages}
     texts = {"error": [subject.cause] if subject.cause else []}
     if not isinstance(subject, FileCheck):
         # Each change is among the warnings too.
@@ -106,4 +115,8 @@ def notes_of(subject: FileReport | MapReport | FileCheck | MapCheck) -> list[Not
         for severity in ("warning", "notice"):
             texts[severity] = [each.text for each in subject.messages if each.severity == severity]
 
-    return [Note(kind, text, codes.get(text, "")) for kind in texts for text in texts[kind]]
+    return [
+        Note(kind, text, codes.get(text, ""), places.get(text))
+        for kind in texts
+        for text in texts[kind]
+    ]

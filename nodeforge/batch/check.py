@@ -10,7 +10,7 @@ from nodeforge.arguments import require_choice, require_count, require_type
 from nodeforge.batch.against import plan_against
 from nodeforge.batch.check_file import CheckSettings, check_file, give_up, warm_up
 from nodeforge.batch.kinds import claims_bsp, kind_of
-from nodeforge.batch.plan import AnyPath, Inputs, plan_tasks
+from nodeforge.batch.plan import AnyPath, Inputs, as_globs, as_paths, plan_tasks
 from nodeforge.batch.run import file_counter, new_run, reporting, running
 from nodeforge.batch.task import Task, Work
 from nodeforge.core.threads import Progress, threads_for
@@ -60,9 +60,24 @@ def check(
     require_type("against", against, (str, os.PathLike, type(None)), "a path")
     run = new_run(threads_for(jobs, progress), timeout, memory_limit, cluster, report, on_file)
 
+    inputs = as_paths(inputs)
+    exclude = as_globs(exclude)
+    run = run.asked(
+        inputs,
+        None,
+        against=against,
+        maps=maps,
+        rays=rays,
+        viewpoints=viewpoints,
+        format=format,
+        exclude=exclude,
+    )
+
     work = Work(
         name="check",
-        run=functools.partial(check_file, CheckSettings(maps, rays, viewpoints, format)),
+        run=functools.partial(
+            check_file, CheckSettings(maps, rays, viewpoints, format, run.has_page)
+        ),
         give_up=give_up,
         warm_up=warm_up,
         timeout_remedy="Raise --timeout, or use fewer --rays.",

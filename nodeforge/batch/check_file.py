@@ -32,6 +32,7 @@ class CheckSettings(NamedTuple):
     rays: int
     viewpoints: int
     format: str | None = None  # the game that a .bsp is for
+    outlines: bool = False  # draw the maps that the report's page will mark places on
 
 
 def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[FileCheck]:
@@ -40,7 +41,7 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
     judge = functools.partial(check_map, rays=settings.rays, viewpoints=settings.viewpoints)
     files = []
     gone: list[FileCheck] = []  # the WADs that only the old file has
-    to_compare: list[CheckedWad] = []
+    checked: list[CheckedWad] = []
     gwa_failures = []  # path and cause
 
     def visit_wad(path: str, data: Buffer, context: Context) -> None:
@@ -57,8 +58,8 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
         results = context.threads.each("maps", functools.partial(judge, wad=wad), chosen)
         file = FileCheck(path=path, maps=list(results), messages=overrun_warnings(directory))
         files.append(file)
-        if task.against:
-            to_compare.append((file, chosen))
+        if task.against or settings.outlines:
+            checked.append((file, chosen))
 
     def visit_bsp(path: str, data: Buffer) -> None:
         from nodeforge.quake3.checks.bsp import check_bsp  # Doom maps should not wait for it
@@ -86,8 +87,14 @@ def check_file(settings: CheckSettings, task: Task, threads: Threads) -> list[Fi
             walk.file(task.source, data, context)
 
         if task.against:
-            gone, unread = add_changes(task, to_compare, walk.failures, settings.maps, threads)
+            gone, unread = add_changes(task, checked, walk.failures, settings.maps, threads)
             walk.failures += unread
+
+        if settings.outlines:
+            from nodeforge.batch.outline import add_outlines  # brings in Pillow
+
+            for file, sources in checked:
+                add_outlines(file.maps, sources)
     except Exception as error:
         walk.failures.append((task.source, message_of(error)))
 

@@ -35,7 +35,7 @@ from nodeforge.doom.formats.demos import Demos
 from nodeforge.doom.formats.rmb import read_rmb
 from nodeforge.doom.formats.wad import is_wad
 from nodeforge.doom.pipeline.context import Context
-from nodeforge.doom.pipeline.wad import build_wad
+from nodeforge.doom.pipeline.wad import build_wad, maps_in, named_by
 from nodeforge.errors import FileError, is_transient, message_of
 from nodeforge.options import Options
 from nodeforge.reports import FileReport, Message, add_messages
@@ -159,7 +159,7 @@ def _build(task: Task, settings: Settings, threads: Threads) -> FileResult:
         context = _context_of(task, settings.options)
         context.editor = settings.editor
         if not isinstance(data, FilePart) and is_wad(data):
-            chunks = build_wad(data, settings.options, threads, report, context)
+            chunks = _build_wad(data, settings, threads, report, context)
         else:
             chunks, member_reports = _rebuild(data, settings, context, threads, report)
     except FileError as error:
@@ -224,14 +224,15 @@ def _rebuild(
     def visit(path: str, wad: Buffer, wad_context: Context) -> Chunks:
         options = settings.options
         if not wad_context.in_archive:
-            return build_wad(wad, options, wad_context.threads, report, wad_context)
+            return _build_wad(wad, settings, wad_context.threads, report, wad_context)
 
         member_report = FileReport(path=path)
         if options.gwa:
             add_messages(member_report, message("gwa-in-archive"))
             options = _without_gwa(options)
 
-        chunks = build_wad(wad, options, wad_context.threads, member_report, wad_context)
+        own_settings = settings._replace(options=options)
+        chunks = _build_wad(wad, own_settings, wad_context.threads, member_report, wad_context)
         _note_result(member_report, wad, chunks, settings)
         member_reports.append(member_report)
         return chunks
@@ -245,6 +246,18 @@ def _rebuild(
     for path, cause in walk.failures:
         member_reports.append(failed_file(path, cause))
     return chunks, member_reports
+
+
+def _build_wad(
+    data: Buffer, settings: Settings, threads: Threads, report: FileReport, context: Context
+) -> Chunks:
+    """Build a WAD's maps, and draw those that the report's page will show."""
+    chunks = build_wad(data, settings.options, threads, report, context)
+    if settings.outlines:
+        from nodeforge.batch.outline import add_outlines  # brings in Pillow
+
+        add_outlines(report.maps, named_by(context, maps_in(data)))
+    return chunks
 
 
 def _without_gwa(options: Options) -> Options:

@@ -111,6 +111,16 @@ def as_paths(inputs: Inputs) -> list[Path]:
     return [Path(name) for name in names]
 
 
+def as_globs(exclude: str | Iterable[str]) -> list[str]:
+    """Return one glob to exclude, or several, as a list."""
+    return one_or_several("exclude", exclude, (str,), "a glob")
+
+
+def names_page(report: AnyPath) -> bool:
+    """Tell whether a report's name asks for a web page."""
+    return Path(report).suffix.lower() in (".html", ".htm")
+
+
 def names_folder(output: AnyPath) -> bool:
     """Tell whether an output is a folder already, or ends in a slash to ask for one."""
     return os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))
@@ -139,7 +149,7 @@ def plan_tasks(
 
     A file that a glob of `exclude` matches still has a task, which is marked as excluded.
     """
-    globs = one_or_several("exclude", exclude, (str,), "a glob")
+    globs = as_globs(exclude)
     paths = as_paths(inputs)
     several = len(paths) > 1
     ignored_paths = {os.path.realpath(each) for each in ignored}

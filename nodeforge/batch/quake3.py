@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from nodeforge.arguments import require_choice, require_names, require_type
-from nodeforge.batch.plan import AnyPath, Inputs, as_paths
+from nodeforge.batch.plan import AnyPath, Inputs, as_globs, as_paths
 from nodeforge.batch.quake3_file import Quake3Settings, compile_file, compile_in_batch, give_up
 from nodeforge.batch.quake3_plan import plan_maps, task_of_one
 from nodeforge.batch.run import new_run, run_plan
@@ -73,7 +73,20 @@ def build_quake3(
         # A cluster's workers start in folders of their own.
         settings = settings._replace(game=[folder.absolute() for folder in settings.game])
 
-    plan = plan_maps(as_paths(inputs), output, mesh, report, exclude)
+    inputs = as_paths(inputs)
+    exclude = as_globs(exclude)
+    run = run.asked(
+        inputs,
+        output,
+        game=settings.game,
+        format=format,
+        vis=vis,
+        allow_leak=allow_leak,
+        mesh=mesh,
+        exclude=exclude,
+    )
+
+    plan = plan_maps(inputs, output, mesh, report, exclude)
 
     # Only the report and the resume state need hashes.
     settings = settings._replace(hashes=bool(report or plan.state_folders()))

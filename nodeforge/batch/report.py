@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from nodeforge.batch.page import Page
-from nodeforge.batch.plan import AnyPath
+from nodeforge.batch.plan import AnyPath, names_page
+from nodeforge.batch.task import Request
 from nodeforge.containers.disk import replacing
 from nodeforge.errors import FileError
 from nodeforge.reports import SCHEMA_VERSION, FileCheck, FileReport, MapCheck, MapReport
@@ -66,7 +67,7 @@ def _build_rows(file: FileReport) -> Iterator[Row]:
 
 
 @contextlib.contextmanager
-def report_writer(path: AnyPath, command: str) -> Iterator[Writer]:
+def report_writer(path: AnyPath, command: str, request: Request) -> Iterator[Writer]:
     """Yield a function that adds one file's rows to the report.
 
     Rows go to disk as they come. The report takes its name only when the run has ended.
@@ -77,8 +78,8 @@ def report_writer(path: AnyPath, command: str) -> Iterator[Writer]:
     with replacing(target, probe=True):
         pass
 
-    is_page = target.suffix.lower() in (".html", ".htm")
-    with _page_writer(target, command) if is_page else _lines_writer(target) as write:
+    writer = _page_writer(target, command, request) if names_page(path) else _lines_writer(target)
+    with writer as write:
         yield write
 
 
@@ -104,9 +105,9 @@ def _lines_writer(target: Path) -> Iterator[Writer]:
 
 
 @contextlib.contextmanager
-def _page_writer(target: Path, command: str) -> Iterator[Writer]:
+def _page_writer(target: Path, command: str, request: Request) -> Iterator[Writer]:
     """Write the page. Its rows wait in a spool, since the totals come before them."""
-    page = Page(command)
+    page = Page(command, request)
     with _spool(target) as spool:
 
         def write(file: FileReport | FileCheck) -> None:

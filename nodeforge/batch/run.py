@@ -8,12 +8,13 @@ import contextlib
 import numbers
 import os
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nodeforge.arguments import require_functions, require_names, require_type
 from nodeforge.batch.clashes import locking
-from nodeforge.batch.plan import AnyPath, Plan
-from nodeforge.batch.task import Builder, Result, Task, Work, WorkerSettings
+from nodeforge.batch.plan import AnyPath, Plan, names_page
+from nodeforge.batch.task import Builder, Request, Result, Task, Work, WorkerSettings
 from nodeforge.containers.disk import stamp
 from nodeforge.core.jit import is_announcing
 from nodeforge.core.threads import Threads
@@ -37,6 +38,16 @@ class Run(NamedTuple):
     workers: WorkerSettings
     report: AnyPath | None
     on_file: Callable[[Any], None] | None
+    request: Request = Request()
+
+    @property
+    def has_page(self) -> bool:
+        return bool(self.report and names_page(self.report))
+
+    def asked(self, inputs: Sequence[Path], output: AnyPath | None, **options: Any) -> "Run":
+        """Return this run, with a note of what it was asked to do."""
+        options |= {"timeout": self.workers.timeout, "memory_limit": self.workers.memory_limit}
+        return self._replace(request=Request(inputs, output, options))
 
 
 def new_run(
@@ -68,7 +79,8 @@ def reporting(run: Run, command: str) -> Iterator[Callable[[FileReport | FileChe
         if run.report:
             from nodeforge.batch.report import report_writer  # brings in json and html
 
-            listeners.insert(0, cleanup.enter_context(report_writer(run.report, command)))
+            writer = report_writer(run.report, command, run.request)
+            listeners.insert(0, cleanup.enter_context(writer))
 
         def pass_on(file: FileReport | FileCheck) -> None:
             for listener in listeners:

@@ -1,8 +1,10 @@
 """The unit of work, which is one file: what a worker is given and what it hands back."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from nodeforge.core.threads import Threads
 from nodeforge.options import Options
@@ -38,6 +40,15 @@ class Settings(NamedTuple):
     dry_run: bool = False
     hashes: bool = False  # put the SHA-256 of input and output in the reports
     editor: "Editor | None" = None
+    outlines: bool = False  # draw the maps that the report's page will mark places on
+
+
+class Request(NamedTuple):
+    """What a run was asked to do, for the head of its report's page."""
+
+    inputs: Sequence[Path] = ()
+    output: str | os.PathLike[str] | None = None
+    options: Mapping[str, Any] = {}  # by the names of the arguments; None if not given
 
 
 class WorkerSettings(NamedTuple):

@@ -1,146 +1,18 @@
-"""The report: its rows, its spool, and its page as a browser shows it."""
+"""The report: its rows and its spool."""
 
-import html
 import json
-import os
-import re
-import subprocess
 import tracemalloc
 from dataclasses import replace
 
 import pytest
 
-from nodeforge.batch.report import report_writer
 from nodeforge.errors import FileError
 from nodeforge.reports import (
     FileCheck,
-    FileReport,
     Finding,
     MapCheck,
-    MapReport,
-    Message,
-    add_messages,
 )
-from tests.support.installed import program
-
-ODD_NAME = "</script><img src=x onerror=alert(1)><!-- rows -->$script\udcff.wad"
-DEMOS = "it comes with demos, which a rebuild may desync."
-
-# Runs a test's steps once the page is ready, and leaves what they saw in the page.
-DRIVER = """<script>document.addEventListener("report-ready", () => {
-  const one = selector => document.querySelector(selector);
-  const all = selector => [...document.querySelectorAll(selector)];
-  const texts = selector => all(selector).map(each => each.textContent);
-  const table = () => all("#list tbody tr").map(row => [...row.cells].map(c => c.textContent));
-  const click = (selector, text) => all(selector).find(e => e.textContent.includes(text)).click();
-  const set = (selector, value, event) => {
-    one(selector).value = value;
-    one(selector).dispatchEvent(new Event(event));
-  };
-  const seen = {};
-  STEPS
-  document.body.textContent = `SEEN${JSON.stringify(seen)}SEEN`;
-});</script>"""
-
-
-def write(path, files, command="build"):
-    with report_writer(path, command) as add:
-        for file in files:
-            add(file)
-    return path
-
-
-def collection(count):
-    """Yield files of ten maps. A map's number is its count of segs, and was one more before."""
-    for start in range(0, count, 10):
-        maps = [
-            MapReport(name=f"MAP{segs % 10:02}", before={"segs": segs + 1}, after={"segs": segs})
-            for segs in range(start, start + 10)
-        ]
-        yield FileReport(path=f"wads/{start // 10}.wad", maps=maps)
-
-
-def saying(name, severity, code, *texts):
-    report = MapReport(name=name)
-    add_messages(report, *[Message(severity=severity, code=code, text=text) for text in texts])
-    return report
-
-
-def drive(page, steps):
-    """Open a page in Chromium, run some JavaScript there, and return what it put in `seen`."""
-    with page.open("a") as file:
-        file.write(DRIVER.replace("STEPS", steps))
-
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += [f"--user-data-dir={page.parent / 'profile'}", "--virtual-time-budget=60000"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")  # Chromium does not start as root without it
-
-    command = [program("chromium"), *flags, "--dump-dom", page.as_uri()]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    return json.loads(html.unescape(re.search("<body>SEEN(.*)SEEN", done.stdout)[1]))
-
-
-def test_the_page_puts_the_worst_first_and_filters_and_sorts(tmp_path):
-    troubled = [
-        saying("WARNED", "warning", "no-length", "linedef 3: no length."),
-        saying("CHANGED", "change", "nodes-changed", "a floor moves."),
-        saying("TWICE", "warning", "no-length", "linedefs 4, 5: no length.", "line 9: no length."),
-    ]
-    files = [
-        *collection(5000),
-        FileReport(path="demos.wad", maps=troubled, warnings=[DEMOS]),
-        FileReport(path="old.wad", maps=[MapReport(name="E1M1")], resumed=True),
-        FileReport(path=ODD_NAME, status="failed", cause="<i>cut</i> short </script>"),
-    ]
-    steps = """
-        seen.tiles = texts(".tile");
-        seen.causes = texts(".cause .number");
-        seen.opening = table();
-        seen.markup = all("img, i").length;
-        click(".cause", "no length");
-        seen.ofCause = table();
-        set("#status", "resumed", "change");
-        seen.ofBoth = table();
-        click("#clear", "");
-        click(".tile", "earlier run");
-        seen.resumed = table();
-        click("#clear", "");
-        set("#text", "/42.WAD map07", "input");
-        seen.found = table();
-        click("#clear", "");
-        click("th", "Segs");
-        seen.largest = table();
-        click("th", "Segs");
-        one("#list").scrollTop = 1e9;
-        one("#list").dispatchEvent(new Event("scroll"));
-        seen.end = table();
-    """
-    seen = drive(write(tmp_path / "r.html", files), steps)
-
-    assert seen["tiles"] == [
-        "5 to look at",
-        "1 file failed",
-        "5,003 maps built",
-        "1 map done by an earlier run",
-        "1 left flawed",
-    ]
-    assert seen["causes"] == ["1 file", "1 map", "2 maps", "1 file"]
-
-    names = [row[2] for row in seen["opening"]]
-    assert names == ["whole file", "CHANGED", "TWICE", "whole file", "WARNED"]
-    assert str(seen["opening"]).count(DEMOS) == 1
-    assert seen["opening"][0][1] == ODD_NAME.replace("\udcff", "\\udcff")
-    assert seen["markup"] == 0
-
-    assert [row[2] for row in seen["ofCause"]] == ["TWICE", "WARNED"]
-    assert seen["ofBoth"] == []
-    assert [row[:3] for row in seen["resumed"]] == [["resumed", "old.wad", "E1M1"]]
-    assert [row[4] for row in seen["found"]] == ["428 → 427"]
-
-    assert seen["largest"][0][4] == seen["end"][-1][4] == "5,000 → 4,999"
-    assert len(seen["largest"]) < 50
+from tests.support.reports import collection, write
 
 
 def checked_files():
@@ -151,20 +23,6 @@ def checked_files():
         MapCheck(name="BROKEN", findings=[replace(fault, breaks=True)]),
     ]
     return [FileCheck(path="a.wad", maps=maps), FileCheck(path="b.wad", cause="it is cut short.")]
-
-
-def test_the_page_of_a_check_has_verdicts_findings_and_engines(tmp_path):
-    steps = """
-        seen.opening = table();
-        click("#list tbody tr", "FLAWED");
-        seen.detail = one("#detail").textContent;
-    """
-    seen = drive(write(tmp_path / "r.html", checked_files(), "check"), steps)
-
-    assert [row[0] for row in seen["opening"]] == ["failed", "broken", "flawed"]
-    assert seen["detail"].count("seg 3 is astray") == 3
-    assert "more of this kind" in seen["detail"]
-    assert "Woof, GZDoom" in seen["detail"]
 
 
 def test_the_rows_of_a_check_have_the_same_keys_and_the_failures_first(tmp_path):
