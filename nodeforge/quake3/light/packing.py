@@ -10,6 +10,10 @@ from nodeforge.quake3.formats.ibsp import PAGE
 
 _OPEN_PAGES = 12  # the latest, which are tried for room. More would pack tighter, and take longer.
 
+# A chart of more pixels is packed before the others, whatever its shader. A lower limit would save
+# few pages, and would scatter a shader over more.
+_LARGE = 1024
+
 
 class Pixels(NamedTuple):
     """Pixels of charts: chart after chart, and row after row in each."""
@@ -54,7 +58,9 @@ def pack(size: Wide, shader: Indices, pixels: Pixels) -> tuple[Wide, Wide]:
     # Large things go first, so that small ones can fill the gaps.
     area = np.bincount(chart, minlength=len(size))
     _, height = size.T
-    order = np.lexsort((-area, -height, shader, -np.bincount(shader, area)[shader]))
+    height_if_large = np.where(size.prod(axis=1) > _LARGE, height, 0)
+    shader_area = np.bincount(shader, area)[shader]
+    order = np.lexsort((-area, -height, shader, -shader_area, -height_if_large))
 
     pages = _Pages(
         ahead=np.empty((_OPEN_PAGES, PAGE, PAGE), np.int32),

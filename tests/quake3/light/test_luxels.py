@@ -154,3 +154,12 @@ def test_a_map_with_nothing_to_light_has_no_pages():
 def test_luxels_stand_at_their_model_s_origin():
     _, _, luxels = laid_out(room(), origin=(0, 0, 30))
     assert set(luxels.position[luxels.normal[:, 2] == 1, 2].round(3)) == {31}
+
+
+def test_small_charts_fill_the_gaps_beside_another_shader_s_large_ones():
+    size = np.array([(8, 8)] * 360 + [(100, 100)] * 2)
+    shapes = [np.argwhere(np.ones(each)) for each in size]
+    y, x = np.concatenate(shapes).T
+    chart = np.repeat(np.arange(len(size)), size.prod(axis=1))
+    page, _ = pack(size, size[:, 0], Pixels(chart, x, y))
+    assert page.max() + 1 == 3
