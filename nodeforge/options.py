@@ -34,6 +34,10 @@ Quake3Format = Literal[
 QUAKE3_FORMATS = get_args(Quake3Format)
 """The games that a Quake 3 map may be compiled for."""
 
+LightLevel = Literal["none", "full"]
+LIGHT_LEVELS = get_args(LightLevel)
+"""Whether a Quake 3 map is lit."""
+
 Family = Literal["rooms", "caves", "arena", "city", "maze", "spiral", "tricks", "palace"]
 FAMILIES = get_args(Family)
 """The kinds of map that `generate` makes."""

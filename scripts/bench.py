@@ -30,8 +30,12 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
         "--no-peers", action="store_true", help="for reject: leave out the other builders"
     )
     parser.add_argument(
-        "--base-game", type=Path, metavar="FOLDER", help="for quake3-meshes: a second game folder"
+        "--base-game",
+        type=Path,
+        metavar="FOLDER",
+        help="for quake3-meshes and light: a second game folder",
     )
+    parser.add_argument("--q3map2", type=Path, metavar="PROGRAM", help="for light: its path")
     arguments = parser.parse_intermixed_args(words)
 
     if arguments.release:
@@ -70,6 +74,7 @@ def main(words: Sequence[str] | None = None) -> None:
             release=arguments.release,
             peers=not arguments.no_peers,
             base_game=arguments.base_game,
+            q3map2=arguments.q3map2,
         )
         suites.SUITES[arguments.suite](bench)
 

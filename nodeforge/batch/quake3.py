@@ -5,17 +5,29 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from nodeforge.arguments import require_choice, require_names, require_type
+from nodeforge.arguments import require_choice, require_count, require_names, require_type
 from nodeforge.batch.plan import AnyPath, Inputs, as_globs, as_paths
 from nodeforge.batch.quake3_file import Quake3Settings, compile_file, compile_in_batch, give_up
 from nodeforge.batch.quake3_plan import plan_maps, task_of_one
 from nodeforge.batch.run import new_run, run_plan
 from nodeforge.batch.task import Builder, Task, Work
 from nodeforge.core.threads import Progress, threads_for
-from nodeforge.options import QUAKE3_FORMATS, VIS_LEVELS, Quake3Format, VisLevel
+from nodeforge.errors import UsageError
+from nodeforge.options import (
+    LIGHT_LEVELS,
+    QUAKE3_FORMATS,
+    VIS_LEVELS,
+    LightLevel,
+    Quake3Format,
+    VisLevel,
+)
 from nodeforge.quake3.formats.game import Game, game_folders
+from nodeforge.quake3.light.settings import LightOptions
 from nodeforge.quake3.pipeline.warm_up import compile_sample
 from nodeforge.reports import BuildReport, FileReport, Quake3Report
+
+_MOST_BOUNCES = 100
+_MOST_SAMPLES = 8
 
 
 def compile_quake3(
@@ -25,6 +37,11 @@ def compile_quake3(
     game: Inputs | None = None,
     format: Quake3Format = "quake3",
     vis: VisLevel = "full",
+    light: LightLevel = "full",
+    bounces: int = 0,
+    samples: int = 2,
+    dirt: bool = False,
+    deluxe: bool = False,
     allow_leak: bool = False,
     mesh: AnyPath | None = None,
     jobs: int | None = None,
@@ -36,7 +53,8 @@ def compile_quake3(
     require_names(mesh=mesh)
     threads = threads_for(jobs, progress)
 
-    settings = _settings(game, format, vis, allow_leak)
+    lit = _light_options(light, LightOptions(bounces, samples, dirt, deluxe))
+    settings = _settings(game, format, vis, allow_leak, lit)
     task = task_of_one(Path(source), output, mesh)
     return compile_file(settings, task, threads).report
 
@@ -48,6 +66,11 @@ def build_quake3(
     game: Inputs | None = None,
     format: Quake3Format = "quake3",
     vis: VisLevel = "full",
+    light: LightLevel = "full",
+    bounces: int = 0,
+    samples: int = 2,
+    dirt: bool = False,
+    deluxe: bool = False,
     allow_leak: bool = False,
     mesh: AnyPath | None = None,
     jobs: int | None = None,
@@ -68,7 +91,8 @@ def build_quake3(
     require_names(output=output, mesh=mesh)
     run = new_run(threads_for(jobs, progress), timeout, memory_limit, cluster, report, on_file)
 
-    settings = _settings(game, format, vis, allow_leak)
+    lit = _light_options(light, LightOptions(bounces, samples, dirt, deluxe))
+    settings = _settings(game, format, vis, allow_leak, lit)
     if cluster and settings.game:
         # A cluster's workers start in folders of their own.
         settings = settings._replace(game=[folder.absolute() for folder in settings.game])
@@ -81,6 +105,8 @@ def build_quake3(
         game=settings.game,
         format=format,
         vis=vis,
+        light=light,
+        **(lit._asdict() if lit else {}),
         allow_leak=allow_leak,
         mesh=mesh,
         exclude=exclude,
@@ -93,8 +119,33 @@ def build_quake3(
     return run_plan(plan, _quake3_builder(settings), run)
 
 
+def _light_options(light: LightLevel, options: LightOptions) -> LightOptions | None:
+    """Check the arguments that decide a map's light. Return None if it is to have none."""
+    require_choice("light", light, LIGHT_LEVELS)
+    require_count("bounces", options.bounces)
+    require_count("samples", options.samples, least=1)
+    require_type("dirt", options.dirt, bool, "True or False")
+    require_type("deluxe", options.deluxe, bool, "True or False")
+    if options.bounces > _MOST_BOUNCES:
+        raise UsageError(f"bounces must be {_MOST_BOUNCES} or fewer.")
+    if options.samples > _MOST_SAMPLES:
+        raise UsageError(f"samples must be {_MOST_SAMPLES} or fewer.")
+
+    if light == "full":
+        return options._replace(bounces=int(options.bounces), samples=int(options.samples))
+    if options != LightOptions():
+        raise UsageError(
+            "bounces, samples, dirt and deluxe need light. Drop them, or light the map."
+        )
+    return None
+
+
 def _settings(
-    game: Inputs | None, format: Quake3Format, vis: VisLevel, allow_leak: bool
+    game: Inputs | None,
+    format: Quake3Format,
+    vis: VisLevel,
+    allow_leak: bool,
+    light: LightOptions | None,
 ) -> Quake3Settings:
     """Check the arguments that decide what a map compiles to."""
     require_choice("format", format, QUAKE3_FORMATS)
@@ -102,15 +153,15 @@ def _settings(
     require_type("allow_leak", allow_leak, bool, "True or False")
 
     folders = None if game is None else game_folders(Path(), as_paths(game))
-    return Quake3Settings(folders, vis, allow_leak, format=format)
+    return Quake3Settings(folders, vis, allow_leak, light, format=format)
 
 
 def _quake3_builder(settings: Quake3Settings) -> Builder:
     work = Work(
-        name=f"quake3 {settings.vis}",
+        name=f"quake3 {settings.vis} {settings.light}",
         run=functools.partial(compile_in_batch, settings),
         give_up=give_up,
-        warm_up=functools.partial(compile_sample, settings.vis),
+        warm_up=functools.partial(compile_sample, settings.vis, settings.light),
         timeout_remedy="Raise --timeout, or use --vis fast.",
     )
 
@@ -131,5 +182,7 @@ def _settings_digest(settings: Quake3Settings, task: Task) -> str:
     from nodeforge.batch.state import builder_digest, short_digest  # one map has no resume state
 
     folders = [os.path.realpath(folder) for folder in settings.folders_of(task)]
-    digest = builder_digest(repr((settings.format, settings.vis, settings.allow_leak, folders)))
+    digest = builder_digest(
+        repr((settings.format, settings.vis, settings.allow_leak, settings.light, folders))
+    )
     return digest + "".join(short_digest(Path(path)) for path in task.side_files)

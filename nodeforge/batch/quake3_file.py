@@ -18,6 +18,7 @@ from nodeforge.errors import MapError, is_transient, message_of
 from nodeforge.quake3.formats.game import game_folders
 from nodeforge.quake3.formats.ibsp import visible_share, write_ibsp
 from nodeforge.quake3.formats.side_files import write_lin
+from nodeforge.quake3.light.settings import LightOptions
 from nodeforge.quake3.model.games import GAMES
 from nodeforge.quake3.pipeline.stages import Compiled, compile_map
 from nodeforge.reports import FileReport, MapReport, Message, Quake3Report
@@ -32,6 +33,7 @@ class Quake3Settings(NamedTuple):
     game: list[Path] | None  # with none, each map's is the folder above its own
     vis: str
     allow_leak: bool
+    light: LightOptions | None = None
     hashes: bool = False  # put the SHA-256 of the .map and the .bsp in the reports
     format: str = "quake3"  # a key of `GAMES`
 
@@ -88,6 +90,7 @@ def _compile(
         report.messages,
         threads,
         vis=settings.vis,
+        light=settings.light,
         allow_leak=settings.allow_leak,
         game_format=GAMES[settings.format],
     )

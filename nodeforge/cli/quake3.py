@@ -6,16 +6,17 @@ from nodeforge.cli.arguments import add_batch_arguments, add_game_argument, batc
 from nodeforge.cli.console import FAILED
 from nodeforge.cli.printer import Printer, is_brief, print_messages, print_outcomes
 from nodeforge.core.wording import counted
-from nodeforge.options import QUAKE3_FORMATS, VIS_LEVELS
+from nodeforge.options import LIGHT_LEVELS, QUAKE3_FORMATS, VIS_LEVELS
 from nodeforge.reports import FileReport
 
 HELP = "compile Quake 3 brush maps"
 EXAMPLES = """\
-Compile each .map to a vertex-lit .bsp, with the .prt and .srf that other tools need.
+Compile each .map to a lit .bsp, with the .prt and .srf that other tools need.
 
 examples:
   nodeforge quake3 arena.map -o arena.bsp --game baseq3
   nodeforge quake3 arena.map -o arena.bsp --game mymod --game baseq3 --vis fast
+  nodeforge quake3 arena.map -o arena.bsp --game baseq3 --bounces 8 --dirt
   nodeforge quake3 arena.map -o arena.bsp --game baseq3 --mesh arena.glb
   nodeforge quake3 baseq3/maps -o compiled --timeout 600 --report report.html
 """
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="full",
         help="Choose how thoroughly to work out visibility. The default is full.",
     )
+    _add_light_arguments(parser)
     parser.add_argument(
         "--allow-leak", action="store_true", help="Write a playable .bsp even if the map leaks."
     )
@@ -50,6 +52,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "name a suffix (.obj), a folder (meshes), or both (meshes/.obj).",
     )
     add_batch_arguments(parser, "Leave out the files or folders that match.")
+
+
+def _add_light_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--light",
+        choices=LIGHT_LEVELS,
+        default="full",
+        help="Choose none to leave the map fully bright. The default is full.",
+    )
+    parser.add_argument(
+        "--bounces",
+        type=int,
+        default=0,
+        metavar="N",
+        help="Let light bounce off surfaces this many times. The default is 0.",
+    )
+    parser.add_argument(
+        "--samples",
+        type=int,
+        default=2,
+        metavar="N",
+        help="Take N by N samples in a lightmap's pixel at the edge of a shadow. The default is 2.",
+    )
+    parser.add_argument("--dirt", action="store_true", help="Darken corners and crevices.")
+    parser.add_argument(
+        "--deluxe", action="store_true", help="Also store the light's direction, for bump mapping."
+    )
 
 
 def run(parsed: argparse.Namespace) -> int:
@@ -64,6 +93,11 @@ def run(parsed: argparse.Namespace) -> int:
             game=parsed.game,
             format=parsed.format,
             vis=parsed.vis,
+            light=parsed.light,
+            bounces=parsed.bounces,
+            samples=parsed.samples,
+            dirt=parsed.dirt,
+            deluxe=parsed.deluxe,
             allow_leak=parsed.allow_leak,
             mesh=parsed.mesh,
             on_file=printer.print_file,

@@ -17,6 +17,7 @@ from nodeforge.quake3.checks.light import check_lightmaps
 from nodeforge.quake3.checks.playable import check_surfaces
 from nodeforge.quake3.checks.structure import unsafe
 from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp
+from nodeforge.quake3.light.settings import LightOptions
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.games import GAMES
 from nodeforge.quake3.model.meshes import LIGHT_COLUMNS, Vertices
@@ -61,7 +62,11 @@ def _stored(data: bytes) -> Ibsp:
 
 
 def _compiled(data: bytes, folders: Sequence[Path]) -> Ibsp:
-    bsp = compile_map(data, folders, [], threads_for(None), vis="none", allow_leak=True).bsp
+    threads = threads_for(None)
+    compiled = compile_map(
+        data, folders, [], threads, vis="fast", light=LightOptions(), allow_leak=True
+    )
+    bsp = compiled.bsp
     assert bsp is not None  # since a leak is allowed
     return bsp
 

@@ -52,6 +52,7 @@ class Bench:
     release: Path | None = None
     peers: bool = True  # whether `reject` runs the other builders, which can take minutes
     base_game: Path | None = None  # where Quake 3 maps find what their own game folder lacks
+    q3map2: Path | None = None  # for `light`, if it is not on PATH
 
     def race(
         self, source: Path, commands: Sequence[str], on_terminal: bool = False

@@ -1,11 +1,15 @@
 """Quake 3 maps beside q3map2. The inputs are .map files, each in the maps folder of its game."""
 
+import itertools
 import shlex
 import shutil
 import statistics
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 
@@ -15,6 +19,9 @@ from nodeforge.bench.commands import program
 from nodeforge.bench.table import Row
 from nodeforge.core.arrays import runs
 from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp
+from nodeforge.quake3.light.materials import read_materials
+from nodeforge.quake3.pipeline import stages
+from nodeforge.quake3.pipeline.lights import light_map
 
 _SAMPLE = Path(__file__).parents[2] / "data/quake3/maps/arena.map"
 _OURS = "ours/map.bsp"
@@ -95,7 +102,9 @@ def _time_stage(
     reports = []
     for _ in range(bench.rounds + 1):
         shutil.rmtree(output.parent, ignore_errors=True)
-        reports.append(nodeforge.compile_quake3(source, output, game=games, vis="none", jobs=1))
+        reports.append(
+            nodeforge.compile_quake3(source, output, game=games, vis="none", light="none", jobs=1)
+        )
         if program("q3map2"):
             _run(theirs, copy)
             idle.run(copy)
@@ -161,6 +170,70 @@ def meshes(bench: Bench) -> None:
         print_table(f"Shaders whose area differs by over {_AREA_SHARE:.0%}", differences)
 
 
+def light(bench: Bench) -> None:
+    """What lighting adds to a compile, beside `q3map2 -light -fast -patchshadows` on our file."""
+    rows: list[Row] = []
+    base_game = bench.base_game.resolve() if bench.base_game else None
+    q3map2 = str(bench.q3map2 or program("q3map2") or "")
+    for source, bounces in itertools.product(_inputs(bench), (0, 8)):
+        copy, peer = _prepare(bench, source, base_game)
+        peer = shlex.quote(q3map2) + peer.removeprefix("q3map2")
+        games = [source.parents[1], base_game] if base_game else [source.parents[1]]
+        unlit, lit = copy.with_suffix(".bsp"), bench.folder / "lit.bsp"
+
+        flags = "-light -fast -patchshadows" + (f" -bounce {bounces}" if bounces else "")
+        theirs = Result(f"{peer} -threads 1 {flags} {{in}}", unlit)
+        idle = Result(f"{shlex.quote(q3map2)} -help", bench.folder / "none")
+
+        # Visibility is left out of both sides' times, but both use it. Round 0 is a warm-up.
+        added: dict[int, list[float]] = {1: [], 2: []}
+        for _ in range(bench.rounds + 1):
+            for jobs, times in added.items():
+                times.append(_seconds_lighting(source, lit, games, bounces, jobs))
+            if q3map2:
+                nodeforge.compile_quake3(source, unlit, game=games, light="none")
+                _run(theirs, unlit, fresh=False)
+                idle.run(copy)
+
+        one, two = (statistics.median(times[1:]) for times in added.values())
+        row: Row = {"map": f"{source.stem}, {bounces} bounces", "s": f"{one:.3f}"}
+        row |= {"two cores": f"{one / two:.2f}x", "pages": _pages(lit)}
+        if q3map2:
+            seconds = theirs.seconds - idle.seconds
+            row |= {"q3map2 s": f"{seconds:.3f}", "speed": f"{seconds / one:.1f}x"}
+            row["q3map2 pages"] = _pages(unlit)
+        rows.append(row)
+    print_table("Light, beside q3map2" if q3map2 else _title("Light"), rows)
+
+
+def _seconds_lighting(
+    source: Path, output: Path, games: list[Path], bounces: int, jobs: int
+) -> float:
+    """Compile a map. Return the time of its light stage, and of reading its images for that."""
+    spent = []
+
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            start = time.perf_counter()
+            result = function(*arguments)
+            spent.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+    with mock.patch.multiple(
+        stages, light_map=timed(light_map), read_materials=timed(read_materials)
+    ):
+        report = nodeforge.compile_quake3(source, output, game=games, bounces=bounces, jobs=jobs)
+    if not report.ok:
+        sys.exit(f"{source}: {report.cause}")
+    return sum(spent)
+
+
+def _pages(bsp: Path) -> int:
+    return len(read_ibsp(bsp.read_bytes()).lightmaps)
+
+
 def _visible_share(bsp: Path) -> float:
     return nodeforge.check(bsp, rays=0).files[0].maps[0].figures["visible_share"]
 
@@ -173,10 +246,10 @@ def visibility(bench: Bench) -> None:
         stored, output = copy.with_suffix(".bsp"), bench.folder / "ours.bsp"
         if program("q3map2"):
             _run(Result(f"{peer} {{in}}", stored), copy)
-        _run(Result("nodeforge quake3 {in} -o {out}", output), source)
+        _run(Result("nodeforge quake3 {in} -o {out} --light none", output), source)
         row: Row = {"map": source.stem}
         for jobs in (1, 2):
-            ours = Result(f"nodeforge quake3 {{in}} -o {{out}} --jobs {jobs}", output)
+            ours = Result(f"nodeforge quake3 {{in}} -o {{out}} --light none --jobs {jobs}", output)
             theirs = Result(f"{peer} -threads {jobs} -vis -saveprt {{in}}", stored)
             for _ in range(bench.rounds):
                 _run(ours, source)

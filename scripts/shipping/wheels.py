@@ -111,8 +111,9 @@ def _set_environment(settings: dict[str, str]) -> None:
 
 def _compile(listing: str) -> None:
     """Compile one signature for every platform, since most of the work is the same for all."""
-    from nodeforge.core.jit import compiler  # which imports numba
+    from nodeforge.core.jit import compiler, lanes  # which import numba
 
+    lanes.teach_numba()
     triples = [each.triple for each in PLATFORMS.values()]
     function, signature, _ = catalogue.look_up(listing)
     objects = compiler.compile_for_systems(function, signature, triples)

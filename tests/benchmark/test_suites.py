@@ -34,6 +34,7 @@ TABLES = {
     "quake3": [(1, ["s"])],
     "quake3-meshes": [(1, ["s", "surfaces", "vertices", "triangles", "area"])],
     "quake3-vis": [(1, ["s on 1", "s on 2"])],
+    "light": [(2, ["s", "two cores", "pages"])],
     "quake3-halls": [(2, ["s", "s without"])],
 }
 NAME_COLUMNS = {"command", "file", "map", "stage", "outcome", "option"}

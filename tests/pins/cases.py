@@ -32,7 +32,9 @@ CASES = [
     ("rooms-1000-doom", {"rmb": RMB_OPTIONS}),
     ("caves-40000-udmf", {}),  # large enough to be grown as subtrees
     *[(kind, {}) for kind in ("psx", "psx-final", "doom64", "effects", "sample")],
-    *[("quake3", {"vis": level}) for level in ("none", "fast", "full")],
+    *[("quake3", {"vis": level, "light": "none"}) for level in ("none", "fast", "full")],
+    ("quake3", {}),
+    ("quake3", {"bounces": 2, "samples": 3, "dirt": True, "deluxe": True}),
 ]
 
 

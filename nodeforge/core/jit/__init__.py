@@ -12,7 +12,7 @@ the compiler. A kernel's first call takes these steps, and later calls only the 
 
 calls.py leads through those steps. In a long run, walker.py takes over the flattening.
 
-Whoever writes a kernel needs only the two decorators below.
+Whoever writes a kernel needs only the two decorators below. lanes.py adds explicit vectors.
 """
 
 import functools

@@ -106,7 +106,9 @@ def _entry(function: Callable[..., Any], signature: arguments.Signature) -> load
 
 def _compile(function: Callable[..., Any], signature: arguments.Signature) -> loader.Compiled:
     """Compile a kernel that was not found by the name that its files give it, and keep it."""
-    from nodeforge.core.jit import compiler  # which imports numba
+    from nodeforge.core.jit import compiler, lanes  # which import numba
+
+    lanes.teach_numba()
 
     # Bytecode that does not match its file has a name of its own, which may be in the cache.
     compiled = store.find(compiler.name_of(function, signature))
@@ -123,7 +125,8 @@ def _compile(function: Callable[..., Any], signature: arguments.Signature) -> lo
 
 @functools.cache
 def _dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
-    from nodeforge.core.jit import compiler
+    from nodeforge.core.jit import compiler, lanes
 
     with _LOCK:
+        lanes.teach_numba()
         return compiler.dispatcher(function)

@@ -43,8 +43,9 @@ def missing() -> list[str]:
 
 def compile_into_cache(listing: str) -> None:
     """Compile one line's kernel for this machine. Raise OSError if it cannot be kept."""
-    from nodeforge.core.jit import compiler  # which imports numba
+    from nodeforge.core.jit import compiler, lanes  # which import numba
 
+    lanes.teach_numba()
     function, signature, _ = look_up(listing)
     store.write(store.cache_folder(), compiler.compile_kernel(function, signature))
 

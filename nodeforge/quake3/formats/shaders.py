@@ -84,6 +84,13 @@ _ONLY_LIGHT = re.compile(
     "|(no)?vertex.*|patchshadows|splotchfix|stylemarker2?|tracelight"
 )
 
+# Those of them that lighting follows, or that ask for what it always does.
+_HEEDED_LIGHT = re.compile(
+    "light(image|rgb|subdivide|mapsamplesize|grid|filter)|surfacelight|backsplash|bounce(scale)?"
+    "|forcesunlight|nofast|novertexlight|vertex(scale|shadows)|patchshadows|splotchfix|tracelight"
+    "|flare.*"
+)
+
 
 @dataclass
 class Shader:
@@ -117,6 +124,7 @@ class Shader:
 
     colour_mods: list[ColourMod] = field(default_factory=list)
     unheeded: list[str] = field(default_factory=list)
+    directives: list[Directive] = field(default_factory=list)
 
     def apply(self, parm: Parm) -> None:
         """Add the bits of a `surfaceparm`."""
@@ -133,7 +141,7 @@ def make_shader(directives: Iterable[Directive], parms: Mapping[str, Parm] = fla
     for directive in directives:
         keyword = directive[0]
         word = directive[1] if len(directive) > 1 else ""
-        numbers = _numbers(directive)
+        numbers = numbers_in(directive)
 
         _read_flags(shader, keyword, word, parms)
         _read_texturing(shader, keyword, word, numbers)
@@ -147,6 +155,7 @@ def make_shader(directives: Iterable[Directive], parms: Mapping[str, Parm] = fla
             shader.flare_colour = np.clip(numbers[:3], 0, None)
         if keyword in _COLOUR_MODS and word in _METHODS[keyword]:
             shader.colour_mods.append(ColourMod("alpha" in keyword, word, tuple(numbers)))
+        shader.directives.append(directive)
         shader.unheeded += _unheeded(keyword, word, parms)
 
     return shader
@@ -165,7 +174,15 @@ def _unheeded(keyword: str, word: str, parms: Mapping[str, Parm]) -> list[str]:
     return [keyword]
 
 
-def _numbers(directive: Directive) -> list[float]:
+def is_unheeded_light(keyword: str) -> bool:
+    """Tell whether a directive bears only on light, and lighting does not follow it."""
+    name = keyword.removeprefix("q3map_")
+    return bool(
+        name != keyword and _ONLY_LIGHT.fullmatch(name) and not _HEEDED_LIGHT.fullmatch(name)
+    )
+
+
+def numbers_in(directive: Directive, count: int = _MOST_NUMBERS) -> list[float]:
     """Return a directive's numbers, with zeros for any that it lacks."""
     numbers = []
     for word in directive[1:]:
@@ -175,7 +192,7 @@ def _numbers(directive: Directive) -> list[float]:
             continue
         numbers.append(number if abs(number) < _LARGEST else 0.0)
 
-    return (numbers + [0.0] * _MOST_NUMBERS)[:_MOST_NUMBERS]
+    return (numbers + [0.0] * count)[:count]
 
 
 def _read_flags(shader: Shader, keyword: str, word: str, parms: Mapping[str, Parm]) -> None:

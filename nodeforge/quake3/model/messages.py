@@ -76,6 +76,11 @@ _ENTITIES: Sentences = {
         "warning",
         "{which} ({classname}): it is compiled, but not listed in the lump of advertisements.",
     ),
+    "light-no-target": (
+        "warning",
+        '{which} ({classname}): it shines all round, since its target "{target}" is missing or is '
+        "in the same place. Aim it at an info_null.",
+    ),
     "decal-misses": (
         "warning",
         "{which} ({classname}): it lands on nothing. Its patch must face away from its target.",
@@ -151,6 +156,12 @@ _THE_MAP: Sentences = {
     "no-brushes": (
         "warning",
         "{where} has no brushes, so Quake 3 will not start the map. Remove it.",
+    ),
+    "no-light": ("notice", "it has no light of any kind, so it is left fully bright."),
+    "grid-resized": (
+        "warning",
+        "the light grid's cell is changed to {size}, which the engine can hold. Set worldspawn's "
+        "gridsize to choose another.",
     ),
     "models-need-extra": (
         "warning",

@@ -81,6 +81,8 @@ class Shaders(NamedTuple):
     flare_colour: Floats  # red, green and blue, the brightest of them 1
     colour_mods: list[tuple[ColourMod, ...]]
     unheeded: list[tuple[str, ...]]  # the directives for a compiler that this one does not follow
+    directives: list[tuple[Directive, ...]]  # all of them, for lighting to read
+    light_images: list[tuple[str, ...]]  # the first that the game has gives its colour
 
 
 def value_of(entity: Entity, key: str) -> str:

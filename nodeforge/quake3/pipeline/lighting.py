@@ -1,4 +1,4 @@
-"""What the map says of how each surface is to be lit, for a light compiler that follows."""
+"""What the map says of how each surface is to be lit, by us or by another light compiler."""
 
 import numpy as np
 

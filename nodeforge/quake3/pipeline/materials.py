@@ -131,6 +131,11 @@ def _as_table(found: list[tuple[str, Shader]], row_of: dict[str, int]) -> Shader
         flare_colour=np.array([shader.flare_colour for shader in shaders]).reshape(-1, 3),
         colour_mods=[tuple(shader.colour_mods) for shader in shaders],
         unheeded=[tuple(shader.unheeded) for shader in shaders],
+        directives=[tuple(shader.directives) for shader in shaders],
+        light_images=[
+            (shader.light_image, shader.editor_image, name.lower(), shader.implicit_image)
+            for name, shader in found
+        ],
     )
 
 

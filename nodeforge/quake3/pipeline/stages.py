@@ -23,6 +23,8 @@ from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.includes import with_includes
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
+from nodeforge.quake3.light.materials import read_materials
+from nodeforge.quake3.light.settings import LightOptions
 from nodeforge.quake3.model.games import QUAKE_3, GameFormat
 from nodeforge.quake3.pipeline.clipping import add_clip_brushes
 from nodeforge.quake3.pipeline.decals import set_decals_aside
@@ -30,6 +32,7 @@ from nodeforge.quake3.pipeline.entities import describe_leak, ignores_leaks, poi
 from nodeforge.quake3.pipeline.geometry import SAMPLE_SIZE, shape_geometry, without_empty_patches
 from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
 from nodeforge.quake3.pipeline.lighting import lighting_of
+from nodeforge.quake3.pipeline.lights import light_map
 from nodeforge.quake3.pipeline.lumps import make_lumps, with_visibility
 from nodeforge.quake3.pipeline.materials import look_up_shaders
 from nodeforge.quake3.pipeline.models import place_models, read_misc_models
@@ -79,6 +82,7 @@ def compile_map(
     threads: Threads,
     *,
     vis: str = "full",
+    light: LightOptions | None = None,
     allow_leak: bool = False,
     layout_only: bool = False,
     game_format: GameFormat = QUAKE_3,
@@ -86,7 +90,8 @@ def compile_map(
 ) -> Compiled:
     """Compile the text of a .map, with the shaders in the game's `folders`.
 
-    `vis` is "none", "fast" or "full". The files come back as bytes, for the caller to save.
+    `vis` is "none", "fast" or "full". With no `light`, the map is left fully bright. The files come
+    back as bytes, for the caller to save.
     """
     # 1. Read the map, and look up its shaders, which say what is solid, see-through or drawn.
     # Models and decals are set aside until there is something to draw.
@@ -96,7 +101,8 @@ def compile_map(
         source, decals = set_decals_aside(without_empty_patches(source, warnings))
         source, misc_models = read_misc_models(source, game, warnings)  # they have shaders too
         shaders = look_up_shaders(source.shaders, game, warnings, game_format.parms)
-    warnings += unheeded_directives(shaders) + unheeded_keys(source.entities)
+        materials = read_materials(shaders, game, light.bounces > 0, warnings) if light else {}
+    warnings += unheeded_directives(shaders, is_lit=bool(light)) + unheeded_keys(source.entities)
     warnings += unheeded_advertisements(source.entities, game_format)
 
     # 2. A map gives a brush only as planes. Clip those into faces, and sort the brushes into
@@ -179,7 +185,12 @@ def compile_map(
     if vis != "none":
         bsp = with_visibility(bsp, planes.planes, clusters, vis == "full", threads)
 
-    # 14. Describe the portals (.prt) and the surfaces (.srf), for q3map2's -vis and -light.
+    # 14. Light it: lightmaps, the colours of vertices, and the grid that lights what moves.
+    lighting = lighting_of(geometry, surfaces)
+    if light:
+        bsp = light_map(bsp, lighting, materials, light, warnings, threads, geometry.entities).bsp
+
+    # 15. Describe the portals (.prt) and the surfaces (.srf), for q3map2's -vis and -light.
     prt = write_prt(clusters.total, clusters.portals, clusters.hint, clusters.walls)
-    srf = write_srf(lighting_of(geometry, surfaces))
+    srf = write_srf(lighting)
     return Compiled(layout, bsp, {".prt": prt, ".srf": srf}, game.stamps)

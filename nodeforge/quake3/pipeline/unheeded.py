@@ -1,12 +1,13 @@
 """Warnings of what a map or its shaders ask for and do not get.
 
-Every directive that is meant for a compiler is either followed, known to bear only on light, or
-warned of. So one that this compiler has never heard of gets a warning too.
+Every directive that is meant for a compiler is followed or warned of, unless it bears only on
+light and the map gets none. So one that this compiler has never heard of gets a warning too.
 """
 
 from collections import defaultdict
 
 from nodeforge.core.messages import few
+from nodeforge.quake3.formats.shaders import is_unheeded_light
 from nodeforge.quake3.model.games import GameFormat
 from nodeforge.quake3.model.messages import message
 from nodeforge.quake3.model.source import Entity, Shaders
@@ -61,12 +62,18 @@ def unheeded_advertisements(entities: list[Entity], game: GameFormat) -> list[Me
     return faults.warnings()
 
 
-def unheeded_directives(shaders: Shaders) -> list[Message]:
+def unheeded_directives(shaders: Shaders, is_lit: bool = False) -> list[Message]:
     """Warn of the shaders' directives that are not followed: once for each, with all its users."""
     users: dict[str, set[str]] = defaultdict(set)
     for name, directives in zip(shaders.names, shaders.unheeded, strict=True):
         for directive in directives:
             users[directive].add(name)
+
+    if is_lit:
+        for name, said in zip(shaders.names, shaders.directives, strict=True):
+            for keyword, *_ in said:
+                if is_unheeded_light(keyword):
+                    users[keyword].add(name)
 
     warnings = []
     for directive, names in sorted(users.items()):

@@ -1,6 +1,7 @@
 """Compiling a tiny map, so that the kernels which most maps need are compiled and loaded."""
 
 from nodeforge.core.threads import Threads
+from nodeforge.quake3.light.settings import LightOptions
 from nodeforge.quake3.pipeline.stages import compile_map
 
 Corner = tuple[int, int, int]
@@ -23,6 +24,7 @@ _PATCH = """{ patchDef2 { wall ( 3 3 0 0 0 ) (
 ) } }"""
 
 _START = '{\n"classname" "info_player_start"\n"origin" "8 -8 64"\n}'
+_LIGHT = '{\n"classname" "light"\n"origin" "8 -8 96"\n}'
 
 
 def box_text(low: Corner, high: Corner) -> str:
@@ -41,8 +43,8 @@ def box_text(low: Corner, high: Corner) -> str:
     return "\n".join(["{", *sides, "}"])
 
 
-def compile_sample(vis: str) -> None:
-    """Compile the tiny map, with the visibility that real maps will get."""
+def compile_sample(vis: str, light: LightOptions | None = None) -> None:
+    """Compile the tiny map, with the visibility and the light that real maps will get."""
     brushes = [box_text(low, high) for low, high in _WALLS]
-    text = "\n".join(["{", '"classname" "worldspawn"', *brushes, _PATCH, "}", _START])
-    compile_map(text.encode(), [], [], Threads(), vis=vis)
+    text = "\n".join(["{", '"classname" "worldspawn"', *brushes, _PATCH, "}", _START, _LIGHT])
+    compile_map(text.encode(), [], [], Threads(), vis=vis, light=light)

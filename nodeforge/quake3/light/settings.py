@@ -1,0 +1,52 @@
+"""What a user may choose about light, and what differs from one game to the next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nodeforge.core.arrays import Floats
+from nodeforge.quake3.formats.ibsp import PAGE
+
+
+class LightOptions(NamedTuple):
+    bounces: int = 0
+    samples: int = 2  # along each side of a luxel at the edge of a shadow
+    dirt: bool = False
+    deluxe: bool = False
+
+
+class GameLight(NamedTuple):
+    """One game's scales, from a mapper's numbers to stored light."""
+
+    point_scale: float
+    linear_scale: float
+    surface_scale: float
+    bounce_scale: float
+    gamma: float
+    compensate: float  # all light is divided by this
+    page_size: int  # pixels along a side of a lightmap
+    grid_cell: tuple[float, float, float]
+
+    def stored(self, light: Floats) -> Floats:
+        """Return rows of RGB from 0 to 255. One that is too bright keeps its hue."""
+        light = np.maximum(light, 0)
+        if self.gamma != 1:
+            # The rounding hides the last bits, in which processors differ.
+            light = (255 * (light / 255) ** (1 / self.gamma)).round(3)
+
+        red, green, blue = light.T
+        excess = np.maximum(np.maximum(red, green), np.maximum(blue, 255)) / 255
+        stored: Floats = (light / (excess[:, None] * self.compensate)).round(6)
+        return stored
+
+
+QUAKE3 = GameLight(
+    point_scale=7500,
+    linear_scale=0.9375,
+    surface_scale=0.75,
+    bounce_scale=0.55,
+    gamma=1,
+    compensate=1,
+    page_size=PAGE,
+    grid_cell=(64, 64, 128),
+)
