@@ -9,6 +9,7 @@ from nodeforge.core.arrays import Bytes, Floats
 from nodeforge.quake3.formats.game import Game
 from nodeforge.quake3.formats.images import image_pixels
 from nodeforge.quake3.formats.shaders import numbers_in
+from nodeforge.quake3.light.settings import QUAKE3, GameLight
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.source import Directive, Shaders
 from nodeforge.reports import Message
@@ -45,11 +46,15 @@ class Material:
 
 
 def read_materials(
-    shaders: Shaders, game: Game, reflects: bool, warnings: list[Message]
+    shaders: Shaders,
+    game: Game,
+    reflects: bool,
+    warnings: list[Message],
+    scales: GameLight = QUAKE3,
 ) -> dict[str, Material]:
     """Return each shader's material by its name. Only if light `reflects` is every image read."""
     return {
-        name: _material(shaders, row, game, reflects, warnings)
+        name: _material(shaders, row, game, reflects, warnings, scales)
         for row, name in enumerate(shaders.names)
     }
 
@@ -61,7 +66,12 @@ def brightest_one(colour: Floats) -> Floats:
 
 
 def _material(
-    shaders: Shaders, row: int, game: Game, reflects: bool, warnings: list[Message]
+    shaders: Shaders,
+    row: int,
+    game: Game,
+    reflects: bool,
+    warnings: list[Message],
+    scales: GameLight,
 ) -> Material:
     surface = int(shaders.surface[row])
     material = Material(int(shaders.traits[row]), is_drawn=not surface & flags.NO_DRAW)
@@ -81,15 +91,15 @@ def _material(
 
         # Rows are added first, which numpy does many times faster.
         totals = pixels.sum(axis=0, dtype=np.uint32).sum(axis=0)
-        material.reflectance = totals[:3] / (255 * pixels[..., 0].size)
+        material.reflectance = scales.linear(totals[:3] / (255 * pixels[..., 0].size))
         material.colour = brightest_one(material.reflectance)
         if is_filter:
             material.passes = _passing(pixels, surface)
 
     if "q3map_lightrgb" in said:
-        material.colour = brightest_one(np.array(said["q3map_lightrgb"][:3]))
+        material.colour = brightest_one(scales.linear(np.array(said["q3map_lightrgb"][:3])))
     for directive in directives:
-        material.suns += _suns(directive, material.colour)
+        material.suns += _suns(directive, material.colour, scales)
     return material
 
 
@@ -123,7 +133,9 @@ def _passing(pixels: Bytes, surface: int) -> Bytes:
     return passes.astype(np.uint8)
 
 
-def _suns(directive: Directive, sky_colour: Floats) -> list[tuple[Floats, Floats, float]]:
+def _suns(
+    directive: Directive, sky_colour: Floats, scales: GameLight
+) -> list[tuple[Floats, Floats, float]]:
     """Return the suns that a directive makes, if any."""
     numbers = numbers_in(directive, 8)
 
@@ -141,7 +153,7 @@ def _suns(directive: Directive, sky_colour: Floats) -> list[tuple[Floats, Floats
 
     strength, azimuth, elevation, spread, count = numbers[3:]
     count = min(max(int(count), 1), _MOST_SUNS) if directive[0] == "q3map_sunext" else 1
-    colour = brightest_one(np.array(numbers[:3]))
+    colour = brightest_one(scales.linear(np.array(numbers[:3])))
 
     # The suns lie on a spiral, which covers their disc evenly.
     suns = []

@@ -6,6 +6,7 @@ import numpy as np
 
 from nodeforge.core.arrays import Floats
 from nodeforge.quake3.formats.ibsp import PAGE
+from nodeforge.quake3.model.games import GameFormat
 
 
 class LightOptions(NamedTuple):
@@ -26,6 +27,15 @@ class GameLight(NamedTuple):
     compensate: float  # all light is divided by this
     page_size: int  # pixels along a side of a lightmap
     grid_cell: tuple[float, float, float]
+    linear_lights: bool = False  # as `GameFormat` says of these two
+    srgb: bool = False
+
+    def linear(self, colour: Floats) -> Floats:
+        """Return a mapper's colour, or an image's, as amounts of light. White is 1."""
+        if not self.srgb:
+            return colour
+        curved = ((np.maximum(colour, 0) + 0.055) / 1.055) ** 2.4
+        return np.where(colour <= 0.04045, colour / 12.92, curved).round(6)
 
     def stored(self, light: Floats) -> Floats:
         """Return rows of RGB from 0 to 255. One that is too bright keeps its hue."""
@@ -36,8 +46,11 @@ class GameLight(NamedTuple):
 
         red, green, blue = light.T
         excess = np.maximum(np.maximum(red, green), np.maximum(blue, 255)) / 255
-        stored: Floats = (light / (excess[:, None] * self.compensate)).round(6)
-        return stored
+        light = light / (excess[:, None] * self.compensate)
+        if self.srgb:
+            curved = 255 * (1.055 * (light / 255) ** (1 / 2.4) - 0.055)
+            light = np.where(light < 255 * 0.0031308, 12.92 * light, curved).round(3)
+        return light.round(6)
 
 
 QUAKE3 = GameLight(
@@ -50,3 +63,7 @@ QUAKE3 = GameLight(
     page_size=PAGE,
     grid_cell=(64, 64, 128),
 )
+
+
+def light_of(game: GameFormat) -> GameLight:
+    return QUAKE3._replace(linear_lights=game.linear_lights, srgb=game.srgb)

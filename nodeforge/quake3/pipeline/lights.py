@@ -177,7 +177,7 @@ def _entity_light(entity: Entity, target: Entity | None, game: GameLight) -> Lig
     intensity = _number(entity, "_light", "light", default=_INTENSITY)
     intensity *= _number(entity, "scale", default=1)
 
-    colour = _colour(entity)
+    colour = game.linear(_colour(entity))
     shared = {
         "colour": colour if spawnflags & _RAW_COLOUR else brightest_one(colour),
         "on_grid": not spawnflags & _NO_GRID,
@@ -205,13 +205,25 @@ def _entity_light(entity: Entity, target: Entity | None, game: GameLight) -> Lig
             **shared,
         )
 
-    if spawnflags & _LINEAR:
+    # Where lights are linear unless they say otherwise, both flags mean the opposite.
+    is_linear = bool(spawnflags & _LINEAR) != game.linear_lights
+    if game.linear_lights:
+        has_angle = not is_linear or bool(spawnflags & _NO_ANGLE)
+    else:
+        has_angle = not is_linear and not spawnflags & _NO_ANGLE
+
+    if is_linear:
         strength = intensity * game.linear_scale
         fade = abs(_number(entity, "fade", default=1))
         reach = min(abs(strength) / fade, ENDLESS)
         return make_lights(
-            LINEAR, origin, strength=strength, slope=fade, reach=reach, has_angle=False, **shared
+            LINEAR,
+            origin,
+            strength=strength,
+            slope=fade,
+            reach=reach,
+            has_angle=has_angle,
+            **shared,
         )
 
-    has_angle = not spawnflags & _NO_ANGLE
     return make_lights(POINT, origin, strength=strength, reach=reach, has_angle=has_angle, **shared)

@@ -24,7 +24,7 @@ from nodeforge.quake3.formats.ibsp import Ibsp
 from nodeforge.quake3.formats.includes import with_includes
 from nodeforge.quake3.formats.side_files import write_prt, write_srf
 from nodeforge.quake3.light.materials import read_materials
-from nodeforge.quake3.light.settings import LightOptions
+from nodeforge.quake3.light.settings import LightOptions, light_of
 from nodeforge.quake3.model.games import QUAKE_3, GameFormat
 from nodeforge.quake3.pipeline.clipping import add_clip_brushes
 from nodeforge.quake3.pipeline.decals import set_decals_aside
@@ -101,7 +101,9 @@ def compile_map(
         source, decals = set_decals_aside(without_empty_patches(source, warnings))
         source, misc_models = read_misc_models(source, game, warnings)  # they have shaders too
         shaders = look_up_shaders(source.shaders, game, warnings, game_format.parms)
-        materials = read_materials(shaders, game, light.bounces > 0, warnings) if light else {}
+        scales = light_of(game_format)
+        if light:
+            materials = read_materials(shaders, game, light.bounces > 0, warnings, scales)
     warnings += unheeded_directives(shaders, is_lit=bool(light)) + unheeded_keys(source.entities)
     warnings += unheeded_advertisements(source.entities, game_format)
 
@@ -188,7 +190,10 @@ def compile_map(
     # 14. Light it: lightmaps, the colours of vertices, and the grid that lights what moves.
     lighting = lighting_of(geometry, surfaces)
     if light:
-        bsp = light_map(bsp, lighting, materials, light, warnings, threads, geometry.entities).bsp
+        baked = light_map(
+            bsp, lighting, materials, light, warnings, threads, geometry.entities, scales
+        )
+        bsp = baked.bsp
 
     # 15. Describe the portals (.prt) and the surfaces (.srf), for q3map2's -vis and -light.
     prt = write_prt(clusters.total, clusters.portals, clusters.hint, clusters.walls)

@@ -102,6 +102,20 @@ def test_an_entity_gives_its_formula(game, lights, beneath, aside):
     assert on_floor(bsp, 384) == pytest.approx([aside] * 3, abs=1.5)
 
 
+@pytest.mark.parametrize(
+    ("format", "keys", "aside"),
+    [
+        ("et", {}, [281.25 - 200 / COSINE] * 3),
+        ("et", {"spawnflags": 2}, [281.25 * COSINE - 200] * 3),
+        ("wolf", {"spawnflags": 1}, [ASIDE] * 3),
+        ("xonotic", {"_color": "1 0.5 0"}, [101.6, 46.8, 0]),
+    ],
+)
+def test_a_game_has_its_own_light(game, format, keys, aside):
+    bsp = compiled(hall(others=lamp(**keys)), game, format=format).bsp
+    assert on_floor(bsp, 384) == pytest.approx(aside, abs=1)
+
+
 def test_a_colour_that_overflows_keeps_its_hue(game):
     bsp = compiled(hall(others=lamp(light=9000, _color="0.4 0.2 0")), game).bsp
     assert on_floor(bsp).tolist() == [255, 127, 0]
@@ -285,3 +299,10 @@ def test_a_stored_file_can_be_lit(game):
 def test_a_wrong_option_is_refused(tmp_path, options):
     with pytest.raises(nodeforge.UsageError, match=list(options)[-1]):
         nodeforge.compile_quake3(GAME / "maps/arena.map", tmp_path / "a.bsp", **options)
+
+
+@pytest.mark.parametrize("walls", ["t/caulk", "t/plain", "t/sun"])
+def test_a_map_with_no_lightmap_still_gets_its_grid(game, walls):
+    result = compiled(hall(walls=walls, others=lamp()), game, bounces=2, dirt=True, deluxe=True)
+    assert len(result.bsp.lightmaps) == 0
+    assert on_grid(result.bsp, 256, 256, 128)["directed"].max() == 255
