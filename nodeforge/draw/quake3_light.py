@@ -15,17 +15,19 @@ from nodeforge.draw.sheet import WHOLE_MAP, Window, Zoom, new_axes, save
 from nodeforge.errors import FileError, MapError
 from nodeforge.quake3.checks.light import check_lightmaps
 from nodeforge.quake3.checks.playable import check_surfaces
-from nodeforge.quake3.checks.structure import unsafe
+from nodeforge.quake3.checks.structure import space_of, unsafe
 from nodeforge.quake3.formats.ibsp import Ibsp, read_ibsp
 from nodeforge.quake3.light.settings import LightOptions
 from nodeforge.quake3.model import flags
 from nodeforge.quake3.model.games import GAMES
 from nodeforge.quake3.model.meshes import LIGHT_COLUMNS, Vertices
+from nodeforge.quake3.model.space import locate
 from nodeforge.quake3.pipeline.export import drawn_meshes, light_image, shown_colours
 from nodeforge.quake3.pipeline.stages import compile_map
 
 _PIXELS = 1200  # along the longer side
 _LEAST_AREA = 1e-6  # twice a triangle's, in pixels
+_HEADROOM = 0.5  # map units of open space that a floor needs over it
 
 # These would hide what is under them.
 _ANY_GAME = GAMES["xonotic"]._replace(has_foliage=True)  # a picture has no limits of its own
@@ -86,9 +88,16 @@ def light_from_above(bsp: Ibsp, window: Window) -> Floats:
 
     seen = np.full((height, width), NONE, np.int32)
     weights = np.zeros((height, width, 3))
-    _rasterise(points[corners], np.full((height, width), -np.inf), seen, weights)
+    heights = np.full((height, width), -np.inf)
+    _rasterise(points[corners], heights, seen, weights)
 
+    # A floor may run on under a wall, where nobody sees it.
     is_covered = seen != NONE
+    row, column = np.nonzero(is_covered)
+    places = (np.column_stack([column, row]) + 0.5) * size / (width, height) + window[:2]
+    above = np.column_stack([places, heights[is_covered] + _HEADROOM])
+    is_covered[row, column] = bsp.leaves["cluster"][locate(space_of(bsp), above)] >= 0
+
     picture = np.zeros((height, width, 4))
     picture[is_covered, :3] = _light(bsp, vertices, corners[seen[is_covered]], weights[is_covered])
     picture[is_covered, 3] = 1

@@ -139,3 +139,15 @@ def test_a_gltf_shows_each_vertex_its_light(bsp):
     wanted[(z == 32) & (attribute("NORMAL")[:, 1] == 1)] = 100, 0, 0
     assert shown == pytest.approx(wanted, abs=8)
     assert b"KHR_materials_unlit" in mesh_files(bsp, Path("a.glb"))["a.glb"]
+
+
+def test_the_picture_leaves_out_a_floor_that_is_under_a_wall():
+    bsp = compiled(room(box((100, 100, 0), (150, 150, 128))), vis="none").bsp
+    alpha = light_from_above(bsp, Window(0, 0, 300, 300))[4 * 125, :, 3]
+    assert alpha[[4 * 90, 4 * 125, 4 * 160]].tolist() == [1, 0, 1]
+
+
+def test_draw_lights_a_map_that_is_not_yet_compiled(tmp_path):
+    source = GAME / "maps/arena.map"
+    assert main(["draw", str(source), "--show", "light", "-o", str(tmp_path / "a.svg")]) == 0
+    assert "arena: 1 lightmap" in (tmp_path / "a.svg").read_text()
