@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
     ok: bool = True
 
 
-def run_bsp(job: Job, source: Path, sample_size: int, stop_at_leak: bool) -> Outcome:
+def run_bsp(job: Job, source: Path, sample_size: int, stop_at_leak: bool, flares: bool) -> Outcome:
     """Compile a map to a .bsp, a .srf, and a .prt or else a .lin."""
     with _about(source):
         compiled = compile_map(
@@ -52,6 +52,7 @@ def run_bsp(job: Job, source: Path, sample_size: int, stop_at_leak: bool) -> Out
             allow_leak=not stop_at_leak,
             game_format=job.game,
             sample_size=sample_size,
+            flares=flares,
         )
     bsp = compiled.bsp
     layout = compiled.layout

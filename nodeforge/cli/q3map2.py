@@ -44,7 +44,7 @@ _GENERAL = dict.fromkeys(
     1,
 )
 _HONOURED = {
-    "-bsp": {"-samplesize": 1, "-leaktest": 0, "-tempname": 1},
+    "-bsp": {"-samplesize": 1, "-leaktest": 0, "-flares": 0, "-tempname": 1},
     "-vis": {"-fast": 0, "-saveprt": 0},
     "-light": {},
 }
@@ -82,6 +82,7 @@ for every step:
 
 -bsp or -meta, the default step:
   -samplesize N        Map units to a lightmap's pixel. The default is {_SAMPLE_SIZE}.
+  -flares              Make the flares that shaders ask for.
   -leaktest            Write no .bsp if the map leaks.
 
 -vis:
@@ -219,6 +220,7 @@ def _run_step(command: Command, job: "Job") -> "Outcome":
         Path(command.last("-tempname", str(source))),
         sample_size=max(command.number("-samplesize", _SAMPLE_SIZE), 1),
         stop_at_leak="-leaktest" in command.given,
+        flares="-flares" in command.given,
     )
 
 

@@ -74,6 +74,15 @@ def test_a_name_needs_no_suffix_and_the_sample_size_reaches_the_srf(maps):
     assert Path("a.v2.srf").read_text().count("sampleSize 64") == surfaces
 
 
+@pytest.mark.parametrize(("switch", "flares"), [("", 0), ("-noflares", 0), ("-flares", 6)])
+def test_flares_are_made_only_on_request(maps, switch, flares):
+    Path("a.map").write_text(room().replace("sample/wall", "lamp"))
+    Path("../scripts/shaderlist.txt").write_text("lamp")
+    Path("../scripts/lamp.shader").write_text("textures/lamp { q3map_flare glare } glare { }")
+    assert run(f"-meta {switch} a.map") == 0
+    assert len(read_ibsp(Path("a.bsp").read_bytes()).surfaces) == 6 + flares
+
+
 def test_a_leak_leaves_a_trail_and_no_portals(maps):
     run("a.map")
     sealed = Path("a.bsp").read_bytes()
@@ -136,7 +145,7 @@ def test_a_switch_that_is_not_honoured_is_named(maps, capsys):
     assert run("-meta -v -keeplights -flares -np -45 -patchmeta a.map") == 0
     lines = [line for line in capsys.readouterr().err.splitlines() if "is ignored" in line]
     named = [line.removeprefix("warning: ").partition(" is ignored")[0] for line in lines]
-    assert named == ["-flares", "-np -45", "-patchmeta"]
+    assert named == ["-np -45", "-patchmeta"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Flares: the glare that the engine draws over a lamp, if the player has `r_flares` on.
 
-A flare is a surface with no triangles. It has only a point, a normal and a colour.
+A flare is a surface with no triangles. The engine reads only its origin, normal and colour. It has
+one vertex all the same, since `q3map2 -light` never finishes on a surface that has none.
 """
 
 import numpy as np
@@ -12,10 +13,11 @@ from nodeforge.quake3.formats import ibsp
 from nodeforge.quake3.formats.ibsp import lump
 from nodeforge.quake3.model.polygons import Polygons, means
 from nodeforge.quake3.model.vectors import units
+from nodeforge.quake3.pipeline.colours import WHITE
 from nodeforge.quake3.pipeline.entities import WORLD
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.structure import World
-from nodeforge.quake3.pipeline.surface_table import Surfaces, join_surfaces, pick_surfaces
+from nodeforge.quake3.pipeline.surface_table import Surfaces, join_surfaces, pick_surfaces, spans
 
 _LIFT = 2.0  # map units off its lamp, which would otherwise hide it
 _COLOUR = 0  # the row of a record's `box` in which a flare keeps its colour
@@ -36,26 +38,27 @@ def with_flares(geometry: Geometry, world: World, surfaces: Surfaces) -> Surface
     normal = units(means(owner, surfaces.vertices["normal"], len(is_lamp))[is_lamp])
     origin = middle + _LIFT * normal
 
+    points = Polygons(origin, starts_of(np.ones(count, np.int32)))
     records = lump(
         "surfaces",
         count,
         shader=shaders.flare[lamps["shader"]],
         fog=lamps["fog"],
         type=ibsp.FLARE,
+        vertices=spans(points.starts),
         lightmap=ibsp.VERTEX_LIT,
         origin=origin,
         normal=normal,
     )
     records["box"][:, _COLOUR] = shaders.flare_colour[lamps["shader"]]
 
-    points = Polygons(origin, starts_of(np.ones(count, np.int32)))
     reached = filter_bodies(world.tree.space, points, unbounded_boxes(world.tree))
     model = surfaces.model[is_lamp]
     is_listed = (model[reached.item] == WORLD) & world.open[reached.leaf]
 
     flares = Surfaces(
         records=records,
-        vertices=surfaces.vertices[:0],
+        vertices=lump("vertices", count, point=origin, normal=normal, colour=WHITE),
         indices=surfaces.indices[:0],
         model=model,
         entity=surfaces.entity[is_lamp],

@@ -29,6 +29,7 @@ from nodeforge.quake3.model.games import QUAKE_3, GameFormat
 from nodeforge.quake3.pipeline.clipping import add_clip_brushes
 from nodeforge.quake3.pipeline.decals import set_decals_aside
 from nodeforge.quake3.pipeline.entities import describe_leak, ignores_leaks, point_entities
+from nodeforge.quake3.pipeline.flares import with_flares
 from nodeforge.quake3.pipeline.geometry import SAMPLE_SIZE, shape_geometry, without_empty_patches
 from nodeforge.quake3.pipeline.leaves import Clusters, flood_areas, number_clusters
 from nodeforge.quake3.pipeline.lighting import lighting_of
@@ -87,6 +88,7 @@ def compile_map(
     layout_only: bool = False,
     game_format: GameFormat = QUAKE_3,
     sample_size: int = SAMPLE_SIZE,
+    flares: bool = True,
 ) -> Compiled:
     """Compile the text of a .map, with the shaders in the game's `folders`.
 
@@ -170,6 +172,8 @@ def compile_map(
     # surfaces, and the patches. Decals are projected onto those, and the sky room's are copied.
     meshes = place_models(misc_models, geometry, warnings)
     surfaces = make_surfaces(geometry, world, meshes, decals, warnings)
+    if flares:
+        surfaces = with_flares(geometry, world, surfaces)
 
     # 11. Make what the engine collides with: every model's brushes, and thin ones behind the
     # misc_models that are solid. Each gets extra planes, the bevels, that keep a player's box from

@@ -33,7 +33,6 @@ from nodeforge.quake3.pipeline.copies import Copies, with_copies
 from nodeforge.quake3.pipeline.decals import project_decals
 from nodeforge.quake3.pipeline.entities import WORLD
 from nodeforge.quake3.pipeline.faces import face_triangles
-from nodeforge.quake3.pipeline.flares import with_flares
 from nodeforge.quake3.pipeline.fog import fogs_of_boxes
 from nodeforge.quake3.pipeline.geometry import Geometry
 from nodeforge.quake3.pipeline.sharing import (
@@ -93,8 +92,7 @@ def make_surfaces(
         surfaces = pick_surfaces(surfaces, is_found)
 
     apply_colour_mods(geometry, surfaces)
-    surfaces = with_skybox(geometry, world, surfaces, warnings)
-    return with_flares(geometry, world, surfaces)
+    return with_skybox(geometry, world, surfaces, warnings)
 
 
 def _of_faces(geometry: Geometry, world: World) -> Surfaces:

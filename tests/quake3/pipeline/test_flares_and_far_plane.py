@@ -32,6 +32,7 @@ def test_each_lamp_gets_a_flare_of_its_colour(tmp_path, body, colour):
     assert flares["type"].tolist() == [ibsp.FLARE] * 2
     assert flares["normal"].tolist() == [[0, 0, 1]] * 2
     assert flares["box"][:, 0].tolist() == [colour] * 2
+    assert flares["vertices"][:, 1].tolist() == [1, 1]  # with none, q3map2 -light hangs
 
     (leaf,) = leaves_at(bsp, [(80, 96, 66)])
     listed = bsp.surfaces[rows_of(bsp.leaf_surfaces, leaf["surfaces"])]
