@@ -22,12 +22,9 @@ from nodeforge.options import (
     VisLevel,
 )
 from nodeforge.quake3.formats.game import Game, game_folders
-from nodeforge.quake3.light.settings import LightOptions
+from nodeforge.quake3.light.settings import MOST_BOUNCES, MOST_SAMPLES, LightOptions
 from nodeforge.quake3.pipeline.warm_up import compile_sample
 from nodeforge.reports import BuildReport, FileReport, Quake3Report
-
-_MOST_BOUNCES = 100
-_MOST_SAMPLES = 8
 
 
 def compile_quake3(
@@ -126,10 +123,10 @@ def _light_options(light: LightLevel, options: LightOptions) -> LightOptions | N
     require_count("samples", options.samples, least=1)
     require_type("dirt", options.dirt, bool, "True or False")
     require_type("deluxe", options.deluxe, bool, "True or False")
-    if options.bounces > _MOST_BOUNCES:
-        raise UsageError(f"bounces must be {_MOST_BOUNCES} or fewer.")
-    if options.samples > _MOST_SAMPLES:
-        raise UsageError(f"samples must be {_MOST_SAMPLES} or fewer.")
+    if options.bounces > MOST_BOUNCES:
+        raise UsageError(f"bounces must be {MOST_BOUNCES} or fewer.")
+    if options.samples > MOST_SAMPLES:
+        raise UsageError(f"samples must be {MOST_SAMPLES} or fewer.")
 
     if light == "full":
         return options._replace(bounces=int(options.bounces), samples=int(options.samples))

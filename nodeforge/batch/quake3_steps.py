@@ -10,14 +10,24 @@ from nodeforge.core.arrays import Buffer, Floats
 from nodeforge.core.threads import Threads
 from nodeforge.core.wording import counted
 from nodeforge.errors import FileError, MapError, NodeforgeError
+from nodeforge.quake3.checks.playable import check_surfaces
 from nodeforge.quake3.checks.structure import unsafe
 from nodeforge.quake3.formats import ibsp
-from nodeforge.quake3.formats.side_files import read_prt, write_lin
+from nodeforge.quake3.formats.brush_map import read_brush_map
+from nodeforge.quake3.formats.game import Game
+from nodeforge.quake3.formats.includes import with_includes
+from nodeforge.quake3.formats.side_files import read_prt, read_srf, write_lin
+from nodeforge.quake3.light.materials import read_materials
+from nodeforge.quake3.light.settings import GameLight, LightOptions
 from nodeforge.quake3.model.games import GameFormat
-from nodeforge.quake3.pipeline.entities import ignores_leaks
+from nodeforge.quake3.model.source import Entity
+from nodeforge.quake3.pipeline.entities import WORLDSPAWN, ignores_leaks, number_of
+from nodeforge.quake3.pipeline.lights import light_map
 from nodeforge.quake3.pipeline.lumps import with_visibility
+from nodeforge.quake3.pipeline.materials import look_up_shaders
+from nodeforge.quake3.pipeline.read_back import fitted_lighting, stored_clusters
 from nodeforge.quake3.pipeline.stages import compile_map
-from nodeforge.quake3.pipeline.stored_portals import stored_clusters
+from nodeforge.quake3.pipeline.unheeded import unheeded_directives
 from nodeforge.reports import Message
 
 
@@ -109,6 +119,56 @@ def run_vis(job: Job, full: bool, keep_prt: bool) -> Outcome:
     return Outcome(f"{job.file('.bsp')}: {portals}, {ibsp.visible_share(bsp):.0%} visible")
 
 
+def run_light(
+    job: Job, source: Path, options: LightOptions, scales: GameLight, has_grid: bool
+) -> Outcome:
+    """Light the .bsp. The lights are those of the map at `source`, if there is one."""
+    data, bsp = _read_bsp(job)
+    with _about(job.file(".bsp")):
+        for found in check_surfaces(bsp, job.game._replace(has_foliage=False)):
+            raise MapError(f"{found.message}. Compile it again.", "damaged-bsp")
+
+    with _about(job.file(".srf")):
+        lighting = fitted_lighting(bsp, read_srf(read_file(job.file(".srf"))))
+
+    with _about(source), Game(job.folders) as game:
+        job.warnings.extend(game.warnings)
+        entities = _entities_with_lights(bsp, source, game, job.warnings)
+        names = [name.decode("latin-1") for name in dict.fromkeys(lighting.shader.tolist())]
+        shaders = look_up_shaders(names, game, job.warnings, job.game.parms)
+        materials = read_materials(shaders, game, options.bounces > 0, job.warnings, scales)
+    job.warnings.extend(unheeded_directives(shaders, is_lit=True))
+
+    # A shader that has been deprecated since -bsp ran goes by another name.
+    materials |= {name: materials[now] for name, now in zip(names, shaders.names, strict=False)}
+
+    with _about(job.file(".bsp")):
+        bsp = light_map(
+            bsp, lighting, materials, options, job.warnings, job.threads, entities, scales
+        ).bsp
+    if not has_grid:
+        bsp = bsp._replace(light_grid=ibsp.lump("light_grid", 0))
+
+    _write_back(job, data, bsp)
+    return Outcome(f"{job.file('.bsp')}: {counted(len(bsp.lightmaps), 'lightmap')}")
+
+
+def _entities_with_lights(
+    bsp: ibsp.Ibsp, source: Path, game: Game, warnings: list[Message]
+) -> list[Entity]:
+    """Return the map's entities, so that a mapper may move a light and run -light alone."""
+    if source.exists():
+        return read_brush_map(with_includes(read_file(source), game, warnings)).entities
+
+    stored = ibsp.read_entities(bsp)
+    if not number_of(stored[WORLDSPAWN], ["_keeplights"], default=0):
+        raise FileError(
+            "there is no such file, and the .bsp has not kept its lights. Put the map beside it.",
+            "no-map",
+        )
+    return stored
+
+
 def _read_bsp(job: Job) -> tuple[bytes, ibsp.Ibsp]:
     """Return the bytes of the .bsp, and its lumps, whose indices are safe to follow."""
     with _about(job.file(".bsp")):
@@ -126,6 +186,8 @@ def _read_bsp(job: Job) -> tuple[bytes, ibsp.Ibsp]:
         bsp = ibsp.read_ibsp(data)
         for found in unsafe(bsp):
             raise MapError(f"{found.message}. Compile it again.", "damaged-bsp")
+        if not ibsp.read_entities(bsp):
+            raise MapError("it has no worldspawn. Compile it again.", "damaged-bsp")
     return data, bsp
 
 

@@ -1,5 +1,6 @@
 """`nodeforge-q3map2`: q3map2's command line, translated onto the steps of a Quake 3 compile."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -16,6 +17,7 @@ from nodeforge.version import VERSION
 
 if TYPE_CHECKING:
     from nodeforge.batch.quake3_steps import Job, Outcome
+    from nodeforge.quake3.light.settings import GameLight, LightOptions
 
 _STEPS = ("-bsp", "-vis", "-light")
 
@@ -46,7 +48,19 @@ _GENERAL = dict.fromkeys(
 _HONOURED = {
     "-bsp": {"-samplesize": 1, "-leaktest": 0, "-flares": 0, "-tempname": 1},
     "-vis": {"-fast": 0, "-saveprt": 0},
-    "-light": {},
+    "-light": {
+        **dict.fromkeys(("-bounce", "-samples", "-super", "-gamma", "-compensate"), 1),
+        **dict.fromkeys(("-pointscale", "-areascale", "-bouncescale"), 1),
+        **dict.fromkeys(("-dirty", "-deluxe", "-nodeluxe", "-nogrid", "-wolf", "-q3"), 0),
+    },
+}
+
+_OTHER_SPELLINGS = {
+    "-point": "-pointscale",
+    "-area": "-areascale",
+    "-supersample": "-super",
+    "-deluxemap": "-deluxe",
+    "-nodeluxemap": "-nodeluxe",
 }
 
 # These ask for what is always done, or only tune q3map2's own messages and methods.
@@ -54,12 +68,14 @@ _ALWAYS_NEEDLESS = ("-v", "-custinfoparms")
 _NEEDLESS = {
     "-bsp": ("-meta", "-keeplights", "-noflares", "-verboseentities", "-fastmeta"),
     "-vis": ("-nosort", "-nopassage"),
-    "-light": (),
+    "-light": ("-patchshadows", "-lomem", "-fastallocate", "-slowallocate"),
 }
 
 _SWITCH = re.compile(r"--?[a-zA-Z]\w*")  # and so not a negative number
 _MAP_SUFFIXES = (".map", ".reg", ".bsp", ".prt")
 _SAMPLE_SIZE = 16
+_LEAST_GAMMA = 0.1  # a smaller one could make light overflow
+_MOST_FACTOR = 100
 _SEE_HELP = "See nodeforge-q3map2 -help."
 
 _HELP = f"""\
@@ -89,6 +105,16 @@ for every step:
   -fast                Do less work, and hide less.
   -saveprt             Keep the .prt.
 
+-light:
+  -bounce N            Let light bounce this many times.
+  -samples N, -super N Take N by N samples at the edge of a shadow. The default is 2.
+  -dirty               Darken corners and crevices.
+  -deluxe, -nodeluxe   Store the light's direction, or do not.
+  -nogrid              Leave out the light grid.
+  -wolf, -q3           Let light entities fade as in Wolfenstein, or as in Quake 3.
+  -pointscale X, -areascale X, -bouncescale X, -gamma X, -compensate X
+                       Scale the light as q3map2 does.
+
 Any other switch that could change the result is named in a warning.
 """
 
@@ -111,6 +137,16 @@ class Command(NamedTuple):
             raise UsageError(f"{switch} needs a whole number, and not {value}.")
         return int(value)
 
+    def factor(self, switch: str, least: float = 0) -> float:
+        """Return a switch's value, which must be a number within reason. The default is 1."""
+        value = self.last(switch, "1")
+        with contextlib.suppress(ValueError):
+            if least <= float(value) <= _MOST_FACTOR:
+                return float(value)
+        raise UsageError(
+            f"{switch} needs a number from {least} to {_MOST_FACTOR}, and not {value}."
+        )
+
 
 def parse(arguments: Sequence[str]) -> Command:
     """Take a command line apart. As in q3map2, case does not matter and the map comes last."""
@@ -121,7 +157,7 @@ def parse(arguments: Sequence[str]) -> Command:
     others = []
     words = iter(arguments)
     for word in words:
-        switch = word.lower()
+        switch = _OTHER_SPELLINGS.get(word.lower(), word.lower())
         if switch in honoured:
             values = list(itertools.islice(words, honoured[switch]))
             if len(values) < honoured[switch]:
@@ -203,18 +239,53 @@ def _home_of(command: Command, game: GameFormat) -> Path:
     return Path(os.path.expanduser("~"), name)
 
 
+def _light_options(command: Command, game: GameFormat) -> "LightOptions":
+    from nodeforge.quake3.light.settings import MOST_BOUNCES, MOST_SAMPLES, LightOptions
+
+    bounces = command.number("-bounce", 0)
+    samples = command.number("-samples", command.number("-super", LightOptions().samples))
+    if bounces > MOST_BOUNCES or samples > MOST_SAMPLES:
+        raise UsageError(f"ask for at most {MOST_BOUNCES} bounces and {MOST_SAMPLES} samples.")
+
+    return LightOptions(
+        bounces=max(bounces, 0),
+        samples=max(samples, 1),
+        dirt="-dirty" in command.given,
+        deluxe=(game.deluxe or "-deluxe" in command.given) and "-nodeluxe" not in command.given,
+    )
+
+
+def _light_scales(command: Command, game: GameFormat) -> "GameLight":
+    from nodeforge.quake3.light.settings import light_of
+
+    scales = light_of(game)
+    return scales._replace(
+        point_scale=scales.point_scale * command.factor("-pointscale"),
+        linear_scale=scales.linear_scale * command.factor("-pointscale"),
+        surface_scale=scales.surface_scale * command.factor("-areascale"),
+        bounce_scale=scales.bounce_scale * command.factor("-bouncescale"),
+        gamma=scales.gamma * command.factor("-gamma", _LEAST_GAMMA),
+        compensate=scales.compensate * command.factor("-compensate", 1),
+        linear_lights=(game.linear_lights or "-wolf" in command.given)
+        and "-q3" not in command.given,
+    )
+
+
 def _run_step(command: Command, job: "Job") -> "Outcome":
     from nodeforge.batch import quake3_steps
 
     if command.step == "-vis":
         full = "-fast" not in command.given
         return quake3_steps.run_vis(job, full, keep_prt="-saveprt" in command.given)
-    if command.step == "-light":
-        raise UsageError("nodeforge has no -light step. Use q3map2 for it.")
 
     # Radiant saves the region that is being worked on as a .reg.
     named = Path(command.path)
     source = named if named.suffix.lower() in (".map", ".reg") else job.file(".map")
+    if command.step == "-light":
+        options = _light_options(command, job.game)
+        scales = _light_scales(command, job.game)
+        return quake3_steps.run_light(job, source, options, scales, "-nogrid" not in command.given)
+
     return quake3_steps.run_bsp(
         job,
         Path(command.last("-tempname", str(source))),

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 import nodeforge
 from nodeforge.cli import q3map2
 from nodeforge.cli.radiant import Monitor
-from nodeforge.quake3.formats.ibsp import read_ibsp, read_visibility
+from nodeforge.quake3.formats.ibsp import lump, read_ibsp, read_visibility
 from nodeforge.quake3.formats.side_files import read_prt
-from nodeforge.quake3.pipeline.stored_portals import stored_clusters
+from nodeforge.quake3.pipeline.read_back import stored_clusters
 from tests.quake3.bsp.test_space import with_gap
-from tests.support.brushes import GAME, compiled, from_plan, random_map, room
+from tests.support.brushes import GAME, box, compiled, entity, from_plan, random_map, room
 
 MAZE = from_plan("..#.. .##.# .....")
 
@@ -58,6 +58,68 @@ def test_the_steps_give_what_one_compile_gives(maps, text, vis):
     assert run(f"-VIS -threads 1 {'-fast' * (vis == 'fast')} a.map") == 0
     assert suffixes(maps) == ".bsp .map .srf"
     assert Path("a.bsp").read_bytes() == compiled(text, vis=vis).files[".bsp"]
+
+
+LIT = room(
+    box((96, 96, 0), (128, 128, 64)),
+    others=entity("light", origin="64 160 64", light="100", _color="1 0.5 0.25"),
+    _ambient="4",
+)
+
+
+def lit(line):
+    assert run(line) == 0
+    return read_ibsp(Path("a.bsp").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("game", "switches", "options"),
+    [
+        ("quake3", "-fast -patchshadows", {}),
+        ("et", "-super 3 -bounce 2 -dirty", {"samples": 3, "bounces": 2, "dirt": True}),
+        ("xonotic", "", {"deluxe": True}),
+    ],
+)
+def test_light_from_the_disk_is_that_of_one_compile(maps, game, switches, options):
+    Path("a.map").write_text(LIT)
+    assert run(f"-game {game} -meta a.map") == run(f"-game {game} -vis a.map") == 0
+    expected = compiled(LIT, format=game, **{"light": "full", **options}).files[".bsp"]
+    assert len(lit(f"-game {game} -light {switches} a.map").lightmaps)
+    assert Path("a.bsp").read_bytes() == expected
+
+    # The file keeps its lights, and may be lit again.
+    Path("a.map").unlink()
+    lit(f"-game {game} -light {switches} a.bsp")
+    assert Path("a.bsp").read_bytes() == expected
+
+
+def test_light_follows_the_map_and_the_switches(maps):
+    Path("a.map").write_text(LIT)
+    run("a.map")
+    plain = lit("-light a.map").lightmaps["pixels"]
+    halved = lit("-light -compensate 2 -nogrid a.map")
+    assert np.abs(halved.lightmaps["pixels"] - plain / 2).max() <= 1 and not len(halved.light_grid)
+    doubled = lit("-light -point 2 a.map").lightmaps["pixels"]
+    assert doubled.sum() > plain.sum()
+
+    Path("a.map").write_text(LIT.replace('"100"', '"200"'))
+    assert np.array_equal(lit("-light a.map").lightmaps["pixels"], doubled)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("\n0\n{", "\nx\n{"),
+        ("parent -1", "parent 99"),
+        ("Size 16", "Size nan"),
+        ("Color (", "Color ( 1"),
+    ],
+)
+def test_a_damaged_srf_is_refused(maps, old, new):
+    run("a.map")
+    Path("a.srf").write_text(Path("a.srf").read_text().replace(old, new))
+    with pytest.raises(nodeforge.FileError, match=r"a\.srf: .* Run -bsp again"):
+        run("-light a.map")
 
 
 def test_a_region_is_compiled_to_the_map_s_name_and_saveprt_keeps_the_portals(maps):
@@ -128,6 +190,12 @@ def maze():
     return compiled(MAZE)
 
 
+def test_a_leaf_outside_the_tree_is_passed_over(maze):
+    bsp = maze.bsp._replace(leaves=np.append(maze.bsp.leaves, lump("leaves", 1)))
+    _, clusters = stored_clusters(bsp, read_prt(maze.files[".prt"]))
+    assert len(clusters.portals.plane) == maze.report.portals
+
+
 @settings(max_examples=200)
 @given(st.integers(0, 200), st.sampled_from([b"", b"-1", b"0", b"3", b"1e99", b"nan", b"x", b"\n"]))
 def test_any_word_of_a_prt_gives_an_error_or_portals_between_clusters(maze, place, word):
@@ -136,7 +204,7 @@ def test_any_word_of_a_prt_gives_an_error_or_portals_between_clusters(maze, plac
     try:
         _, clusters = stored_clusters(maze.bsp, read_prt(b" ".join(words)))
     except nodeforge.FileError as error:
-        assert error.code in ("prt-damaged", "prt-stale")
+        assert error.code in ("prt-damaged", "side-file-stale")
     else:
         assert {*clusters.portals.front, *clusters.portals.back} <= set(range(clusters.total))
 
@@ -161,6 +229,8 @@ def test_a_switch_that_is_not_honoured_is_named(maps, capsys):
         ("-threads many a.map", "whole number"),
         ("a.map -game", "needs a value"),
         ("-meta", "name a map"),
+        ("-light -gamma 0 a.map", "needs a number"),
+        ("-light -bounce 500 a.map", "at most"),
         ("my a.map", "name one map"),
     ],
 )

@@ -1,11 +1,13 @@
 """The text files beside a .bsp: portals (.prt), surfaces (.srf) and a leak's trail (.lin)."""
 
 import itertools
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from nodeforge.core.arrays import (
+    NONE,
     Buffer,
     Flags,
     Floats,
@@ -34,6 +36,10 @@ _SRF_SURFACE = (
     "%\n{\nshader %\nparent %\nentity %\ncastShadows %\nreceiveShadows %\nsampleSize %\n"
     "ambientColor ( % % % )\nlongestCurve %\nlightmapAxis ( % )\n}\n"
 )
+
+_SRF_BLOCK = re.compile(rb"^(default|\d+)\b[^\n{]*\s*\{(.*?)^\}", re.M | re.S)
+_SRF_SETTING = re.compile(rb"(\w+)[ \t]+([^\r\n]*)")
+_LARGEST_SETTING = 1e12
 
 _Z_X_Y = [2, 0, 1]  # the order in which axes win a tie
 # Rows 1, 2 and 3 are z, x and y. Rows -1, -2 and -3 are their opposites. Row 0 is for no normal.
@@ -121,6 +127,44 @@ def write_srf(lighting: Lighting) -> list[Buffer]:
         _nearest_axes(lighting.facing),
     )
     return [_SRF_DEFAULTS, joined(blocks)]
+
+
+def read_srf(data: Buffer) -> Lighting:
+    """Read a surface file, ours or q3map2's. Curves and axes, which we do not use, are zero."""
+    damaged = FileError("it is not a whole surface file. Run -bsp again.", "srf-damaged")
+    blocks = {name: dict(_SRF_SETTING.findall(body)) for name, body in _SRF_BLOCK.findall(data)}
+    defaults = blocks.pop(b"default", {})
+    count = len(blocks)
+
+    def column(key: bytes, *default: float) -> Floats:
+        """Return a setting's numbers, in a row for each surface."""
+        fallback = defaults.get(key, " ".join(map(str, default)).encode())
+        texts = [block.get(key, fallback).strip(b"() \t").split() for block in blocks.values()]
+        try:
+            numbers = np.array(texts, float).reshape(count, len(default))
+        except ValueError:
+            raise damaged from None
+        if not (np.abs(numbers) < _LARGEST_SETTING).all():
+            raise damaged
+        return numbers
+
+    def whole_numbers(key: bytes, default: int) -> Wide:
+        return column(key, default)[:, 0].astype(np.int64)
+
+    if list(blocks) != [b"%d" % surface for surface in range(count)]:
+        raise damaged
+
+    return Lighting(
+        shader=np.array([block.get(b"shader", b"").strip() for block in blocks.values()], "S"),
+        entity=whole_numbers(b"entity", 0).astype(np.int32),
+        parent=whole_numbers(b"parent", NONE).clip(NONE, count).astype(np.int32),
+        casts=whole_numbers(b"castShadows", 1),
+        receives=whole_numbers(b"receiveShadows", 1),
+        sample_size=np.maximum(whole_numbers(b"sampleSize", 16), 1),
+        ambient=np.maximum(column(b"ambientColor", 0, 0, 0), 0),
+        curve=np.zeros(count),
+        facing=np.zeros((count, 3)),
+    )
 
 
 def write_lin(trail: Floats) -> list[Buffer]:

@@ -40,7 +40,7 @@ from nodeforge.quake3.light.rays import (
     spread_vector,
 )
 from nodeforge.quake3.light.shadows import Audience, Casters, passing
-from nodeforge.quake3.light.sources import SUN, WIDTH, LightTree, bearing
+from nodeforge.quake3.light.sources import LINEAR, SUN, WIDTH, LightTree, bearing
 from nodeforge.quake3.model.vectors import dot, lengths, point_at
 
 # A bunch stands for its lights if it looks small, or else if it is weak and not near. Larger
@@ -204,7 +204,11 @@ def _gather(
             if not packets.on_grid:
                 cosine = lane_dot(normals, way)
                 cosine = greater(cosine, zero - cosine * two_sided)
-                if lights.has_angle[light]:
+                if lights.has_angle[light] and lights.kind[light] == LINEAR:
+                    # As in q3map2, the angle weakens the light before the distance is taken off.
+                    strength = spread(abs(lights.strength[light]))
+                    amount = greater(amount - strength + strength * cosine, zero)
+                elif lights.has_angle[light]:
                     amount = amount * cosine
                 else:
                     amount = if_below(zero, cosine, amount, zero)

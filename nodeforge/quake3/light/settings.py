@@ -8,6 +8,9 @@ from nodeforge.core.arrays import Floats
 from nodeforge.quake3.formats.ibsp import PAGE
 from nodeforge.quake3.model.games import GameFormat
 
+MOST_BOUNCES = 100
+MOST_SAMPLES = 8
+
 
 class LightOptions(NamedTuple):
     bounces: int = 0
@@ -49,8 +52,9 @@ class GameLight(NamedTuple):
         light = light / (excess[:, None] * self.compensate)
         if self.srgb:
             curved = 255 * (1.055 * (light / 255) ** (1 / 2.4) - 0.055)
-            light = np.where(light < 255 * 0.0031308, 12.92 * light, curved).round(3)
-        return light.round(6)
+            light = np.where(light < 255 * 0.0031308, 12.92 * light, curved).round()
+        stored: Floats = light.round(6)
+        return stored
 
 
 QUAKE3 = GameLight(

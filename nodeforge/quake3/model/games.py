@@ -28,6 +28,7 @@ class GameFormat(NamedTuple):
 
     linear_lights: bool = False  # a light entity fades evenly, unless its spawnflags say otherwise
     srgb: bool = False  # colours, textures and lightmaps are sRGB, and light adds up linearly
+    deluxe: bool = False  # q3map2 stores the light's direction unless it is told not to
 
 
 # Only Quake 3 has these, for DeFRaG. Other games have their own use for the bit.
@@ -116,6 +117,7 @@ GAMES = {
         surface_vertices=_HUGE_SURFACE,
         surface_indices=_HUGE_SURFACE,
         srgb=True,
+        deluxe=True,
     ),
     "tremulous": GameFormat("Tremulous", "base", ".tremulous", parms=_TREMULOUS),
     "unvanquished": GameFormat(

@@ -45,7 +45,7 @@ def lighting_of(geometry: Geometry, surfaces: Surfaces) -> Lighting:
         return np.where(np.isnan(group), default, group).astype(np.int64)
 
     used, row = np.unique(np.append(WORLDSPAWN, surfaces.entity), return_inverse=True)
-    ambients = np.array([_ambient(geometry.entities[index]) for index in used.tolist()])
+    ambients = np.array([ambient_of(geometry.entities[index]) for index in used.tolist()])
     ambients[~ambients.any(axis=1)] = ambients[0]
 
     return Lighting(
@@ -69,7 +69,7 @@ def _by_entity(geometry: Geometry, entity: Indices, keys: tuple[str, ...]) -> Fl
     return numbers.clip(-_LARGEST, _LARGEST)[entity]
 
 
-def _ambient(entity: Entity) -> Floats:
+def ambient_of(entity: Entity) -> Floats:
     """Return the red, green and blue of the light that an entity's surfaces get from nowhere."""
     colour = numbers_of(entity, "_color")
     if len(colour) != 3 or not any(colour):

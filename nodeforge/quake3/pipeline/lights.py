@@ -81,6 +81,11 @@ def light_map(
     entities = entities or stored
     placed = _entity_lights(entities, game, warnings)
     world = _world_light(entities[WORLDSPAWN], game)
+    if game.srgb:
+        brightness = np.maximum(lighting.ambient.max(axis=1, keepdims=True), 1)
+        lighting = lighting._replace(
+            ambient=game.linear(lighting.ambient / brightness) * brightness
+        )
 
     used = [materials[name.decode("latin-1")] for name in np.unique(lighting.shader).tolist()]
     floors = (lighting.ambient, world.least_luxel, world.least_vertex, world.least_grid)
@@ -127,7 +132,7 @@ def _colour(entity: Entity) -> Floats:
 
 
 def _world_light(worldspawn: Entity, game: GameLight) -> WorldLight:
-    colour = _colour(worldspawn)
+    colour = game.linear(_colour(worldspawn))
     least = _number(worldspawn, "_minlight", default=0.0)
 
     def floor(key: str) -> Floats:

@@ -106,7 +106,7 @@ def test_an_entity_gives_its_formula(game, lights, beneath, aside):
     ("format", "keys", "aside"),
     [
         ("et", {}, [281.25 - 200 / COSINE] * 3),
-        ("et", {"spawnflags": 2}, [281.25 * COSINE - 200] * 3),
+        ("et", {"spawnflags": 2, "light": 400}, [375 * COSINE - 200 / COSINE] * 3),
         ("wolf", {"spawnflags": 1}, [ASIDE] * 3),
         ("xonotic", {"_color": "1 0.5 0"}, [101.6, 46.8, 0]),
     ],

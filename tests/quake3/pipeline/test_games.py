@@ -101,3 +101,9 @@ def test_quake_live_has_a_lump_of_advertisements():
 def test_another_layout_is_refused_by_name(start, name):
     with pytest.raises(nodeforge.FileError, match=name):
         read_ibsp(start + bytes(200))
+
+
+@pytest.mark.parametrize(("format", "stored"), [("nexuiz", [10, 5, 0]), ("xonotic", [56, 23, 0])])
+def test_ambient_light_is_in_its_game_s_colour_space(format, stored):
+    bsp = compiled(room(_ambient="10", _color="1 0.5 0"), format=format).bsp
+    assert bsp.lightmaps["pixels"].max(axis=(0, 1, 2)).tolist() == stored

@@ -1,4 +1,4 @@
-"""The clusters of a .bsp that is read back, with the portals of its .prt.
+"""Fitting a .prt and a .srf to the .bsp beside them, for a step that starts from the disk.
 
 A .prt gives a portal's corners in a few decimals, which would tilt the plane of a thin one. So each
 portal takes its plane from the tree: that of the node where the ways to its two leaves part. A .prt
@@ -9,26 +9,53 @@ import itertools
 
 import numpy as np
 
-from nodeforge.core.arrays import NONE, Flags, Indices, following, owners_of
+from nodeforge.core.arrays import NONE, Flags, Indices, following, owners_of, starts_of
 from nodeforge.errors import FileError
 from nodeforge.quake3.bsp.portals import pick_portals
 from nodeforge.quake3.checks.structure import space_of
-from nodeforge.quake3.formats.ibsp import Ibsp
-from nodeforge.quake3.formats.side_files import PortalFile
+from nodeforge.quake3.formats.ibsp import Ibsp, read_entities
+from nodeforge.quake3.formats.side_files import Lighting, PortalFile
 from nodeforge.quake3.model.flags import MAX_COORDINATE
 from nodeforge.quake3.model.polygons import Polygons, reversed_where
 from nodeforge.quake3.model.space import ROOT, Nodes, Portals, Space, locate
 from nodeforge.quake3.model.vectors import Planes, dots
+from nodeforge.quake3.pipeline.entities import WORLDSPAWN
 from nodeforge.quake3.pipeline.leaves import Clusters
+from nodeforge.quake3.pipeline.lighting import ambient_of
 
 _OFF_PLANE = 0.5  # map units: well beyond any rounding
+
+
+def fitted_lighting(bsp: Ibsp, lighting: Lighting) -> Lighting:
+    """Return a .srf's settings, complete, if they are those of a safe .bsp's surfaces."""
+    count = len(bsp.surfaces)
+    first, counts = bsp.models["surfaces"].T
+    is_in_order = (first == starts_of(counts)[:-1]) | (counts == 0)
+    if not len(lighting.shader) == counts.sum() == count or not is_in_order.all():
+        raise _mismatch()
+
+    # A copy takes its light from its parent, vertex by vertex.
+    copies = np.flatnonzero(lighting.parent != NONE)
+    parents = lighting.parent[copies]
+    _, sizes = bsp.surfaces["vertices"].T
+    if (parents >= count).any() or (sizes[copies] != sizes[parents]).any():
+        raise _mismatch()
+
+    # q3map2 leaves out the ambient light that is worldspawn's.
+    has_own = lighting.ambient.any(axis=1, keepdims=True)
+    of_world = ambient_of(read_entities(bsp)[WORLDSPAWN])
+    return lighting._replace(ambient=np.where(has_own, lighting.ambient, of_world))
 
 
 def stored_clusters(bsp: Ibsp, prt: PortalFile) -> tuple[Planes, Clusters]:
     """Return the portals' planes and the clusters of a safe .bsp, as visibility needs them."""
     space = space_of(bsp)
     cluster = bsp.leaves["cluster"]
-    leaves = np.flatnonzero(cluster >= 0)
+
+    # q3map2 stores leaves that are not in the tree, and gives them cluster 0.
+    children = np.append(space.nodes.front, space.nodes.back)
+    leaves = ~children[children < 0]
+    leaves = leaves[cluster[leaves] >= 0]
     leaves = leaves[np.argsort(cluster[leaves])].astype(np.int32)
     if not 0 < len(leaves) == prt.clusters or (cluster[leaves] != np.arange(prt.clusters)).any():
         raise _mismatch()
@@ -94,8 +121,6 @@ def _partings(nodes: Nodes, leaves: int, one: Indices, other: Indices) -> tuple[
 
     one = one + count
     other = other + count
-    if (parent[one] == NONE).any() or (parent[other] == NONE).any():
-        raise _mismatch()
 
     # The deeper of each pair climbs until the two are children of one node.
     while (apart := parent[one] != parent[other]).any():
@@ -124,4 +149,6 @@ def _facing(polygons: Polygons, planes: Planes, plane: Indices) -> Polygons:
 
 
 def _mismatch() -> FileError:
-    return FileError("it is not from the same compile as the .bsp. Run -bsp again.", "prt-stale")
+    return FileError(
+        "it is not from the same compile as the .bsp. Run -bsp again.", "side-file-stale"
+    )
