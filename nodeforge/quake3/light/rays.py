@@ -128,7 +128,8 @@ def load_vectors(table: LaneRows, row: int) -> Vectors:
 
 @step
 def lane_dot(a: Vectors, b: Vectors) -> Lanes:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    total: Lanes = a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    return total
 
 
 @step

@@ -38,7 +38,8 @@ class GameLight(NamedTuple):
         if not self.srgb:
             return colour
         curved = ((np.maximum(colour, 0) + 0.055) / 1.055) ** 2.4
-        return np.where(colour <= 0.04045, colour / 12.92, curved).round(6)
+        linear: Floats = np.where(colour <= 0.04045, colour / 12.92, curved).round(6)
+        return linear
 
     def stored(self, light: Floats) -> Floats:
         """Return rows of RGB from 0 to 255. One that is too bright keeps its hue."""

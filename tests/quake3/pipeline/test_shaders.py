@@ -96,9 +96,7 @@ def test_a_directive_that_is_not_followed_is_named_once_with_its_shaders(tmp_pat
 
 
 def test_a_directive_for_the_light_or_the_renderer_gets_no_warning(tmp_path):
-    body = (
-        "q3map_surfacelight 100\nq3map_lightmapFilterRadius 0 8\nqer_trans 0.5\ncull none\nsort 6"
-    )
+    body = "q3map_surfacelight 100\nq3map_lightSubdivide 64\nqer_trans 0.5\ncull none\nsort 6"
     assert not with_shaders(tmp_path, FLOOR, a=body).report.warnings
 
 
