@@ -44,6 +44,8 @@ _WEIGHTS = np.array([4, 1, 4])  # too many drawsegs only leave walls undrawn
 _CLIMB = (Sweep(0, 128, 0, 0, 0), Sweep(220, 0, 4, 12, 32))
 _PROOF = (*BUDGET, Sweep(200, 4096, 24, 48, 128))
 _FULL_CLIMB_EVERY = 8  # rounds
+_USUAL_HEAT = 320
+_USUAL_SEGS = 8000
 
 
 _RESULTS: WeakKeyDictionary[MapState, dict[bytes, Derived]] = WeakKeyDictionary()
@@ -222,13 +224,15 @@ def _best_of_rounds(start: MapState, derived: Derived, rounds: int, threads: Thr
     """Return the best tree of up to so many rounds. `start` is the map with the derived tree."""
     work = _Search(start, derived, threads)
     best = work.now
-    least = _excess(work.climb(BUDGET, 0))
+    found = work.climb(BUDGET, 0)
+    least = _excess(found)
     if least:
         work.start_afresh()
+        rounds = _affordable(rounds, found, best.exact)
     last_gain = 0
 
     for number in threads.counted("views", range(rounds + 1 if least else 0)):
-        is_full = number % _FULL_CLIMB_EVERY == 0
+        is_full = number % _FULL_CLIMB_EVERY == 0 or number == rounds
         found = work.climb(BUDGET if is_full else _CLIMB, number + 1)
 
         # Only a full climb is to be believed, and a tree that seems to fit gets a second one.
@@ -248,6 +252,14 @@ def _best_of_rounds(start: MapState, derived: Derived, rounds: int, threads: Thr
         for _ in range(_GROWTHS):
             work.relieve(judge)
     return derived._replace(exact=best.exact, closed=None, busy_views=work.known)
+
+
+def _affordable(rounds: int, found: Found, tree: Tree) -> int:
+    """Give fewer rounds to a map whose rounds take more work than those of one near the limits."""
+    # A view that is twice as busy takes twice as long to draw, and sees twice the subtrees.
+    peak = max(int(found.heat.max()), _USUAL_HEAT)
+    segs = max(tree.seg_count, _USUAL_SEGS)
+    return max(rounds * _USUAL_HEAT**2 * _USUAL_SEGS // (peak**2 * segs), 1)
 
 
 def _excess(found: Found) -> int:
