@@ -38,7 +38,8 @@ def test_a_movie_beside_its_megawad_gives_its_statistics(tmp_path, archive, wad,
 
     wanted = (classics / f"{movie}.statdump").read_text().split()
     assert statistics(tmp_path / "default") == wanted
-    assert statistics(tmp_path / "other", blockmap_style="smallest", maps="MAP01-MAP04") != wanted
+    assert statistics(tmp_path / "same grid", blockmap="regular") == wanted
+    assert statistics(tmp_path / "other", blockmap_style="boom", maps="MAP01-MAP04") != wanted
 
 
 def test_freedooms_demos_stay_in_sync_while_other_maps_are_built(tmp_path):

@@ -121,7 +121,8 @@ def test_a_gwa_holds_the_gl_lumps_and_keeps_those_of_other_maps(tmp_path):
     build(wad, in_place=True, options=Options(gwa=True))
     build(wad, in_place=True, options=Options(gwa=True, gl="v5", maps="MAP01"))
     assert len(unpack(wad.read_bytes())) == 22 and len(unpack(gwa.read_bytes())) == 10
-    assert [(m.gl, m.findings) for m in check(wad).files[0].maps] == [("v5", []), ("v2", [])]
+    found = [(m.gl, [each.code for each in m.findings]) for m in check(wad).files[0].maps]
+    assert found == [("v5", ["no-exit"]), ("v2", [])]
 
     # A later build renews it without being asked.
     (file,) = build(wad, in_place=True, options=Options(nodes="xnod")).files

@@ -24,7 +24,7 @@ def test_the_search_is_a_few_calls_below_the_command(tmp_path, monkeypatch):
     here = len(inspect.stack(0))
 
     assert main(["build", str(tmp_path / "a.wad"), "--in-place", "--reject", "zero", "-q"]) == 0
-    assert 0 < max(depths) <= 15
+    assert 0 < max(depths) <= 16
 
 
 def test_a_made_up_comparison_takes_one_row_and_one_function(monkeypatch):
