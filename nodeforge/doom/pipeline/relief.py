@@ -24,13 +24,15 @@ from nodeforge.doom.pipeline.derive import Derived, derive_tree, regrown
 from nodeforge.doom.pipeline.encode_trees import rounded_for
 from nodeforge.doom.pipeline.goals import Made
 from nodeforge.doom.play.ground import ground_of
-from nodeforge.doom.play.overflows import CLEAR_OF_LIMITS, about_view, renderer_of, vanilla_draws
+from nodeforge.doom.play.overflows import about_view, renderer_of, vanilla_draws
 from nodeforge.doom.play.places import differences
 from nodeforge.doom.play.state import MapState
 from nodeforge.doom.play.view_search import BUDGET, FULL, HEAT_PER_LOAD, Found, Sweep, search
 from nodeforge.reports import Message
 
 _REGULAR = NODE_FORMATS["regular"]
+
+_CLEAR = 248  # the heat at which the search is content; a worse view may lie beside the worst found
 
 _GROWTHS = 6  # in a round; more fits that round's views more closely
 _VIEWS = 24  # for each limit that is near; more judges a subtree better, and slower
@@ -61,9 +63,9 @@ class _Judge:
 
     def __init__(self, found: Found) -> None:
         peaks = found.heat.max(axis=0)
-        self._floors = np.maximum(peaks, CLEAR_OF_LIMITS) - _BAND
+        self._floors = np.maximum(peaks, _CLEAR) - _BAND
 
-        near = np.flatnonzero(peaks > CLEAR_OF_LIMITS - _BAND // 2).tolist()
+        near = np.flatnonzero(peaks > _CLEAR - _BAND // 2).tolist()
         self.views = concatenate([found.hottest(limit, _VIEWS, _APART) for limit in near])
         self.costs = np.zeros(len(self.views.x), np.int64)
 
@@ -264,7 +266,7 @@ def _affordable(rounds: int, found: Found, tree: Tree) -> int:
 
 def _excess(found: Found) -> int:
     """Weigh how far the worst views are from being clear of the limits."""
-    return int(np.maximum(found.heat.max(axis=0, initial=0) - CLEAR_OF_LIMITS, 0) @ _WEIGHTS)
+    return int(np.maximum(found.heat.max(axis=0, initial=0) - _CLEAR, 0) @ _WEIGHTS)
 
 
 def overflow_warnings(old: MapState, nodes: Made, threads: Threads) -> list[Message]:

@@ -31,12 +31,11 @@ from nodeforge.doom.play.view_search import (
 )
 from nodeforge.reports import Message
 
-_MARGINS = np.array([4, 8, 1], np.int32)
+_MARGINS = np.array([10, 8, 1], np.int32)
 """A view that leaves less room than this must be no worse than it was, since a worse one may be
 next to it. Wider margins are safer, and keep more old trees."""
 
-CLEAR_OF_LIMITS = (LIMITS - _MARGINS) * HEAT_PER_LOAD
-"""The most heat that a view can have and be no loss, whatever the old tree."""
+_CLEAR = (LIMITS - _MARGINS) * HEAT_PER_LOAD  # no loss, whatever the old tree
 
 _FATAL = [VISPLANES, SOLIDSEGS]  # too many drawsegs only leave walls undrawn
 _LOST = 4 * FULL  # added to the heat of a view that is a loss
@@ -47,7 +46,6 @@ of the tree new, and take more attempts."""
 
 _COVER = (Sweep(0, 768, 3, 48, 96),)
 
-_NEAR = int((FULL - _MARGINS * HEAT_PER_LOAD).min())
 _WARM = 208  # the heat from which a closer look compares the two trees
 _CLOSER_LOOKS = 2  # each takes the whole budget, and misses about one rare loss in ten
 
@@ -80,10 +78,10 @@ def overflowing_views(
     ground = ground_of(new.source, after, _reached_in(old if _is_same_map(old, new) else new))
     found = search(ground, partial(_heat, before, after), budget, enough=_LOST)
 
-    # A tree that has the old root, or reaches a limit and seems no worse, is much like the old one.
-    # If they differ in any warm view, more such views may hide among the equal ones.
+    # A tree with the old root, or one that reaches a limit and seems no worse, is much like the old
+    # one. The few views in which they differ are then hidden among equals, so look for them afresh.
     peak = found.heat.max(initial=0)
-    if (_WARM if _root_of(before) == _root_of(after) else _NEAR) < peak < _LOST:
+    if peak < _LOST and (peak > _CLEAR.min() or _root_of(before) == _root_of(after)):
         closer = [sweep._replace(warm=min(sweep.warm, _WARM)) for sweep in budget]
         heat_of = partial(_heat_of_differences, before, after)
         for seed in range(1, _CLOSER_LOOKS + 1):
@@ -160,7 +158,7 @@ def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
     heat = _own_heat(after, views)
 
     # Only near a limit does the old tree matter, unless the new one may have parts of it.
-    is_near = heat > CLEAR_OF_LIMITS
+    is_near = heat > _CLEAR
     may_be_grafted = _root_of(before) == _root_of(after)
     rows = np.flatnonzero(heat.max(axis=1) >= _BUSY if may_be_grafted else is_near.any(axis=1))
     if not len(rows):
