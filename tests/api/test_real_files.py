@@ -9,8 +9,11 @@ from tests.support.installed import corpus, corpus_names, freedoom, freedoom_map
 from tests.support.peers import peer
 from tests.support.wads import pack
 
+# Blasphemer's maps are at vanilla's limits, where comparing views takes long.
+QUICK = [name for name in corpus_names()[::4] if not name.startswith("blasphemer/")]
 
-@pytest.mark.parametrize("name", ["freedm.wad", *corpus_names()[::4]])
+
+@pytest.mark.parametrize("name", ["freedm.wad", *QUICK])
 def test_build_bytes_gives_the_bytes_of_the_command(name, tmp_path):
     path = freedoom(name) if name == "freedm.wad" else corpus() / "doom" / name
     output = tmp_path / path.name

@@ -81,9 +81,9 @@ def test_real_maps_pass_check_in_every_format_that_can_hold_them(name):
 
 @pytest.mark.parametrize("name", corpus_names())
 def test_no_ray_finds_a_hidden_pair_in_the_corpus(name):
-    lumps, report = rebuild_all(corpus_lumps(name), jobs=2, reject="full")
+    lumps, report = rebuild_all(without_nodes(corpus_lumps(name)), jobs=2, reject="full")
     assert not [f for r in check_all(lumps) for f in r.findings if f.code.startswith("reject-h")]
     most = {"phase2_entry042.wad": 1_332_234, "crymap02.wad": 5_401_574}.get(name.split("/")[-1])
     if most:
         assert report.maps[0].visible_pairs <= most
-        assert rebuild_all(corpus_lumps(name), jobs=1, reject="full")[0] == lumps
+        assert rebuild_all(without_nodes(corpus_lumps(name)), jobs=1, reject="full")[0] == lumps
