@@ -8,7 +8,7 @@ A subsector takes the sector of its first seg. Old builders left some segs far f
 belong, so a cell may have no seg of its sector. It then borrows the one that the old tree used.
 
 What a view takes depends even on the order of segs, so for a lost view the old subsectors
-themselves are grafted in. So they are where only a wall could be borrowed.
+themselves are grafted in. That is also done where borrowing would draw a wall twice.
 """
 
 import numpy as np
@@ -36,7 +36,10 @@ _MAX_WIDENINGS = 6  # of a graft, for the segs that the old tree misplaced
 
 
 def follow_old_tree(old: MapState, latest: Judged[TreeAttempt], threads: Threads) -> Derived | None:
-    """Search again, keeping more of the old tree. None means no more of it, or else all of it."""
+    """Search again, keeping more of the old tree.
+
+    Return None if the losses point to no further subsector, or if the whole tree would be kept.
+    """
     _, made, new, losses = latest
     assert old.tree and new and made.derived and made.layout
     derived = made.derived
@@ -75,12 +78,15 @@ def _with_grafts(old: MapState, derived: Derived, threads: Threads) -> Derived |
         # Take in both where the old tree put those segs and where they really are.
         segs = take(tree.segs, spoiled[tree.segs.side])
         middles = Points(segs.x1 // 2 + segs.x2 // 2, segs.y1 // 2 + segs.y2 // 2)
+
+        # A seg's subsector lies to its right, so look one unit to that side.
         beside = Points(
             middles.x + np.sign(segs.y2 - segs.y1) * UNIT,
             middles.y - np.sign(segs.x2 - segs.x1) * UNIT,
         )
-        more = np.append(donor.owners[spoiled[donor.segs.side]], locate(donor, beside, VANILLA))
-        goals = np.union1d(goals, more).astype(np.int32)
+        holding = donor.owners[spoiled[donor.segs.side]]
+        around = locate(donor, beside, VANILLA)
+        goals = np.union1d(goals, np.append(holding, around)).astype(np.int32)
     return None
 
 

@@ -44,7 +44,8 @@ _BUSY = 140
 """The heat of a view whose subsectors a mended tree takes from the old one. More would leave more
 of the tree new, and take more attempts."""
 
-_COVER = (Sweep(0, 768, 3, 48, 96),)
+_COVER = (Sweep(warm=0, samples=768, rounds=3, climbers=48, moves=96),)
+"""A broad, shallow search, to find all the busy places that a graft has to take in."""
 
 _WARM = 208  # the heat from which a closer look compares the two trees
 _CLOSER_LOOKS = 2  # each takes the whole budget, and misses about one rare loss in ten
@@ -145,6 +146,7 @@ def _reached_in(state: MapState) -> Flags:
 
 
 def _own_heat(renderer: Renderer, views: Views) -> Indices:
+    """Return the heat of some views with one tree. A batch that comes again is not drawn again."""
     drawn = _LOADS.setdefault(renderer, {})
     batch = b"".join(column.tobytes() for column in views)
     if batch not in drawn:
@@ -201,7 +203,7 @@ def _excess_of(old: Indices) -> Indices:
 
 def _is_loss(old: Indices, new: Indices) -> Flags:
     """Flag each limit of each view that is a loss, given the heat of the two trees' loads."""
-    is_near = new > FULL - _MARGINS * HEAT_PER_LOAD
+    is_near = new > _CLEAR
     flags: Flags = is_near & (new > old) & (_excess_of(old) == 0)
     return flags
 
