@@ -4,8 +4,11 @@ import dataclasses
 
 import pytest
 
+import nodeforge
 from nodeforge.quake3.checks.entities import passed_limits
 from nodeforge.reports import FileCheck, Finding, MapCheck, MapReport
+from tests.support.sketch import Sketch
+from tests.support.wads import pack
 
 WARNING = Finding(severity="warning", code="speck", message="")
 FLAW = Finding(severity="fault", code="node-box", message="")
@@ -60,3 +63,16 @@ def test_a_built_map_is_judged_by_what_the_build_knows(fields, verdict):
 def test_a_compiled_map_that_quake3_will_not_start_is_broken(entities):
     messages = list(passed_limits(entities))
     assert MapReport(name="arena", map_format="quake3", messages=messages).verdict == "broken"
+
+
+def test_old_figures_are_left_out_only_where_nothing_stores_them(tmp_path):
+    (tmp_path / "a.wad").write_bytes(pack(Sketch().box(0, 0, 64, 64).lumps()))
+
+    def only_map(**arguments):
+        (each,) = nodeforge.build(tmp_path / "a.wad", tmp_path / "b.wad", **arguments).files[0].maps
+        return each
+
+    assert only_map().before["nodes"] == ""
+    assert only_map(old_figures=False).before == {}
+    assert only_map(old_figures=False).after == only_map().after
+    assert only_map(old_figures=False, report=tmp_path / "r.jsonl").before == only_map().before

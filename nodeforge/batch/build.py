@@ -36,11 +36,13 @@ def build(
     exclude: str | Iterable[str] = (),
     progress: Progress | None = None,
     on_file: Callable[[FileReport], None] | None = None,
+    old_figures: bool = True,
 ) -> BuildReport:
     """Rebuild the maps in the inputs. Bad files and maps are reported, not raised.
 
     With `on_file`, each file's report goes there as it is ready, and the result keeps only
     those that hold a failure. Files that match a glob of `exclude` are copied unexamined.
+    Without `old_figures`, each map's `before` is left empty, unless its row is to be stored.
     """
     require_names(output=output)
     require_type("options", options, (Options, type(None)), "an Options")
@@ -67,6 +69,7 @@ def build(
     # Only the report and the resume state need hashes.
     hashes = bool(report) or any(task.state_folder for task in plan.tasks)
     settings = Settings(options, dry_run, hashes, outlines=run.has_page)
+    settings = settings._replace(old_figures=old_figures or hashes)
     return run_plan(plan, _doom_builder(settings), run)
 
 

@@ -252,6 +252,7 @@ def _build_wad(
     data: Buffer, settings: Settings, threads: Threads, report: FileReport, context: Context
 ) -> Chunks:
     """Build a WAD's maps, and draw those that the report's page will show."""
+    context.old_figures = settings.old_figures
     chunks = build_wad(data, settings.options, threads, report, context)
     if settings.outlines:
         from nodeforge.batch.outline import add_outlines  # brings in Pillow

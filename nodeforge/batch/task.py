@@ -41,6 +41,7 @@ class Settings(NamedTuple):
     hashes: bool = False  # put the SHA-256 of input and output in the reports
     editor: "Editor | None" = None
     outlines: bool = False  # draw the maps that the report's page will mark places on
+    old_figures: bool = True  # measure the lumps that each map came with
 
 
 class Request(NamedTuple):

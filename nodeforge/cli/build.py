@@ -116,6 +116,7 @@ def run(parsed: argparse.Namespace) -> int:
             dry_run=parsed.dry_run,
             on_file=printer.print_file,
             progress=progress,
+            old_figures=False,  # none is printed
             **batch_settings(parsed),
         )
     return 0 if report.ok else FAILED

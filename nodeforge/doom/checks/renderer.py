@@ -2,8 +2,12 @@
 
 For each view, the tree is walked as vanilla walks it: the near child first, and the far one only
 if some of its box can still be seen. frame.py counts what each wall on the way uses up.
+
+Two trees of one map may share much. A view that meets only the shared part takes the same with
+both, and so need be drawn only once.
 """
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -122,6 +126,15 @@ class _World(NamedTuple):
     sectors: Indices
 
 
+class Twin(NamedTuple):
+    """Where a tree differs from another of the same map, which is laid over it from the root."""
+
+    partitions: Indices  # by node: that of the other tree's node in the same place
+    boxes: Boxes  # likewise
+    node_differs: Flags  # in its partition or its boxes, if only in how they are written
+    subsector_differs: Flags  # in its segs, or in its place in the tree
+
+
 class Renderer:
     """Counts what views take with one tree, which has no minisegs. Threads may share it."""
 
@@ -148,6 +161,12 @@ class Renderer:
             boxes=boxes * UNIT,
             sectors=scenery.sectors,
         )
+        self._stranger = Twin(
+            self._world.nodes,
+            self._world.boxes,
+            np.zeros(len(boxes), np.bool_),
+            np.ones(tree.subsector_count, np.bool_),
+        )
 
     @classmethod
     def of(cls, scenery: Scenery, stored: StoredTree) -> "Renderer":
@@ -163,12 +182,30 @@ class Renderer:
             parts = [take(views, slice(block.start, block.stop)) for block in blocks]
             return np.concatenate(list(threads.each("", self.loads, parts)))
 
-        loads, _ = self._draw(views)
+        loads, _, _ = self._draw(views, self._stranger)
         return loads
+
+    def loads_beside(self, twin: Twin, views: Views) -> tuple[Indices, Flags]:
+        """Return the loads, and flag the views that may take others with the twin's tree."""
+        loads, _, differs = self._draw(views, twin)
+        return loads, differs
+
+    def twin(self, other: "Renderer") -> Twin:
+        """Match this tree with another. Unless they have one scenery, all of it differs."""
+        world = self._world
+        twin = copy.deepcopy(self._stranger)
+        if world.sectors is other._world.sectors and len(world.nodes) and len(other._world.nodes):
+            partners = np.full(len(world.nodes), NONE, np.int32)
+            _match_trees(world, other._world, self.tree.top_down, partners, twin)
+
+        # A subsector that hangs from two nodes may match in only one of its places.
+        children = self.tree.children()
+        twin.subsector_differs[np.flatnonzero(np.bincount(~children[children < 0]) > 1)] = True
+        return twin
 
     def visited(self, views: Views) -> Flags:
         """Flag the subsectors that any of the views visits."""
-        _, visited = self._draw(views)
+        _, visited, _ = self._draw(views, self._stranger)
         return visited
 
     def relink(self, node: int, slot: int, child: int) -> int:
@@ -178,19 +215,75 @@ class Renderer:
         self._world.nodes[node, column] = child
         return former
 
-    def _draw(self, views: Views) -> tuple[Indices, Flags]:
+    def _draw(self, views: Views, twin: Twin) -> tuple[Indices, Flags, Flags]:
         world = self._world
         frame = empty_frame(self.scenery.look_count)
         stack = np.empty(len(world.nodes) + 1, np.int32)
 
         loads = np.empty((len(views.x), _LIMIT_COUNT), np.int32)
         visited = np.zeros(len(world.subsectors), np.bool_)
-        _draw_frames(world, engine_tables(), views, frame, stack, loads, visited)
-        return loads, visited
+        differs = np.empty(len(views.x), np.bool_)
+        _draw_frames(world, twin, engine_tables(), views, frame, stack, loads, visited, differs)
+        return loads, visited, differs
 
 
 def _rows(*columns: Indices | Wide) -> Indices:
     return np.stack(columns, axis=1, dtype=np.int32, casting="unsafe")
+
+
+@kernel
+def _match_trees(
+    world: _World, other: _World, top_down: Indices, partners: Indices, twin: Twin
+) -> None:
+    """Go down two trees for as long as they have one shape, and note what differs."""
+    partners[top_down[0]] = len(other.nodes) - 1
+
+    for node in top_down:
+        partner = partners[node]
+        if partner == NONE:
+            continue
+
+        is_same = _copy_row(other.nodes[partner, :_CHILDREN], twin.partitions[node])
+        is_same &= _copy_row(other.boxes[partner, 0], twin.boxes[node, 0])
+        is_same &= _copy_row(other.boxes[partner, 1], twin.boxes[node, 1])
+        twin.node_differs[node] = not is_same
+
+        for slot in range(2):
+            child = world.nodes[node, _CHILDREN + slot]
+            other_child = other.nodes[partner, _CHILDREN + slot]
+            if child >= 0 and other_child >= 0:
+                partners[child] = other_child
+            elif child < 0 and other_child < 0:
+                is_same = _is_same_subsector(world, ~child, other, ~other_child)
+                twin.subsector_differs[~child] = not is_same
+
+
+@step
+def _copy_row(row: Indices, target: Indices) -> bool:
+    """Copy a row, and tell whether the target began with it already."""
+    was_equal = True
+    for cell in range(len(row)):
+        was_equal &= target[cell] == row[cell]
+        target[cell] = row[cell]
+    return was_equal
+
+
+@step
+def _is_same_subsector(world: _World, subsector: int, other: _World, other_subsector: int) -> bool:
+    """Tell whether two subsectors have one sector, and the same segs in the same order."""
+    row = world.subsectors[subsector]
+    other_row = other.subsectors[other_subsector]
+    count = row[_STOP_SEG] - row[_FIRST_SEG]
+    if row[_SECTOR] != other_row[_SECTOR] or count != other_row[_STOP_SEG] - other_row[_FIRST_SEG]:
+        return False
+
+    is_same = True
+    for place in range(count):
+        seg = world.segs[row[_FIRST_SEG] + place]
+        other_seg = other.segs[other_row[_FIRST_SEG] + place]
+        for cell in range(len(seg)):
+            is_same &= seg[cell] == other_seg[cell]
+    return is_same
 
 
 @step
@@ -273,6 +366,13 @@ def _draw_seg(
 
 
 @step
+def _near_side(node: Indices, x: int, y: int) -> int:
+    """Return 0 if the eye is in front of a node's partition, or 1 if it is behind."""
+    partition = Ray(wide(node[_X]), wide(node[_Y]), wide(node[_DX]), wide(node[_DY]))
+    return wide(goes_back(partition, x, y, VANILLA))
+
+
+@step
 def _descend(
     nodes: Indices, child: int, x: int, y: int, stack: Indices, waiting: int
 ) -> tuple[int, int]:
@@ -282,8 +382,7 @@ def _descend(
     """
     while child >= 0:  # a stored tree has no loops
         node = nodes[unsigned(child)]
-        partition = Ray(wide(node[_X]), wide(node[_Y]), wide(node[_DX]), wide(node[_DY]))
-        near = wide(goes_back(partition, x, y, VANILLA))
+        near = _near_side(node, x, y)
 
         stack[unsigned(waiting)] = 2 * child + 1 - near
         waiting += 1
@@ -302,21 +401,27 @@ def _eye_at(world: _World, sectors: Indices, views: Views, view: int, subsector:
 @step
 def _draw_frame(
     world: _World,
+    twin: Twin,
     tables: Tables,
     views: Views,
     view: int,
     frame: Frame,
     stack: Indices,
     visited: Flags,
-) -> None:
-    """Draw the subsectors from near to far. The stack holds the far children still to try."""
+) -> bool:
+    """Draw the subsectors from near to far. The stack holds the far children still to try.
+
+    Return whether the walk through the twin's tree would have been another.
+    """
     root = len(world.nodes) - 1  # in a map without nodes this is ~0, the one subsector
     subsector, waiting = _descend(world.nodes, root, views.x[view], views.y[view], stack, 0)
     sectors = world.sectors[wide(views.doors_open[view])]
     eye = _eye_at(world, sectors, views, view, subsector)
 
+    differs = False
     while subsector != NONE:  # each node is passed once at most
         visited[unsigned(subsector)] = True
+        differs |= twin.subsector_differs[unsigned(subsector)]
         row = world.subsectors[unsigned(subsector)]
         front = _room_of(sectors, wide(row[_SECTOR]))
         enter_subsector(frame, eye, front)
@@ -329,25 +434,33 @@ def _draw_frame(
         while waiting and subsector == NONE:
             waiting -= 1
             node, which = divmod(unsigned(stack[unsigned(waiting)]), unsigned(2))
-            if _may_show(world.boxes[node, which], tables, frame, eye):
+            shows = _may_show(world.boxes[node, which], tables, frame, eye)
+            if not differs and twin.node_differs[node]:
+                differs = _near_side(twin.partitions[node], eye.x, eye.y) == wide(which)
+                differs |= shows != _may_show(twin.boxes[node, which], tables, frame, eye)
+
+            if shows:
                 child = wide(world.nodes[node, unsigned(_CHILDREN) + which])
                 subsector, waiting = _descend(world.nodes, child, eye.x, eye.y, stack, waiting)
+    return differs
 
 
 @kernel
 def _draw_frames(
     world: _World,
+    twin: Twin,
     tables: Tables,
     views: Views,
     frame: Frame,
     stack: Indices,
     loads: Indices,
     visited: Flags,
+    differs: Flags,
 ) -> None:
     """Draw a frame for each view, and note what it used."""
     for view in range(len(views.x)):
         clear(frame)
-        _draw_frame(world, tables, views, view, frame, stack, visited)
+        differs[view] = _draw_frame(world, twin, tables, views, view, frame, stack, visited)
 
         for limit in range(_LIMIT_COUNT):
             loads[view, limit] = frame.state[limit]

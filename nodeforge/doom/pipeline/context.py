@@ -47,6 +47,7 @@ class Context:
     editor: Editor | None = None  # if one has asked for the build
     map_name: str = ""  # overrides the marker of a WAD's only map
     threads: Threads = field(default_factory=Threads)  # its share of the jobs, set by the walk
+    old_figures: bool = True  # whether anything will read each map's `before`
 
     # The build sets these.
     played: dict[str, str] = field(default_factory=dict)  # a demo, for each map that one can reach

@@ -137,8 +137,9 @@ def finish(old: MapState, built: Built, plan: Finish) -> Outcome:
     report = _report(old, built, notes)
     report.status = "built" if is_changed else "unchanged"
     report.limits_passed = limits_passed
-    if plan.figures:
+    if plan.old_figures:
         report.before = figures_before(old)
+    if plan.figures:
         report.after = figures_after(old, result, built.nodes, built.blockmap, counts["sidedefs"])
     return Outcome(result if is_changed else source, report, gwa, floors)
 

@@ -34,24 +34,35 @@ from nodeforge.doom.play.state import MapState
 
 _MAX_WIDENINGS = 6  # of a graft, for the segs that the old tree misplaced
 
+_MAX_GRAFT = 2500
+"""The most subsectors that are grafted in for views, if the old tree can stay instead.
+
+A larger graft is most of its map, and takes many seconds to compare.
+"""
+
 
 def follow_old_tree(old: MapState, latest: Judged[TreeAttempt], threads: Threads) -> Derived | None:
     """Search again, keeping more of the old tree.
 
-    Return None if the losses point to no further subsector, or if the whole tree would be kept.
+    Return None if the losses point to no further subsector, or if too much would be kept.
     """
-    _, made, new, losses = latest
+    attempt, made, new, losses = latest
     assert old.tree and new and made.derived and made.layout
     derived = made.derived
-    goals = np.union1d(derived.goals, subsectors_at_stake(old, new, losses)).astype(np.int32)
-    if len(goals) in (len(derived.goals), old.tree.tree.subsector_count):
+    loses_views = any(loss.code == "view-overflow" for loss in losses)
+    most = old.tree.tree.subsector_count - 1
+    if loses_views and attempt.may_give_up:
+        most = min(most, _MAX_GRAFT)
+
+    goals = np.union1d(derived.goals, subsectors_at_stake(old, new, losses, most)).astype(np.int32)
+    if not len(derived.goals) < len(goals) <= most:
         return None
 
     may_borrow = not made.layout.closed and made.layout is not CONSOLE
     closable = (derived.closable or derived.exact) if may_borrow else None
     derived = derived._replace(goals=goals, closed=None, closable=closable)
 
-    if not derived.has_grafts and not any(loss.code == "view-overflow" for loss in losses):
+    if not derived.has_grafts and not loses_views:
         tree = regrown(old.level, derived, guide_to(old.tree.tree, goals, may_borrow), threads)
         tree = _with_old_sectors(old, tree, made.layout, goals, may_borrow)
         if not may_borrow or not _spoiled_sides(old, tree).any():
@@ -94,8 +105,10 @@ def _spoiled_sides(old: MapState, tree: Tree) -> Flags:
     """Flag the sides with a seg that has fallen between the two trees, or that both have given."""
     assert old.tree
     level = old.level
-    before = uncovered_sides(level, measure_fit(level, old.tree.tree))
-    spoiled: Flags = uncovered_sides(level, measure_fit(level, tree)) & ~before
+    if uncovered_sides not in old.kept:
+        old.kept[uncovered_sides] = uncovered_sides(level, measure_fit(level, old.tree.tree))
+
+    spoiled: Flags = uncovered_sides(level, measure_fit(level, tree)) & ~old.kept[uncovered_sides]
     return spoiled
 
 

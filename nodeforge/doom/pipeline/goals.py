@@ -51,6 +51,7 @@ class TreeAttempt(NamedTuple):
     side_angles: Indices | None = None  # of the segs that were turned on purpose
     follows: bool = False  # take the tree of the attempt before, and steer it by the old tree
     relief_rounds: int = 0  # or take it, and search for lighter views
+    may_give_up: bool = False  # the old tree fits the lines, and can stay
 
 
 class BlockmapAttempt(NamedTuple):
@@ -125,4 +126,5 @@ class Finish(NamedTuple):
     floors: bool
     effects: bool
     figures: bool  # an editor reads no report
+    old_figures: bool  # and only a stored report, or a program, reads these
     lights: str  # the lump that numbers the old subsectors, if there is one

@@ -7,7 +7,6 @@ every round climbs again.
 
 from random import Random
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -48,9 +47,6 @@ _PROOF = (*BUDGET, Sweep(200, 4096, 24, 48, 128))
 _FULL_CLIMB_EVERY = 8  # rounds
 _USUAL_HEAT = 320
 _USUAL_SEGS = 8000
-
-
-_RESULTS: WeakKeyDictionary[MapState, dict[bytes, Derived]] = WeakKeyDictionary()
 
 
 class _Candidate(NamedTuple):
@@ -215,7 +211,7 @@ def relieve(old: MapState, made: Made, rounds: int, threads: Threads) -> Derived
         return None
 
     # A tree that settles comes here again, and the search is slow.
-    results = _RESULTS.setdefault(old, {})
+    results: dict[bytes, Derived] = old.kept.setdefault(relieve, {})
     tree = b"".join(start.source.data(name) for name in ("SEGS", "NODES", "VERTEXES"))
     if tree not in results:
         results[tree] = _best_of_rounds(start, made.derived, rounds, threads)

@@ -106,13 +106,18 @@ class Trial(Generic[Attempt]):
     def _later_attempts(self) -> Iterator[Attempt]:
         """Yield each attempt that may cure what the latest one fell short in."""
         is_fresh = True  # the attempt just before this one has made something
+        shortfalls = self.latest.shortfalls
         for attempt in self._goal.attempts[1:]:
-            count = len(self._round)
             follows = isinstance(attempt, TreeAttempt) and attempt.follows
-            if attempt.cures & self.latest.shortfalls and (is_fresh or not follows):
-                self._attempt = attempt
-                yield attempt
+            if shortfalls.isdisjoint(attempt.cures) or (follows and not is_fresh):
+                is_fresh = False
+                continue
+
+            count = len(self._round)
+            self._attempt = attempt
+            yield attempt
             is_fresh = len(self._round) > count
+            shortfalls = self.latest.shortfalls
 
     @property
     def latest(self) -> Judged[Attempt]:

@@ -5,12 +5,11 @@ the search climbs toward the edge of that place, where the old tree only just he
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, Indices, concatenate, take
+from nodeforge.core.arrays import Flags, Indices, Wide, take
 from nodeforge.doom.checks.frame import SOLIDSEGS, VISPLANES
 from nodeforge.doom.checks.projection import TURN
 from nodeforge.doom.checks.renderer import Renderer, Views, scenery_of
@@ -56,13 +55,83 @@ _APART = 256  # units between them
 _TREE_LUMPS = ("VERTEXES", "SEGS", "SSECTORS", "NODES")
 _OWN_LUMPS = ("THINGS", "LINEDEFS", "SIDEDEFS", "SECTORS")
 
-# Every attempt at a map's tree is held to the same old state.
-_REACHED: WeakKeyDictionary[MapState, Flags] = WeakKeyDictionary()
-_BUSY_VIEWS: WeakKeyDictionary[MapState, Views] = WeakKeyDictionary()
 
-# A tree is searched again while it settles, mostly with the same batches of views.
-_LOADS: WeakKeyDictionary[Renderer, dict[bytes, Indices]] = WeakKeyDictionary()
-_RENDERERS: WeakKeyDictionary[MapState, Renderer] = WeakKeyDictionary()
+@dataclass
+class Drawing:
+    """What is known of the views of one state of a map. Each attempt at a tree asks again."""
+
+    renderer: Renderer
+    reached: Flags | None = None  # by sector
+    busy_views: Views | None = None  # that the latest comparison found
+
+    # A tree is searched again while it settles, mostly with the same batches of views.
+    loads: dict[bytes, Indices] = field(default_factory=dict)
+
+    def heat(self, views: Views) -> Indices:
+        """Return the heat of some views. A batch that comes again is not drawn again."""
+        batch = b"".join(column.tobytes() for column in views)
+        if batch not in self.loads:
+            self.loads[batch] = self.renderer.loads(views)
+        heat: Indices = self.loads[batch] * HEAT_PER_LOAD
+        return heat
+
+
+class _Comparison:
+    """The old tree and the new one, as the search for a loss sees them."""
+
+    def __init__(self, old: MapState, new: MapState) -> None:
+        self.before = renderer_of(old)
+        self.after = _drawing_of(new, like=old)
+        self._twin = self.after.renderer.twin(self.before)
+        self.have_one_root = _root_of(self.before) == _root_of(self.after.renderer)
+
+    def heat(self, views: Views) -> Indices:
+        """Tell how near each view is to being a loss, for each limit."""
+        # Only near a limit does the old tree matter, unless the new one may have parts of it.
+        if self.have_one_root:
+            heat, rows, old = self._draw_both(views, _BUSY - 1)
+        else:
+            heat = self.after.heat(views)
+            rows = np.flatnonzero((heat > _CLEAR).any(axis=1))
+            if not len(rows):
+                return heat
+            old = self.before.loads(take(views, rows)) * HEAT_PER_LOAD
+
+        new = heat[rows]
+        excess = _excess_of(old)
+        toward_edge = np.minimum(new - excess, FULL + _MARGINS * HEAT_PER_LOAD) - excess // 4
+        heat[rows] = np.where(_is_loss(old, new), _LOST + new, toward_edge)
+
+        # Equal loads are the sign of a graft, where nothing can be lost.
+        heat[rows[(new == old).all(axis=1)]] = 0
+        return heat
+
+    def heat_of_differences(self, views: Views) -> Indices:
+        """Like `heat`, but well short of a limit it already prefers the views that got worse."""
+        heat, rows, old = self._draw_both(views, _WARM)
+
+        new = heat[rows]
+        toward_edge = np.minimum(new, FULL) - _excess_of(old) // 2
+        damped = np.minimum(toward_edge, _WARM + (toward_edge - _WARM) // 4)
+        heat[rows] = np.select([_is_loss(old, new), new > old], [_LOST + new, toward_edge], damped)
+        return heat
+
+    def _draw_both(self, views: Views, cool: int) -> tuple[Indices, Wide, Indices]:
+        """Return the new tree's heat, the rows where it passes `cool`, and their old heat."""
+        loads, differs = self.after.renderer.loads_beside(self._twin, views)
+        heat = loads * HEAT_PER_LOAD
+        rows = np.flatnonzero(heat.max(axis=1) > cool)
+
+        old = heat[rows]
+        old[differs[rows]] = self.before.loads(take(views, rows[differs[rows]])) * HEAT_PER_LOAD
+        return heat, rows, old
+
+    def describe(self, view: Views) -> Message:
+        """Word the loss of one view, by the limit for which it is worst."""
+        limit = int(self.heat(view).argmax())
+        old = int(self.before.loads(view)[0, limit])
+        new = int(self.after.renderer.loads(view)[0, limit])
+        return about_view("view-overflow", view, limit, old=old, new=new)
 
 
 def overflowing_views(
@@ -74,41 +143,50 @@ def overflowing_views(
     if all(old.source.data(lump) == new.source.data(lump) for lump in _TREE_LUMPS):
         return
 
-    before = renderer_of(old)
-    after = renderer_of(new, like=old)
-    ground = ground_of(new.source, after, _reached_in(old if _is_same_map(old, new) else new))
-    found = search(ground, partial(_heat, before, after), budget, enough=_LOST)
+    trees = _Comparison(old, new)
+    reached = _reached_in(old if _is_same_map(old, new) else new)
+    ground = ground_of(new.source, trees.after.renderer, reached)
+    found = search(ground, trees.heat, budget, enough=_LOST)
 
     # A tree with the old root, or one that reaches a limit and seems no worse, is much like the old
     # one. The few views in which they differ are then hidden among equals, so look for them afresh.
     peak = found.heat.max(initial=0)
-    if peak < _LOST and (peak > _CLEAR.min() or _root_of(before) == _root_of(after)):
+    if peak < _LOST and (peak > _CLEAR.min() or trees.have_one_root):
         closer = [sweep._replace(warm=min(sweep.warm, _WARM)) for sweep in budget]
-        heat_of = partial(_heat_of_differences, before, after)
         for seed in range(1, _CLOSER_LOOKS + 1):
-            found = search(ground, heat_of, closer, enough=_LOST, seed=seed)
+            found = search(ground, trees.heat_of_differences, closer, enough=_LOST, seed=seed)
             if found.heat.max(initial=0) >= _LOST:
                 break
 
-    _BUSY_VIEWS[new] = take(found.views, found.heat.max(axis=1) >= _BUSY)
+    trees.after.busy_views = _busy_among(found)
 
     # Rank the losses by their worst limit, which is put in the first column.
     lost = take(found, found.heat.max(axis=1) >= _LOST)
     ranked = Found(*lost.views, lost.heat.max(axis=1, keepdims=True))
     worst = ranked.hottest(0, _VIEWS_NAMED, _APART)
     for row in range(len(worst.x)):
-        yield _describe(before, after, take(worst, slice(row, row + 1)))
+        yield trees.describe(take(worst, slice(row, row + 1)))
 
 
-def subsectors_in_view(old: MapState, new: MapState) -> Indices:
-    """Return the subsectors of the old tree that the busiest views of the new one visit."""
+def subsectors_in_view(old: MapState, new: MapState, most: float) -> Indices:
+    """Return the subsectors of the old tree that the busiest views of the new one visit.
+
+    The list may stop short once it has more than `most`.
+    """
+    before = renderer_of(old)
+    after = _drawing_of(new)
+    assert after.busy_views
+    visited = before.visited(after.busy_views)
+
     # The search for a loss stopped at the first. A graft has to cover all the busy places.
-    after = renderer_of(new)
-    ground = ground_of(new.source, after, _reached_in(old))
-    found = search(ground, partial(_own_heat, after), _COVER)
+    if np.count_nonzero(visited) <= most:
+        ground = ground_of(new.source, after.renderer, _reached_in(old))
+        visited |= before.visited(_busy_among(search(ground, after.heat, _COVER)))
+    return np.flatnonzero(visited).astype(np.int32)
 
-    busy = concatenate([_BUSY_VIEWS[new], take(found.views, found.heat.max(axis=1) >= _BUSY)])
-    return np.flatnonzero(renderer_of(old).visited(busy)).astype(np.int32)
+
+def _busy_among(found: Found) -> Views:
+    return take(found.views, found.heat.max(axis=1) >= _BUSY)
 
 
 def vanilla_draws(state: MapState) -> bool:
@@ -120,19 +198,23 @@ def vanilla_draws(state: MapState) -> bool:
     return state.tree.format.name == "regular" and not past_vanilla(counts)
 
 
-def renderer_of(state: MapState, like: MapState | None = None) -> Renderer:
-    """Return the renderer of a map that `vanilla_draws`. It is kept as long as the state is.
+def renderer_of(state: MapState) -> Renderer:
+    """Return the renderer of a map that `vanilla_draws`. It is kept as long as the state is."""
+    return _drawing_of(state).renderer
 
-    If `like` is the same map but for its built lumps, the two share all but their trees.
-    """
-    if state not in _RENDERERS:
+
+def _drawing_of(state: MapState, like: MapState | None = None) -> Drawing:
+    """If `like` is the same map but for its built lumps, the two share all but their trees."""
+    if Drawing not in state.kept:
         assert state.tree
         if like and _is_same_map(like, state):
             scenery = renderer_of(like).scenery._replace(level=state.level)
         else:
             scenery = scenery_of(state.level, read_looks(state.source))
-        _RENDERERS[state] = Renderer.of(scenery, state.tree)
-    return _RENDERERS[state]
+        state.kept[Drawing] = Drawing(Renderer.of(scenery, state.tree))
+
+    drawing: Drawing = state.kept[Drawing]
+    return drawing
 
 
 def _is_same_map(one: MapState, other: MapState) -> bool:
@@ -140,58 +222,14 @@ def _is_same_map(one: MapState, other: MapState) -> bool:
 
 
 def _reached_in(state: MapState) -> Flags:
-    if state not in _REACHED:
-        _REACHED[state] = reached_sectors(state.source, renderer_of(state))
-    return _REACHED[state]
-
-
-def _own_heat(renderer: Renderer, views: Views) -> Indices:
-    """Return the heat of some views with one tree. A batch that comes again is not drawn again."""
-    drawn = _LOADS.setdefault(renderer, {})
-    batch = b"".join(column.tobytes() for column in views)
-    if batch not in drawn:
-        drawn[batch] = renderer.loads(views)
-    heat: Indices = drawn[batch] * HEAT_PER_LOAD
-    return heat
-
-
-def _heat(before: Renderer, after: Renderer, views: Views) -> Indices:
-    """Tell how near each view is to being a loss, for each limit."""
-    heat = _own_heat(after, views)
-
-    # Only near a limit does the old tree matter, unless the new one may have parts of it.
-    is_near = heat > _CLEAR
-    may_be_grafted = _root_of(before) == _root_of(after)
-    rows = np.flatnonzero(heat.max(axis=1) >= _BUSY if may_be_grafted else is_near.any(axis=1))
-    if not len(rows):
-        return heat
-
-    new = heat[rows]
-    old = before.loads(take(views, rows)) * HEAT_PER_LOAD
-    excess = _excess_of(old)
-    toward_edge = np.minimum(new - excess, FULL + _MARGINS * HEAT_PER_LOAD) - excess // 4
-    heat[rows] = np.where(_is_loss(old, new), _LOST + new, toward_edge)
-
-    # Equal loads are the sign of a graft, where nothing can be lost.
-    heat[rows[(new == old).all(axis=1)]] = 0
-    return heat
+    drawing = _drawing_of(state)
+    if drawing.reached is None:
+        drawing.reached = reached_sectors(state.source, drawing.renderer)
+    return drawing.reached
 
 
 def _root_of(renderer: Renderer) -> list[list[int]]:
     return [column[-1:].tolist() for column in renderer.tree.nodes[:4]]
-
-
-def _heat_of_differences(before: Renderer, after: Renderer, views: Views) -> Indices:
-    """Like `_heat`, but well short of a limit it already prefers the views that got worse."""
-    heat: Indices = after.loads(views) * HEAT_PER_LOAD
-    rows = np.flatnonzero((heat > _WARM).any(axis=1))
-
-    new = heat[rows]
-    old = before.loads(take(views, rows)) * HEAT_PER_LOAD
-    toward_edge = np.minimum(new, FULL) - _excess_of(old) // 2
-    damped = np.minimum(toward_edge, _WARM + (toward_edge - _WARM) // 4)
-    heat[rows] = np.select([_is_loss(old, new), new > old], [_LOST + new, toward_edge], damped)
-    return heat
 
 
 def _excess_of(old: Indices) -> Indices:
@@ -206,14 +244,6 @@ def _is_loss(old: Indices, new: Indices) -> Flags:
     is_near = new > _CLEAR
     flags: Flags = is_near & (new > old) & (_excess_of(old) == 0)
     return flags
-
-
-def _describe(before: Renderer, after: Renderer, view: Views) -> Message:
-    """Word the loss of one view, by the limit for which it is worst."""
-    limit = int(_heat(before, after, view).argmax())
-    old = int(before.loads(view)[0, limit])
-    new = int(after.loads(view)[0, limit])
-    return about_view("view-overflow", view, limit, old=old, new=new)
 
 
 def about_view(code: str, view: Views, limit: int, **counts: int) -> Message:

@@ -125,22 +125,29 @@ def cures_of(old: MapState, new: MapState) -> list[Message]:
     return [message("hole-cured", places[0].at, places=places)]
 
 
-def subsectors_at_stake(old: MapState, new: MapState, losses: list[Message]) -> Indices:
-    """Return the old subsectors that a tree would have to keep to avoid these losses."""
+def subsectors_at_stake(
+    old: MapState, new: MapState, losses: list[Message], most: float
+) -> Indices:
+    """Return the old subsectors that a tree would have to keep to avoid these losses.
+
+    The list may stop short once it has more than `most`.
+    """
     found = _differences(old, new)
     places = found.lost.old_subsector if found else np.zeros(0, np.int32)
     if any(loss.code == "view-overflow" for loss in losses):
         holes = found.cured.old_subsector if found else places
-        return np.append(places, np.setdiff1d(subsectors_in_view(old, new), holes))
+        return np.append(
+            places, np.setdiff1d(subsectors_in_view(old, new, most + len(holes)), holes)
+        )
     return places
 
 
 def _differences(old: MapState, new: MapState) -> Differences | None:
     """Compare the trees. The result is kept with the new map, for whoever asks next."""
     assert new.tree
-    if old not in new.compared:
-        new.compared[old] = differences(old, new.tree.tree, new.tree.format)
-    found: Differences | None = new.compared[old]
+    if old not in new.kept:
+        new.kept[old] = differences(old, new.tree.tree, new.tree.format)
+    found: Differences | None = new.kept[old]
     return found
 
 

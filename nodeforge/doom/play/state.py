@@ -34,7 +34,7 @@ class MapState:
     source: MapLumps
     level: Level
     polyobject_numbering: str = "auto"
-    compared: dict["MapState", Any] = field(default_factory=dict)  # what a rule keeps, by old state
+    kept: dict[object, Any] = field(default_factory=dict)  # slow results, for whoever asks next
 
     @cached
     def tree_or_fault(self) -> StoredTree | LumpError:

@@ -1,13 +1,20 @@
+import functools
 import hashlib
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import nodeforge
 from nodeforge.doom.checks.projection import engine_tables
-from nodeforge.doom.checks.renderer import Views, angles_from
+from nodeforge.doom.checks.renderer import Renderer, Views, angles_from
 from nodeforge.doom.model.locate import subsector_sectors
+from nodeforge.doom.model.tree import Tree
 from nodeforge.doom.play.overflows import renderer_of
+from nodeforge.doom.play.state import MapState
 from tests.support.busy_views import (
     corridor,
     dusk,
@@ -99,3 +106,42 @@ def test_any_point_and_angle_can_be_counted():
     x, y = random.choice([-32768, -200, -64, 0, 64, 100, 108, 9000, 32767], (2, 2000))
     loads = nodeforge.view_loads(map_of(dusk(40)), x, y, random.uniform(0, 360, 2000))
     assert loads.min() >= 0 and loads[:, 0].max() <= 2 * 256
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_a_view_that_meets_only_what_two_trees_share_takes_the_same_with_both(seed):
+    state, renderer = _generated_renderer()
+    tree = renderer.tree
+    random = np.random.default_rng(seed)
+
+    # Shrink a box, move a partition, and shorten a seg.
+    boxes = renderer.boxes.copy()
+    boxes[random.integers(len(boxes)), random.integers(2)] //= 2
+    nodes = tree.nodes._replace(x=tree.nodes.x.copy())
+    nodes.x[random.integers(len(nodes.x))] += 64 << 16
+    segs = tree.segs._replace(x1=tree.segs.x1.copy(), y1=tree.segs.y1.copy())
+    seg = random.integers(tree.seg_count)
+    segs.x1[seg], segs.y1[seg] = segs.x2[seg], segs.y2[seg]
+
+    angles = state.tree.seg_records["angle"].astype(np.int64)
+    other = Renderer(renderer.scenery, Tree(segs, tree.starts, nodes), boxes, angles)
+    at = random.integers(tree.seg_count, size=400)
+    x, y = (
+        column[at] + random.integers(-32 << 16, 32 << 16, 400)
+        for column in (tree.segs.x1, tree.segs.y1)
+    )
+    views = Views(x, y, random.integers(2**32, size=400), np.ones(400, np.bool_))
+
+    loads, differs = other.loads_beside(other.twin(renderer), views)
+    assert (loads == other.loads(views)).all()
+    assert (loads == renderer.loads(views))[~differs].all()
+    assert not other.loads_beside(other.twin(other), views)[1].any()
+
+
+@functools.cache
+def _generated_renderer():
+    with tempfile.TemporaryDirectory() as folder:
+        manifest = nodeforge.generate(folder, family="rooms", lines=150, format="doom")
+        (found,) = nodeforge.read_maps(Path(folder, manifest["files"][0]["file"]))
+    state = MapState(found._source, found.level._level)
+    return state, renderer_of(state)

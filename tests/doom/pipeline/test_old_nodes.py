@@ -6,6 +6,7 @@ import pytest
 
 from nodeforge.cli import zdbsp
 from nodeforge.doom.model.limits import VANILLA
+from nodeforge.doom.pipeline import follow
 from nodeforge.doom.play.ground import ground_of
 from nodeforge.doom.play.overflows import renderer_of
 from nodeforge.doom.play.view_search import FULL, worst_views
@@ -170,6 +171,15 @@ def assert_no_worse(lumps):
 def test_no_map_of_freedoom_gets_worse_and_most_get_a_new_tree(name):
     with_nodes, kept = assert_no_worse(freedoom_lumps(name))
     assert with_nodes >= 32 and kept <= 0.15 * with_nodes
+
+
+@pytest.mark.parametrize(("nodes", "code"), [("auto", "nodes-kept"), ("regular", "nodes-adjusted")])
+def test_a_large_graft_is_made_only_if_the_old_tree_cannot_stay(nodes, code, monkeypatch):
+    monkeypatch.setattr(follow, "_MAX_GRAFT", 10)
+    _, report = rebuild_all(freedoom_lumps("freedoom2.wad"), maps="MAP07", nodes=nodes, **QUICK)
+
+    (note,) = [each for each in report.maps[0].messages if each.code.startswith("nodes-")]
+    assert (note.code, note.figures["loss"]["code"]) == (code, "view-overflow")
 
 
 @pytest.mark.parametrize("name", corpus_names())

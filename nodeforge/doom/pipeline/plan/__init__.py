@@ -55,6 +55,7 @@ def plan_finish(old: MapState, options: Options, context: Context) -> Finish:
         floors=options.floors,
         effects=options.effects,
         figures=context.editor is None,
+        old_figures=context.editor is None and context.old_figures,
         lights=context.lights_of(old.source),
     )
 

@@ -97,6 +97,8 @@ def _tree_attempts(
     plain = TreeAttempt(_FIRST, tuning, formats, trims="segs" in options.trim)
     if not for_editor and old.tree and (old.edits.turns != NONE).any():
         plain = plain._replace(side_angles=old.edits.turns)
+    if not for_editor and old.unedited and _may_keep(old, options):
+        plain = plain._replace(may_give_up=True)
     searches = [plain]
 
     # A console's tree has its own limit on a leaf, which the search for size would drop.
