@@ -5,6 +5,7 @@ table, a column `starts` has one entry more than there are runs: run i is from s
 starts[i + 1].
 """
 
+import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -86,6 +87,6 @@ def aligned_rows(rows: int, count: int) -> Indices:
     stride = lines_per_row * _CELLS_PER_LINE
 
     store = np.zeros(rows * stride + _CELLS_PER_LINE, np.int32)
-    bytes_to_next_line = -store.ctypes.data % _LINE_BYTES
+    bytes_to_next_line = -ctypes.addressof(ctypes.c_char.from_buffer(store.data)) % _LINE_BYTES
     first = bytes_to_next_line // store.itemsize
     return store[first : first + rows * stride].reshape(rows, stride)

@@ -72,6 +72,9 @@ class SharedSubsector(NamedTuple):
     other: Polyobject
 
 
+_NO_THINGS = np.zeros(0, np.int64)
+
+
 def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], list[Message]]:
     """Return the polyobjects, and warnings. `numbering` is the value of `--polyobjects`.
 
@@ -236,10 +239,12 @@ def _anchors(level: Level, marks: _Marks) -> Wide:
     """Return the things that are anchors of one family, and not monsters of the same type."""
     types = level.things.type
     is_anchor = types == marks.anchor
+    if not np.count_nonzero(is_anchor):
+        return _NO_THINGS
 
     # Mods use the other types for things of their own, so a line must bear such an anchor out.
     is_in_doubt = marks.anchor != _ZDOOM.anchor and marks.extra_data is None
-    if is_in_doubt and is_anchor.any():
+    if is_in_doubt:
         numbers = _thing_numbers(level)
         is_anchor &= np.isin(numbers, _marked_by_number(level, marks).numbers)
         if marks == _HEXEN:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeforge.core.arrays import Flags, Indices, concatenate
+from nodeforge.core.arrays import Flags, Indices
 from nodeforge.core.findings import finding
 from nodeforge.core.jit import kernel
 from nodeforge.doom.checks import kinds
@@ -21,25 +21,21 @@ from nodeforge.doom.play.view_search import (
     BUDGET,
     HEAT_PER_LOAD,
     Found,
-    Sweep,
     search,
-    worst_views,
 )
 from nodeforge.reports import Finding
 
-_VIEWS_PER_VIEWPOINT = 4  # that the wider search starts from
+_VIEWS_PER_VIEWPOINT = 4  # that the search starts from
 _MOST_SCATTERED = 1 << 22  # which bounds its memory, whatever is asked for
 
 _KINDS = (kinds.VISPLANES, kinds.DRAWSEGS, kinds.SOLIDSEGS)  # in the order of FRAME_LIMITS
 
 
 def busiest_views(ground: Ground, renderer: Renderer, viewpoints: int) -> Found:
-    """Climb to the worst views twice: as a build does, and from a wider scatter of other views."""
-    samples = min(_VIEWS_PER_VIEWPOINT * viewpoints, _MOST_SCATTERED)
-    budget = (Sweep(warm=0, samples=samples, rounds=0, climbers=0, moves=0), *BUDGET[1:])
-
-    wider = search(ground, lambda views: renderer.loads(views) * HEAT_PER_LOAD, budget, seed=1)
-    return concatenate([worst_views(ground, renderer), wider])
+    """Climb to the worst views as a build does, but from a wider scatter of other views."""
+    samples = max(min(_VIEWS_PER_VIEWPOINT * viewpoints, _MOST_SCATTERED), BUDGET[0].samples)
+    budget = (BUDGET[0]._replace(samples=samples), *BUDGET[1:])
+    return search(ground, lambda views: renderer.loads(views) * HEAT_PER_LOAD, budget, seed=1)
 
 
 def check_views(
