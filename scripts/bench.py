@@ -27,7 +27,9 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
         "--release", type=Path, metavar="FOLDER", help="a checkout of another release to run too"
     )
     parser.add_argument(
-        "--no-peers", action="store_true", help="for reject: leave out the other builders"
+        "--no-peers",
+        action="store_true",
+        help="for reject and default: leave out the other builders",
     )
     parser.add_argument(
         "--base-game",

@@ -50,7 +50,9 @@ class Bench:
     inputs: Sequence[Path]
     toy: bool = False
     release: Path | None = None
-    peers: bool = True  # whether `reject` runs the other builders, which can take minutes
+    peers: bool = (
+        True  # whether `reject` and `default` run the other builders, which can take minutes
+    )
     base_game: Path | None = None  # where Quake 3 maps find what their own game folder lacks
     q3map2: Path | None = None  # for `light`, if it is not on PATH
 

@@ -43,7 +43,27 @@ def thousand(bench: Bench) -> None:
     source = tenfold(bench.wads, bench.folder / "thousand.wad")
     commands = [ZDBSP, f"{OURS} --reject zero --jobs 1", f"{OURS} --reject zero --jobs 2"]
     commands.append(f"{OURS} --reject zero --jobs 1 --effort fast")
-    compare("10 maps" if bench.toy else "1,000 maps", bench.race(source, commands), judged=False)
+
+    # Two builds at once show what a second core can give on this machine at best.
+    script = bench.folder / "twice.sh"
+    script.write_text(_TWO_BUILDS)
+    commands.append(f"sh {script} {sys.executable} {{in}} {{out}}")
+
+    results = bench.race(source, commands)
+    twice = results.pop()
+    compare("10 maps" if bench.toy else "1,000 maps", results, judged=False)
+
+    once = next(each for each in results if each.command.endswith("--jobs 1"))
+    gain = 2 * once.seconds / twice.seconds
+    print_table("Two independent builds", [{"s": twice.seconds, "gain": f"{gain:.2f}x"}])
+
+
+_TWO_BUILDS = """
+rm -f "$3.2"
+"$1" -m nodeforge build "$2" -o "$3.2" --reject zero --jobs 1 &
+"$1" -m nodeforge build "$2" -o "$3" --reject zero --jobs 1
+wait
+"""
 
 
 def gl_nodes(bench: Bench) -> None:
@@ -72,12 +92,9 @@ def textmap(bench: Bench) -> None:
 
 def default(bench: Bench) -> None:
     """Every lump, with no option given."""
+    commands = ["vigilantbsp {in} -o {out}", OURS] if bench.peers else [OURS]
     for source in bench.inputs or [bench.wad]:
-        compare(
-            source.name,
-            bench.race(source.resolve(), ["vigilantbsp {in} -o {out}", OURS]),
-            judged=False,
-        )
+        compare(source.name, bench.race(source.resolve(), commands), judged=False)
 
 
 def archive(bench: Bench) -> None:
@@ -123,6 +140,10 @@ def start_up(bench: Bench) -> None:
     for source in bench.inputs or [first_map(bench.wad, bench.folder / "first_map.wad")]:
         race(source.name, source)
         race(f"{source.name}, on a terminal", source, on_terminal=True)
+
+        # No build can be quicker than this.
+        floor = [f"{sys.executable} -c 'import numpy'", commands[-1]]
+        compare(f"{source.name}, beside numpy", bench.race(source.resolve(), floor), judged=False)
 
     lines = TOY_LINES if bench.toy else 30_000
     for family in ("rooms", "caves"):

@@ -15,7 +15,7 @@ SCRIPTS = Path(__file__).parents[2] / "scripts"
 # above zero in them. Some times are left out, since at toy size they round to zero.
 TABLES = {
     "wad": [(4, ["s", "MB", "segs", "subsectors", "depth", "visplanes peak"])],
-    "thousand": [(3, ["s", "MB"])],
+    "thousand": [(3, ["s", "MB"]), (1, ["s", "gain"])],
     "gl": [(1, ["s", "MB"])],
     "textmap": [(1, ["MB", "MB/s"])],
     "reject": [(2, ["visible pairs"])],
@@ -30,7 +30,7 @@ TABLES = {
     "check": [(2, ["s", "MB", "speed"])],
     "stages": [(7, []), (1, ["billion pairs a second"])],
     "stalls": [(15, ["growth"]), (4, ["against plain"])],
-    "start-up": 5 * [(1, ["s", "MB"])],
+    "start-up": 6 * [(1, ["s", "MB"])],
     "quake3": [(1, ["s"])],
     "quake3-meshes": [(1, ["s", "surfaces", "vertices", "triangles", "area"])],
     "quake3-vis": [(1, ["s on 1", "s on 2"])],
@@ -100,7 +100,7 @@ def test_a_release_runs_its_own_code_with_its_own_cache(bench, tmp_path, capsys)
 
     bench.main(["thousand", "--toy", "--release", str(tmp_path / "old")])
 
-    (rows,) = tables_in(capsys.readouterr().out)
+    rows, _ = tables_in(capsys.readouterr().out)
     labels = [row["command"] for row in rows if row["command"].startswith("nodeforge")]
     assert labels[1::2] == [f"{label} (release old)" for label in labels[::2]]
     assert log.read_text().splitlines() == 3 * [str(cache_root().resolve() / "releases/old")]
