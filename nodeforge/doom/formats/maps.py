@@ -1,7 +1,9 @@
 """Finding the maps among a WAD's lumps, and putting built lumps in their places."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from nodeforge.core.arrays import Buffer
 from nodeforge.core.cached import cached
@@ -14,6 +16,10 @@ from nodeforge.doom.model.lump import TEN_LUMPS, Lump, new_lump
 from nodeforge.errors import MapError
 
 _BYTES_COMPARED_AT_ONCE = 1 << 20  # more would copy more at a time, and less would loop longer
+_NAME_LENGTH = 8
+
+# In EMAPINFO and in a marker: a line that opens a section, or one that names an ExtraData lump.
+_LEVEL_INFO = r'(?m)^[ \t]*(?:\[([^\]\n]*)\]|EXTRADATA\b[ \t="]*([^\s";#/=]+))'
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class MapLumps:
     misnamed: Mapping[str, str] = field(default_factory=dict)  # wrong names, by the right ones
     gl_damage: str = ""  # what is wrong with the GL group, if anything
     shared_triggers: frozenset[Trigger] = frozenset()  # from the rest of its WAD or archive
+    extra_data_name: str = ""  # of Eternity's ExtraData lump, if the map names one
+    extra_data: bytes | None = None  # that lump, if it is in the same WAD
 
     @property
     def name(self) -> str:
@@ -85,6 +93,7 @@ def find_maps(lumps: Sequence[Lump]) -> list[MapLumps]:
     """Find each marker of any name that map lumps follow."""
     maps = []
     free = 0  # the first lump that no map has taken
+    has_level_header = False
     for index in range(1, len(lumps)):
         if index <= free:
             continue
@@ -96,10 +105,46 @@ def find_maps(lumps: Sequence[Lump]) -> list[MapLumps]:
         else:
             continue
         free = maps[-1].end
+        has_level_header |= len(maps[-1].marker.data) > 0
 
-    if triggers := shared_triggers(lumps):
-        return [replace(source, shared_triggers=triggers) for source in maps]
+    triggers = shared_triggers(lumps)
+    if triggers:
+        maps = [replace(source, shared_triggers=triggers) for source in maps]
+
+    # An EMAPINFO that names ExtraData counts among the triggers.
+    if ANYTHING in triggers or has_level_header:
+        return _with_extra_data(maps, lumps)
     return maps
+
+
+def _with_extra_data(maps: list[MapLumps], lumps: Sequence[Lump]) -> list[MapLumps]:
+    """Give each map the ExtraData lump that its marker names, or else EMAPINFO."""
+    names: dict[str, str] = {}
+    for lump in lumps:
+        if lump.name == "EMAPINFO":
+            names |= _extra_data_names(lump)
+
+    # Maps that share a lump share one copy of it.
+    by_name = _by_name(lumps)
+    read = cache(lambda name: bytes(by_name[name].data) if name in by_name else None)
+
+    found = []
+    for source in maps:
+        name = _extra_data_names(source.marker).get("LEVEL INFO") or names.get(source.name)
+        if name:
+            source = replace(source, extra_data_name=name, extra_data=read(name))
+        found.append(source)
+    return found
+
+
+def _extra_data_names(level_info: Lump) -> dict[str, str]:
+    """Return the ExtraData lump that each section names, or "" if it names none."""
+    names = {}
+    section = ""
+    for heading, name in re.findall(_LEVEL_INFO, bytes(level_info.data).upper().decode("latin-1")):
+        section = heading or section
+        names[section] = name[:_NAME_LENGTH]
+    return names
 
 
 def _udmf_map(lumps: Sequence[Lump], textmap: int) -> MapLumps:
@@ -240,4 +285,6 @@ def assemble(
         alias=source.alias,
         strangers=source.strangers,
         shared_triggers=source.shared_triggers,
+        extra_data_name=source.extra_data_name,
+        extra_data=source.extra_data,
     )

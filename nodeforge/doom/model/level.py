@@ -69,6 +69,13 @@ class Things(NamedTuple):
     id: Indices  # read from UDMF only, and otherwise 0
 
 
+class ExtraData(NamedTuple):
+    """A map's polyobjects as Eternity's ExtraData marks them, but with Hexen's specials."""
+
+    actions: Actions
+    things: Things
+
+
 class Survey(NamedTuple):
     """What one pass over the lines tells of a whole map."""
 
@@ -114,6 +121,7 @@ class Level:
     side_angles: Indices | None = None  # by side: the angle that its segs are to have, or NONE
     namespace: str = ""  # of a UDMF map
     ee_compat: bool = False  # it tells Eternity to load it, whatever that namespace is
+    extra_data: ExtraData | None = None
 
     @classmethod
     def from_arrays(

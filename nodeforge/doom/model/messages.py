@@ -44,6 +44,11 @@ _THE_MAP_ITSELF: Sentences = {
         "warning",
         "polyobject {number} has no start spot or no closed outline.",
     ),
+    "extra-data-unread": (
+        "warning",
+        "its ExtraData lump {lump} {why}, so polyobjects may be missed. Put a sound copy of that "
+        "lump in the map's WAD.",
+    ),
     "polyobject-cut": (
         "warning",
         "a partition has to cut the area of polyobject {number}, so it may be drawn in the wrong "

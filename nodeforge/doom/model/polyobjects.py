@@ -8,6 +8,7 @@ Each family of engines has its own numbers for these things and specials.
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +81,7 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
 
     A start spot counts only with an anchor of its own numbering, so 3001 alone is still an imp.
     """
+    level = _with_extra_marks(level)
     things = level.things
     families = _families(level, numbering)
     anchors = [(anchor, marks) for marks in families for anchor in _anchors(level, marks).tolist()]
@@ -121,7 +123,7 @@ def find_polyobjects(level: Level, numbering: str) -> tuple[list[Polyobject], li
 
         room = _convex_room(level, loops, int(x.mean()), int(y.mean()), lines)
         shift = shift_x, shift_y
-        may_share = marks not in (_HEXEN, _ZDOOM)
+        may_share = marks not in (_HEXEN, _ZDOOM) or level.extra_data is not None
         polyobjects.append(Polyobject(number, lines, shift, corners, room or corners, may_share))
     return _without_shared_rooms(polyobjects), warnings
 
@@ -186,6 +188,7 @@ def _without_shared_rooms(polyobjects: list[Polyobject]) -> list[Polyobject]:
 
 def polyobject_lines(level: Level) -> Flags:
     """Flag every line that could belong to a polyobject, whether or not it has a start spot."""
+    level = _with_extra_marks(level)
     special = level.actions.special
     flags = np.zeros(level.line_count, np.bool_)
     starts = np.zeros(level.line_count, np.bool_)
@@ -205,6 +208,15 @@ def polyobject_lines(level: Level) -> Flags:
     for start in np.flatnonzero(starts).tolist():
         flags[line_of(loops.through(side_of(start, 0)))] = True
     return flags | starts
+
+
+def _with_extra_marks(level: Level) -> Level:
+    """Put the marks of the map's ExtraData, if that was read, in place of its own."""
+    if level.extra_data is None:
+        return level
+
+    actions, things = level.extra_data
+    return replace(level, actions=actions, things=things, hexen_specials=True)
 
 
 def _families(level: Level, numbering: str) -> list[_Marks]:
@@ -284,7 +296,7 @@ def _lines_of(level: Level, loops: Loops, marks: _Marks, marked: Wide) -> Wide:
 def _nearest_marked(level: Level, marks: _Marks, marked: _Marked, anchor: int) -> Wide:
     """Return the marked lines of the polyobject that is drawn nearest to an anchor.
 
-    Eternity may keep a line's number, and its special too, in an ExtraData lump outside the map.
+    This is a guess, for a map whose ExtraData could not be read. That has the lines' numbers.
     """
     actions = level.actions
     candidates = np.union1d(marked.lines, np.flatnonzero(actions.special == marks.extra_data))
