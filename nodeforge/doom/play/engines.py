@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nodeforge.doom.formats.blockmap import blockmap_format_of
 from nodeforge.doom.formats.disorder import disorder_of
 from nodeforge.doom.formats.maps import MapLumps
-from nodeforge.doom.formats.node_formats import CONSOLE, NODE_FORMATS, NodeFormat
+from nodeforge.doom.formats.node_formats import CONSOLE, NODE_FORMATS, NodeFormat, second_format
 from nodeforge.doom.model.level import SRB2_NAMESPACES, Level
 from nodeforge.doom.model.limits import VANILLA
 
@@ -114,6 +114,7 @@ ENGINES = (
         "Helion",
         map_formats=("doom", "hexen", "udmf"),
         namespaces=("doom", "zdoom", "dsda", "helion"),
+        finds_lumps=IN_ORDER,
         blockmap_formats=ANY,
         builds=(EVERYTHING,),
         needs=(LUMP_NAMES, NAMESPACE),
@@ -159,6 +160,7 @@ class MapFacts(NamedTuple):
     oversized_blockmap: bool = False  # ports that do not know its format build their own
     lacks: frozenset[str] = frozenset()  # of what engines may need
     lumps_found: tuple[str, ...] = (BY_PLACE, IN_ORDER, BY_NAME)  # the ways that find them
+    gl_nodes: NodeFormat | None = None  # of a second tree, if there is one
 
 
 def facts_of(
@@ -194,6 +196,7 @@ def facts_of(
         oversized_blockmap=bool(blockmap) and ports_replace_blockmap(len(blockmap)),
         lacks=frozenset(need for need, lacking in is_lacking.items() if lacking),
         lumps_found=tuple(way for way, is_found in finds.items() if is_found),
+        gl_nodes=second_format(source),
     )
 
 
@@ -267,4 +270,8 @@ def _gets_nodes(engine: Engine, facts: MapFacts) -> bool:
     # A UDMF map's ZNODES must hold GL nodes, though Woof takes any stream there.
     if is_udmf and not facts.nodes.closed and engine.name != "Woof":
         return False
+
+    # Of two streams, SRB2 tries only the one in SSECTORS.
+    if engine.name == "SRB2" and facts.gl_nodes and facts.gl_nodes.is_gl_stream:
+        return engine.name in facts.gl_nodes.engines
     return engine.name in facts.nodes.engines

@@ -66,6 +66,9 @@ def udmf(heading):
         (platform_room().lumps(), {"nodes": "none"}, "Woof GZDoom EDGE Helion Retro"),
         (platform_room().lumps(), {"trim": "zero"}, f"vanilla LR {NO_SRB2}".replace(" Odamex", "")),
         (platform_room().lumps(), {"nodes": "xgl3"}, PORTS),
+        (platform_room().lumps(), {"nodes": "xnod", "gl": "zgln"}, NO_SRB2),
+        (platform_room().lumps(), {"nodes": "znod", "gl": "xgln"}, PORTS),
+        (platform_room().lumps(), {"nodes": "xnod", "gl": "v5"}, PORTS),
         (Sketch().box(0, 0, 64, 64).lumps(), {}, f"vanilla LR {NO_SRB2}".replace(" Odamex", "")),
         (two_polyobjects().lumps("hexen"), {"polyobjects": "none"}, "Eternity GZDoom Helion"),
         (udmf(b'namespace = "srb2";'), {}, "GZDoom EDGE SRB2"),
@@ -92,9 +95,9 @@ def breaking(lumps):
 @pytest.mark.parametrize(
     ("absent", "engines", "breaks"),
     [
-        ("REJECT BLOCKMAP", "GZDoom SRB2", set()),
-        ("REJECT", "GZDoom SRB2", set()),
-        ("SEGS SSECTORS NODES REJECT BLOCKMAP", "GZDoom", {"no-nodes"}),
+        ("REJECT BLOCKMAP", "GZDoom Helion SRB2", set()),
+        ("REJECT", "GZDoom Helion SRB2", set()),
+        ("SEGS SSECTORS NODES REJECT BLOCKMAP", "GZDoom Helion", {"no-nodes"}),
     ],
 )
 def test_engines_that_find_lumps_by_name_do_without_some(absent, engines, breaks):
