@@ -3,8 +3,13 @@
 Each round climbs to the worst views, and then grows other subtrees for what those see. A subtree is
 kept if it relieves them. A fixed set of views would be relieved at the cost of their neighbours, so
 every round climbs again.
+
+A search soon stops gaining, so the budget goes to several searches, which share the cores. The best
+of their trees is taken.
 """
 
+import copy
+from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
@@ -33,7 +38,10 @@ _REGULAR = NODE_FORMATS["regular"]
 
 _CLEAR = 248  # the heat at which the search is content; a worse view may lie beside the worst found
 
-_GROWTHS = 6  # in a round; more fits that round's views more closely
+_ROUNDS_PER_SEARCH = 32  # few gain after that
+_TRIES = 160  # subtrees in a round; more fits that round's views more closely
+_MAX_GROWTHS = 32  # in a round; one gives few subtrees if they are large
+_SCALES = 8  # a growth changes subtrees of up to 3 subsectors, or twice that, and so on
 _VIEWS = 24  # for each limit that is near; more judges a subtree better, and slower
 _APART = 40  # units between those views
 _FIRST_VIEWS = 4  # the worst, which dismiss most subtrees by themselves
@@ -43,8 +51,8 @@ _BAND = 40  # a view counts from this far below the worst; more spreads the effo
 _WEIGHTS = np.array([4, 1, 4])  # too many drawsegs only leave walls undrawn
 
 _CLIMB = (Sweep(0, 128, 0, 0, 0), Sweep(220, 0, 4, 12, 32))
-_PROOF = (*BUDGET, Sweep(200, 4096, 24, 48, 128))
 _FULL_CLIMB_EVERY = 8  # rounds
+_PROOF = (*BUDGET, Sweep(160, 6144, 8, 64, 128), Sweep(216, 4096, 24, 48, 128))
 _USUAL_HEAT = 320
 _USUAL_SEGS = 8000
 
@@ -63,7 +71,21 @@ class _Judge:
 
         near = np.flatnonzero(peaks > _CLEAR - _BAND // 2).tolist()
         self.views = concatenate([found.hottest(limit, _VIEWS, _APART) for limit in near])
-        self.costs = np.zeros(len(self.views.x), np.int64)
+        self._tree: _Candidate | None = None
+
+    def look_at(self, tree: _Candidate) -> None:
+        """Find what the views cost with a tree, and which subsectors the costly ones see."""
+        if tree is self._tree:
+            return
+
+        self._tree = tree
+        self.costs = self.costs_with(tree.renderer, slice(None))
+        self.seen = np.zeros((len(self.costs), tree.exact.subsector_count), np.bool_)
+        for row in np.flatnonzero(self.costs).tolist():
+            self.seen[row] = tree.renderer.visited(take(self.views, slice(row, row + 1)))
+
+    def forget(self) -> None:
+        self._tree = None
 
     def costs_with(self, renderer: Renderer, rows: Wide | slice) -> Wide:
         """The cube makes the worst views count most."""
@@ -106,6 +128,14 @@ class _Search:
         self._ground = ground_of(start.source, renderer_of(start))
         self.now = self._drawn(derived.exact)
         self.known: Views | None = None
+        self.excess = 0  # once it has run
+
+    def branch(self, seed: int, threads: Threads) -> "_Search":
+        """Return a search that goes on from here by itself, with other dice."""
+        other = copy.copy(self)
+        other._dice = Random(seed)
+        other._threads = threads
+        return other
 
     def start_afresh(self) -> None:
         """Take a tree that cuts as little as can be found, whatever its depth."""
@@ -116,43 +146,71 @@ class _Search:
         if self._may_stand(candidate):
             self.now = candidate
 
-    def climb(self, budget: tuple[Sweep, ...], seed: int) -> Found:
+    def climb(self, budget: tuple[Sweep, ...]) -> Found:
         """Find the worst views, starting from those that earlier climbs found."""
 
         def heat_of(views: Views) -> Indices:
             return self.now.renderer.loads(views, self._threads) * HEAT_PER_LOAD
 
+        seed = int(self._dice.random() * 2**32)
         found = search(self._ground, heat_of, budget, seed=seed, known=self.known)
         limits = range(len(HEAT_PER_LOAD))
         self.known = concatenate([found.hottest(each, _REMEMBERED, _APART) for each in limits])
         return found
 
-    def relieve(self, judge: _Judge) -> None:
-        """Grow other subtrees for what the judge's views see, and keep those that it accepts."""
+    def run(self, rounds: int, is_outdone: Callable[[], bool]) -> None:
+        """Climb and relieve in turn, until the views are clear or the rounds are spent."""
+        for number in range(rounds):
+            found = self.climb(_CLIMB if number % _FULL_CLIMB_EVERY else BUDGET)
+
+            # Only a long climb is to be believed when it finds nothing.
+            if not _excess(found):
+                found = self.climb(_PROOF)
+            if not _excess(found) or is_outdone():
+                break
+
+            self._relieve_round(_Judge(found))
+        else:
+            found = self.climb(BUDGET)
+            if not _excess(found):
+                found = self.climb(_PROOF)
+        self.excess = _excess(found)
+
+    def _relieve_round(self, judge: _Judge) -> None:
+        tries = 0
+        for _ in range(_MAX_GROWTHS):
+            # Small subtrees are many and cheap, so every scale is as likely.
+            tries += self._relieve(judge, 3 << int(self._dice.random() * _SCALES))
+            if tries >= _TRIES:
+                break
+
+    def _relieve(self, judge: _Judge, most: int) -> int:
+        """Grow other subtrees for what the judge's views see, and keep those that it accepts.
+
+        Return how many there were.
+        """
         level = self._start.level
         now = self.now
-        judge.costs = judge.costs_with(now.renderer, slice(None))
-        rows = np.flatnonzero(judge.costs)
-        seen = np.zeros((len(judge.costs), now.exact.subsector_count), np.bool_)
-        for row in rows.tolist():
-            seen[row] = now.renderer.visited(take(judge.views, slice(row, row + 1)))
+        judge.look_at(now)
 
-        guide = moved(level.lines, now.exact, np.logical_or.reduce(seen), self._dice)
+        guide = moved(level.lines, now.exact, np.logical_or.reduce(judge.seen), most, self._dice)
         donor = self._drawn(regrown(level, self._derived, guide, Threads()))
         everywhere = np.ones((len(donor.exact.nodes.x), 2), np.bool_)
         forks = forks_of(now.exact, donor.exact, everywhere)
         if forks is None:
-            return
+            return 0
 
         own = now.exact.children()[forks.parent, forks.slot]
         forks = take(forks, (own >= 0) & (forks.scion >= 0))
-        accepted = take(forks, self._try_each(judge, seen, donor, forks))
+        accepted = take(forks, self._try_each(judge, donor, forks))
         if len(accepted.parent):
+            judge.forget()
             candidate = self._drawn(with_scions(now.exact, donor.exact, accepted))
             if self._may_stand(candidate):
                 self.now = candidate
+        return len(forks.parent)
 
-    def _try_each(self, judge: _Judge, seen: Flags, donor: _Candidate, forks: Forks) -> Flags:
+    def _try_each(self, judge: _Judge, donor: _Candidate, forks: Forks) -> Flags:
         """Hang each of the donor's subtrees in the tree in turn, and flag those that may stay."""
         host = self.now.renderer
         own = host.tree.children()[forks.parent, forks.slot]
@@ -160,8 +218,8 @@ class _Search:
         growth = _segs_under(donor.exact, forks.scion) - _segs_under(host.tree, own)
 
         # By node of the host, the views that see into its subtree. The last row is for NONE.
-        sees = np.zeros((len(host.tree.nodes.x) + 1, len(seen)), np.bool_)
-        views, subsectors = np.nonzero(seen)
+        sees = np.zeros((len(host.tree.nodes.x) + 1, len(judge.seen)), np.bool_)
+        views, subsectors = np.nonzero(judge.seen)
         sees[own_tops[subsectors], views] = True
 
         both = joined(host.tree, donor.renderer.tree)
@@ -220,36 +278,47 @@ def relieve(old: MapState, made: Made, rounds: int, threads: Threads) -> Derived
 
 def _best_of_rounds(start: MapState, derived: Derived, rounds: int, threads: Threads) -> Derived:
     """Return the best tree of up to so many rounds. `start` is the map with the derived tree."""
-    work = _Search(start, derived, threads)
-    best = work.now
-    found = work.climb(BUDGET, 0)
-    least = _excess(found)
-    if least:
-        work.start_afresh()
-        rounds = _affordable(rounds, found, best.exact)
-    last_gain = 0
+    plain = _Search(start, derived, threads)
+    found = plain.climb(_PROOF)
 
-    for number in threads.counted("views", range(rounds + 1 if least else 0)):
-        is_full = number % _FULL_CLIMB_EVERY == 0 or number == rounds
-        found = work.climb(BUDGET if is_full else _CLIMB, number + 1)
+    best = plain
+    if _excess(found):
+        fresh = plain.branch(1, threads)
+        fresh.start_afresh()
+        searches = _searches_from(fresh, _affordable(rounds, found, derived.exact), threads)
+        best = searches[-1] if not searches[-1].excess else _least_busy([plain, *searches], threads)
+    return derived._replace(exact=best.now.exact, closed=None, busy_views=best.known)
 
-        # Only a full climb is to be believed, and a tree that seems to fit gets a second one.
-        if not _excess(found):
-            found = work.climb(_PROOF, -number % 2**32)
-            is_full = True
-        if is_full and _excess(found) < least:
-            best = work.now
-            least = _excess(found)
-            last_gain = number
 
-        is_stuck = number - last_gain >= max(rounds // 3, 2 * _FULL_CLIMB_EVERY)
-        if not least or is_stuck or number == rounds:
-            break
+def _searches_from(first: _Search, rounds: int, threads: Threads) -> list[_Search]:
+    """Share the rounds among searches. Return them in order, up to the first that is clear."""
+    count = max(rounds // _ROUNDS_PER_SEARCH, 1)
+    own_threads = threads if count == 1 else Threads()
+    searches = [first.branch(2 + number, own_threads) for number in range(count)]
+    clear = [count]
 
-        judge = _Judge(found)
-        for _ in range(_GROWTHS):
-            work.relieve(judge)
-    return derived._replace(exact=best.exact, closed=None, busy_views=work.known)
+    # A search gives way only to an earlier one, so the result does not depend on the jobs.
+    def run(number: int) -> None:
+        if number < min(clear):
+            searches[number].run(rounds // count, is_outdone=lambda: min(clear) < number)
+            if not searches[number].excess:
+                clear.append(number)
+
+    threads.run("views", run, range(count))
+    return searches[: min(clear) + 1]
+
+
+def _least_busy(searches: list[_Search], threads: Threads) -> _Search:
+    """Choose among some trees by the worst views of all, since a search may miss its own."""
+    known = concatenate([each.known for each in searches if each.known])
+
+    def climb_again(work: _Search) -> _Search:
+        work = work.branch(0, Threads())
+        work.known = known
+        work.excess = _excess(work.climb(_CLIMB))
+        return work
+
+    return min(threads.each("", climb_again, searches), key=lambda work: work.excess)
 
 
 def _affordable(rounds: int, found: Found, tree: Tree) -> int:

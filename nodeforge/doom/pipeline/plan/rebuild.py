@@ -41,7 +41,7 @@ _LOST_MERITS = frozenset(["blockmap-lost", "blockmap-offsets", "blockmap-reach"]
 
 _MAX_FOLLOWS = 10  # each keeps more of the old tree; most maps need one or two
 
-_RELIEF_ROUNDS = {"fast": 8, "normal": 48, "best": 240}  # each takes a few tenths of a second
+_RELIEF_ROUNDS = {"fast": 8, "normal": 64, "best": 256}  # each takes a few tenths of a second
 
 ABSENT = Made({})
 LEFT = Made({}, "kept")  # unexamined
