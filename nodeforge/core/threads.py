@@ -1,5 +1,8 @@
 """The threads that a piece of work may use, and who to tell how it is going."""
 
+import contextlib
+import queue
+import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
@@ -17,6 +20,8 @@ _MAX_BLOCKS = 1024
 
 _GIANT_RATIO = 2
 """An item this many times the size of all smaller ones together gets every job to itself."""
+
+_WAIT = 0.1  # seconds
 
 
 class Turn(NamedTuple):
@@ -83,7 +88,7 @@ class Threads:
 
         A thread takes `batch` items at a time, which saves time if each is very quick.
         """
-        results = _on_threads(self.jobs, function, items, batch, "generator")
+        results = _in_order(_on_threads(self.jobs, function, items, batch))
         return self._counting(stage, results, len(items))
 
     def share(
@@ -107,25 +112,17 @@ class Threads:
             index, jobs = share
             return index, function(items[index], Threads(jobs))
 
-        early: dict[int, Result] = {}
-        due = 0
-        for turn in turns:
-            shares = list(turn.threads.items())
-            if len(shares) == 1:
-                index, _ = shares[0]
-                ended = iter([(index, function(items[index], self))])
-            else:
-                results = _on_threads(turn.at_once, call, shares, batch, "generator_unordered")
-                ended = self._counting(stage, results, len(shares))
+        def as_they_end() -> Iterator[tuple[int, Result]]:
+            for turn in turns:
+                shares = list(turn.threads.items())
+                if len(shares) == 1:
+                    index, _ = shares[0]
+                    yield index, function(items[index], self)
+                else:
+                    ended = _on_threads(turn.at_once, call, shares, batch)
+                    yield from self._counting(stage, (pair for _, pair in ended), len(shares))
 
-            if not in_order:
-                yield from ended
-                continue
-            for index, result in ended:
-                early[index] = result
-                while due in early:
-                    yield due, early.pop(due)
-                    due += 1
+        yield from enumerate(_in_order(as_they_end())) if in_order else as_they_end()
 
     def counted(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:
         """Yield the items of a loop that runs here, and show its progress."""
@@ -139,19 +136,60 @@ class Threads:
 
 
 def _on_threads(
-    jobs: int, function: Callable[[Item], Result], items: Sequence[Item], batch: int, order: str
-) -> Iterator[Result]:
-    """Yield the function's results, in the `order` that joblib knows by that name."""
+    jobs: int, function: Callable[[Item], Result], items: Sequence[Item], batch: int
+) -> Iterator[tuple[int, Result]]:
+    """Yield each item's index and result, as it ends.
+
+    joblib looks for results only a hundred times a second, and many stages take less than that. So
+    it runs on a thread of its own, and the results come straight here.
+    """
     if jobs == 1 or len(items) <= 1:
-        yield from map(function, items)
+        yield from enumerate(map(function, items))
         return
 
     from joblib import Parallel, delayed  # one thread should not pay for this import
 
-    pool = Parallel(
-        jobs, backend="threading", return_as=order, pre_dispatch="all", batch_size=batch
-    )
-    yield from pool(delayed(function)(item) for item in items)
+    ended: queue.SimpleQueue[tuple[int, Result] | BaseException] = queue.SimpleQueue()
+    is_over = threading.Event()
+
+    def call(index: int) -> None:
+        if not is_over.is_set():
+            ended.put((index, function(items[index])))
+
+    def run_all() -> None:
+        try:
+            pool = Parallel(jobs, backend="threading", pre_dispatch="all", batch_size=batch)
+            pool(delayed(call)(index) for index in range(len(items)))
+        except BaseException as error:
+            ended.put(error)
+
+    try:
+        threading.Thread(target=run_all, daemon=True).start()
+        for _ in items:
+            outcome = _next_of(ended)
+            if isinstance(outcome, BaseException):
+                raise outcome
+            yield outcome
+    finally:
+        is_over.set()
+
+
+def _next_of(ended: "queue.SimpleQueue[Result]") -> Result:
+    """Wait for what a thread puts in a queue. Windows hears Ctrl-C only between two waits."""
+    while True:  # each item either ends or raises
+        with contextlib.suppress(queue.Empty):
+            return ended.get(timeout=_WAIT)
+
+
+def _in_order(ended: Iterator[tuple[int, Result]]) -> Iterator[Result]:
+    """Yield results by their indices, which count from 0."""
+    early: dict[int, Result] = {}
+    due = 0
+    for index, result in ended:
+        early[index] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
 
 
 def threads_for(jobs: int | None, progress: Progress | None = None) -> Threads:

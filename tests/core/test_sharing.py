@@ -1,5 +1,7 @@
 """The rule that shares `--jobs` among files, WADs and maps."""
 
+import threading
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -48,3 +50,41 @@ def test_a_giant_reports_its_own_progress_and_the_rest_are_counted():
     threads = Threads(2, lambda *step: steps.append(step))
     assert dict(threads.share("maps", work, "abc", [1, 9, 1])) == {0: 1, 1: 2, 2: 1}
     assert steps == [("inside b", 1, 1), ("maps", 1, 2), ("maps", 2, 2)]
+
+
+def test_results_keep_their_order_though_the_first_ends_last():
+    last_has_ended = threading.Event()
+
+    def work(item):
+        if item == 0:
+            assert last_has_ended.wait(30)
+        if item == 3:
+            last_has_ended.set()
+        return 10 * item
+
+    assert list(Threads(2).each("", work, range(4))) == [0, 10, 20, 30]
+
+
+def test_an_error_on_a_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        Threads(2).run("", lambda item: 1 / item, [1, 0, 2])
+
+
+def test_no_item_starts_once_the_caller_has_stopped():
+    started = []
+    may_go_on = threading.Event()
+
+    def work(item):
+        started.append(item)
+        if item:
+            may_go_on.wait(30)
+
+    before = set(threading.enumerate())
+    results = Threads(2).each("", work, range(100))
+    next(results)
+    results.close()
+    may_go_on.set()
+
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+    assert len(started) <= 3
