@@ -1,6 +1,8 @@
 """The steps of lighting, in order. `bake` is the place to start reading."""
 
-from typing import NamedTuple
+import operator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,7 +60,16 @@ def bake(
     # 1. Find the places to light: the luxels, and the vertices of surfaces that can have none.
     has_lightmap = can_be_lightmapped(bsp) & is_original
     spacing = lighting.sample_size.astype(np.float64)
-    atlas, luxels = lay_out(bsp, has_lightmap, spacing, scene.origin, _luxel_groups(scene))
+    groups = _luxel_groups(scene)
+
+    # The grid needs nothing of the luxels, so it is lit while they are laid out.
+    direct = Direct(scene, lights, threads)
+    unshown = direct.with_threads(Threads(threads.jobs))
+    tasks: list[Any] = [
+        partial(lay_out, bsp, has_lightmap, spacing, scene.origin, groups),
+        partial(light_grid, scene, unshown, world.grid_cell, world.ambient, world.least_grid, game),
+    ]
+    (atlas, luxels), grid = threads.each("light grid", operator.call, tasks)
     neighbours = neighbours_in(atlas)
 
     takes_colours = scene.is_drawn & ~scene.is_sky & (scene.by_surface("keeps_vertex_colours") == 0)
@@ -67,7 +78,6 @@ def bake(
     free_corners = take(corners, is_free)
 
     # 2. Gather the light that comes straight from the lights.
-    direct = Direct(scene, lights, threads)
     on_luxels, way, _, _ = direct.on_luxels(luxels, neighbours, options.samples)
     on_corners, _, _, _ = direct.on_surfaces(
         free_corners.point, free_corners.normal, free_corners.surface, "vertex light"
@@ -104,10 +114,8 @@ def bake(
     least = game.stored(world.least_vertex[None])
     vertices = _coloured_vertices(scene, bsp, takes_colours, stored, least)
 
-    # 6. Light the grid.
-    grid = light_grid(scene, direct, world.grid_cell, world.ambient, world.least_grid, game)
     bsp = bsp._replace(vertices=vertices, light_grid=grid)
-    return Baked(bsp, len(luxels.surface), direct.rays)
+    return Baked(bsp, len(luxels.surface), direct.rays + unshown.rays)
 
 
 def _luxel_groups(scene: Scene) -> Indices:

@@ -1,5 +1,7 @@
 """Direct light at any points of a scene, and smooth edges for the shadows in lightmaps."""
 
+import copy
+
 import numpy as np
 
 from nodeforge.core.arrays import NONE, Bytes, Flags, Floats, Indices, runs, take
@@ -38,6 +40,12 @@ class Direct:
         row = np.maximum(scene.cluster_at(lights.target), 0) * self._has_clusters
         row[lights.kind == SUN] = len(sight) - 1
         self.tree = build_light_tree(lights._replace(sight=row), sight)
+
+    def with_threads(self, threads: Threads) -> "Direct":
+        """Return the same lights, to be gathered on other threads."""
+        other = copy.copy(self)
+        other._threads = threads
+        return other
 
     def on_surfaces(
         self, points: Floats, normals: Floats, surface: Indices, stage: str

@@ -16,7 +16,9 @@ _GROWTH = 16  # map units that one side of a cell gains while there are too many
 _SIDE_SHARE = 0.25  # of the light from other directions, which counts as ambient
 _TO_A_TURN = 255  # in a stored angle
 _TRIES = 256  # places in its cell that a point in a wall may move to
-_OFF_A_WALL = np.array(list(np.ndindex(2, 2, 2))) - 0.5  # moves for a point that only touches one
+
+# Moves for a point that only touches a wall: along one axis if that will do, or else two or three.
+_OFF_A_WALL = sorted(0.3 * (np.array(list(np.ndindex(3, 3, 3))) - 1), key=np.count_nonzero)[1:]
 
 # Multiples of these spread evenly through a cube.
 _STRIDES = np.array([0.8191725134, 0.6710436067, 0.5497004779])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeforge.core.arrays import Floats
-from nodeforge.quake3.formats.ibsp import PAGE
 from nodeforge.quake3.model.games import GameFormat
 
 MOST_BOUNCES = 100
@@ -28,7 +27,6 @@ class GameLight(NamedTuple):
     bounce_scale: float
     gamma: float
     compensate: float  # all light is divided by this
-    page_size: int  # pixels along a side of a lightmap
     grid_cell: tuple[float, float, float]
     linear_lights: bool = False  # as `GameFormat` says of these two
     srgb: bool = False
@@ -65,7 +63,6 @@ QUAKE3 = GameLight(
     bounce_scale=0.55,
     gamma=1,
     compensate=1,
-    page_size=PAGE,
     grid_cell=(64, 64, 128),
 )
 
