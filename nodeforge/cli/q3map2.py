@@ -51,7 +51,9 @@ _HONOURED = {
     "-light": {
         **dict.fromkeys(("-bounce", "-samples", "-super", "-gamma", "-compensate"), 1),
         **dict.fromkeys(("-pointscale", "-areascale", "-bouncescale"), 1),
-        **dict.fromkeys(("-dirty", "-deluxe", "-nodeluxe", "-nogrid", "-wolf", "-q3"), 0),
+        **dict.fromkeys(
+            ("-dirty", "-filter", "-deluxe", "-nodeluxe", "-nogrid", "-wolf", "-q3"), 0
+        ),
     },
 }
 
@@ -109,6 +111,7 @@ for every step:
   -bounce N            Let light bounce this many times.
   -samples N, -super N Take N by N samples at the edge of a shadow. The default is 2.
   -dirty               Darken corners and crevices.
+  -filter              Blur the lightmaps a little.
   -deluxe, -nodeluxe   Store the light's direction, or do not.
   -nogrid              Leave out the light grid.
   -wolf, -q3           Let light entities fade as in Wolfenstein, or as in Quake 3.
@@ -251,6 +254,7 @@ def _light_options(command: Command, game: GameFormat) -> "LightOptions":
         bounces=max(bounces, 0),
         samples=max(samples, 1),
         dirt="-dirty" in command.given,
+        blur="-filter" in command.given,
         deluxe=(game.deluxe or "-deluxe" in command.given) and "-nodeluxe" not in command.given,
     )
 

@@ -93,6 +93,21 @@ def test_light_from_the_disk_is_that_of_one_compile(maps, game, switches, option
     assert Path("a.bsp").read_bytes() == expected
 
 
+def test_filter_softens_the_light_and_keeps_its_amount(maps):
+    Path("a.map").write_text(LIT)
+    run("a.map")
+    plain, blurred = (
+        lit(f"-light {switch} a.map").lightmaps["pixels"].astype(float)
+        for switch in ("", "-filter")
+    )
+    assert blurred.mean() == pytest.approx(plain.mean(), rel=0.02)
+    assert 0 < roughness(blurred) < roughness(plain)
+
+
+def roughness(pixels):
+    return (np.diff(pixels, axis=2) ** 2).sum()
+
+
 def test_light_follows_the_map_and_the_switches(maps):
     Path("a.map").write_text(LIT)
     run("a.map")

@@ -82,6 +82,9 @@ def bake(
     on_corners, _, _, _ = direct.on_surfaces(
         free_corners.point, free_corners.normal, free_corners.surface, "vertex light"
     )
+    if options.blur:
+        # This spreads light as far as q3map2's weights of 1, 2 and 1 do.
+        on_luxels = smoothed(on_luxels, neighbours, rounds=2, own_weight=4)
     on_luxels += lighting.ambient[luxels.surface]
     on_corners += lighting.ambient[free_corners.surface]
 

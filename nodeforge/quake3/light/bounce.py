@@ -173,16 +173,19 @@ class Fans:
         return Places(points, normal[triangle], surface, number), triangle
 
 
-def smoothed(light: Floats, neighbours: Indices) -> Floats:
+def smoothed(
+    light: Floats, neighbours: Indices, rounds: int = _SMOOTHING_ROUNDS, own_weight: int = 1
+) -> Floats:
     """Average each luxel's light with its neighbours', which evens out their different fans."""
     one = neighbours.ravel().astype(np.intp)
     other = neighbours[::-1].ravel().astype(np.intp)
-    counts = 1 + np.bincount(one, minlength=len(light))
+    weights = own_weight + np.bincount(one, minlength=len(light))
 
     channels = []
     for channel in light.T:
-        for _ in range(_SMOOTHING_ROUNDS):
-            channel = (channel + np.bincount(one, channel[other], len(light))) / counts
+        for _ in range(rounds):
+            around = np.bincount(one, channel[other], len(light))
+            channel = (own_weight * channel + around) / weights
         channels.append(channel)
     return np.column_stack(channels)
 

@@ -16,6 +16,7 @@ class LightOptions(NamedTuple):
     samples: int = 2  # along each side of a luxel at the edge of a shadow
     dirt: bool = False
     deluxe: bool = False
+    blur: bool = False  # only q3map2's -filter asks for this
 
 
 class GameLight(NamedTuple):
