@@ -35,9 +35,11 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
         "--base-game",
         type=Path,
         metavar="FOLDER",
-        help="for quake3-meshes and light: a second game folder",
+        help="for quake3-meshes, quake3-whole and light: a second game folder",
     )
-    parser.add_argument("--q3map2", type=Path, metavar="PROGRAM", help="for light: its path")
+    parser.add_argument(
+        "--q3map2", type=Path, metavar="PROGRAM", help="for quake3-whole and light: its path"
+    )
     arguments = parser.parse_intermixed_args(words)
 
     if arguments.release:

@@ -45,7 +45,7 @@ def label_of(command: str) -> str:
 
 def is_ours(command: str) -> bool:
     """Tell whether a command runs this very installation of nodeforge."""
-    return words_of(command)[0] in ("nodeforge", "nodeforge-zdbsp")
+    return words_of(command)[0] in ("nodeforge", "nodeforge-zdbsp", "nodeforge-q3map2")
 
 
 def program(name: str) -> str | None:

@@ -54,7 +54,7 @@ class Bench:
         True  # whether `reject` and `default` run the other builders, which can take minutes
     )
     base_game: Path | None = None  # where Quake 3 maps find what their own game folder lacks
-    q3map2: Path | None = None  # for `light`, if it is not on PATH
+    q3map2: Path | None = None  # for `quake3-whole` and `light`, if it is not on PATH
 
     def race(
         self, source: Path, commands: Sequence[str], on_terminal: bool = False

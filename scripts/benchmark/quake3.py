@@ -234,6 +234,47 @@ def _pages(bsp: Path) -> int:
     return len(read_ibsp(bsp.read_bytes()).lightmaps)
 
 
+def whole(bench: Bench) -> None:
+    """Tree, full visibility and light as whole processes, on all cores."""
+    base_game = bench.base_game.resolve() if bench.base_game else None
+    peer_path = str(bench.q3map2 or program("q3map2") or "")
+    programs = ["nodeforge-q3map2", *([shlex.quote(peer_path)] if peer_path else [])]
+
+    seconds: dict[str, list[float]] = {}
+    for source in _inputs(bench):
+        copy, peer = _prepare(bench, source, base_game)
+        games = [source.parents[1], *([base_game] if base_game else [])]
+        flags = shlex.join(f"--game={game}" for game in games)
+        at_once = Result(f"nodeforge quake3 {{in}} -o {{out}} {flags}", bench.folder / "ours.bsp")
+        steps = [
+            Result(f"{name}{peer.removeprefix('q3map2')} {step} {{in}}", copy.with_suffix(".bsp"))
+            for name in programs
+            for step in ("-meta", "-vis", "-light -fast -patchshadows")
+        ]
+
+        # Ours have a warm-up first, which compiles their kernels.
+        for result in (at_once, *steps[:3]):
+            _run(result, copy, fresh=False)
+            result.runs.clear()
+        for result in bench.rounds * [at_once, *steps]:
+            _run(result, copy, fresh=False)
+        seconds[source.stem] = [result.seconds for result in (at_once, *steps)]
+
+    seconds["all"] = [sum(column) for column in zip(*seconds.values(), strict=True)]
+    print_table("Whole compiles", [_whole_row(name, each) for name, each in seconds.items()])
+
+
+def _whole_row(name: str, seconds: list[float]) -> Row:
+    """The times are of `nodeforge quake3`, of our three steps, and of q3map2's if it has run."""
+    at_once, ours, theirs = seconds[0], seconds[1:4], seconds[4:]
+    row: Row = {"map": name, "s": at_once, "s in steps": sum(ours), "s of -vis": ours[1]}
+    if theirs:
+        row |= {"q3map2 s": sum(theirs), "speed": f"{sum(theirs) / at_once:.1f}x"}
+        row |= {"in steps": f"{sum(theirs) / sum(ours):.1f}x"}
+        row |= {"of -vis": f"{theirs[1] / ours[1]:.1f}x"}
+    return row
+
+
 def _visible_share(bsp: Path) -> float:
     return nodeforge.check(bsp, rays=0).files[0].maps[0].figures["visible_share"]
 
