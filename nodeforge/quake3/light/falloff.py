@@ -58,6 +58,18 @@ def arriving(
 
 
 @step
+def as_from_target(
+    lights: Lights, light: int, points: Vectors, amount: Lanes, way: Vectors
+) -> tuple[Lanes, Vectors]:
+    """Keep only the light along the way to a triangle's middle, as q3map2 does for its grid."""
+    if lights.kind[light] != TRIANGLE:
+        return amount, way
+
+    _, towards = _unit(lane_minus(spread_vector(point_at(lights.target, light)), points))
+    return amount * greater(lane_dot(way, towards), spread(0.0)), towards
+
+
+@step
 def _unit(vectors: Vectors) -> tuple[Lanes, Vectors]:
     """Return the lengths and the directions."""
     length = root(lane_dot(vectors, vectors))

@@ -27,7 +27,7 @@ from nodeforge.core.jit.lanes import (
     store,
 )
 from nodeforge.core.threads import Threads
-from nodeforge.quake3.light.falloff import arriving
+from nodeforge.quake3.light.falloff import arriving, as_from_target
 from nodeforge.quake3.light.rays import (
     Vectors,
     Work,
@@ -201,7 +201,9 @@ def _gather(
                 continue
 
             amount, way = arriving(lights, light, points, normals)
-            if not packets.on_grid:
+            if packets.on_grid:
+                amount, way = as_from_target(lights, light, points, amount, way)
+            else:
                 cosine = lane_dot(normals, way)
                 cosine = greater(cosine, zero - cosine * two_sided)
                 if lights.has_angle[light] and lights.kind[light] == LINEAR:

@@ -234,6 +234,19 @@ def test_the_grid_splits_light_by_its_direction(game):
     assert point["angles"].tolist() == [63, 0]
 
 
+def test_the_grid_takes_a_glowing_triangle_along_the_way_to_its_middle(game):
+    # Add up one of the ceiling's two triangles, in squares of one unit.
+    x, y = np.meshgrid(*2 * [np.arange(-255.5, 256)])
+    offsets = np.stack([x, y, np.full_like(x, 128)], axis=-1)[x > y]
+    form = (offsets * 128 / np.pi / (offsets**2).sum(axis=1, keepdims=True) ** 2).sum(axis=0)
+    towards = np.array([256 / 3, -256 / 3, 127])
+    towards /= np.linalg.norm(towards)
+
+    point = on_grid(compiled(hall(ceiling="t/lamp"), game).bsp, 256, 256, 128)
+    expected = 2 * 0.75 * 400 * (form @ towards) * towards[2]
+    assert point["directed"] == pytest.approx([expected] * 3, abs=2)
+
+
 def test_a_grid_cell_that_is_too_small_is_enlarged_and_stored(game):
     result = compiled(hall(others=lamp(), gridsize="1 512 512"), game)
     assert read_entities(result.bsp)[0]["gridsize"] == "8 512 512"
