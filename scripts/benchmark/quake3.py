@@ -206,6 +206,37 @@ def light(bench: Bench) -> None:
     print_table("Light, beside q3map2" if q3map2 else _title("Light"), rows)
 
 
+def light_scale(bench: Bench) -> None:
+    """How the light's time and memory grow, with about ten times the luxels."""
+    rows: list[Row] = []
+    for source in _inputs(bench):
+        games = [source.parents[1], *([bench.base_game.resolve()] if bench.base_game else [])]
+
+        # Of a repeated key the first counts, so this one overrules the map's own.
+        maps = [bench.folder / f"{name}.map" for name in ("coarse", "fine")]
+        for path, scale in zip(maps, (1, 10**-0.5), strict=True):
+            key = f'"_lightmapscale" "{scale}"\n"classname"'.encode()
+            path.write_bytes(source.read_bytes().replace(b'"classname"', key, 1))
+
+        rounds = [
+            [_seconds_lighting(path, path.with_suffix(".bsp"), games, 0, 1) for path in maps]
+            for _ in range(bench.rounds)
+        ]
+        coarse, fine = map(statistics.median, zip(*rounds, strict=True))
+        few, many = (_pages(path.with_suffix(".bsp")) for path in maps)
+
+        alone = Result(_whole_command(games), bench.folder / "ours.bsp")
+        _run(alone, maps[1])
+        row: Row = {"map": source.stem, "s": coarse, "pages": few, "fine pages": many}
+        rows.append(row | {"growth": f"{fine / coarse:.1f}x", "fine MB": round(alone.megabytes)})
+    print_table("Ten times the luxels", rows)
+
+
+def _whole_command(games: list[Path]) -> str:
+    flags = shlex.join(f"--game={game}" for game in games)
+    return f"nodeforge quake3 {{in}} -o {{out}} {flags}"
+
+
 def _seconds_lighting(
     source: Path, output: Path, games: list[Path], bounces: int, jobs: int
 ) -> float:
@@ -244,8 +275,7 @@ def whole(bench: Bench) -> None:
     for source in _inputs(bench):
         copy, peer = _prepare(bench, source, base_game)
         games = [source.parents[1], *([base_game] if base_game else [])]
-        flags = shlex.join(f"--game={game}" for game in games)
-        at_once = Result(f"nodeforge quake3 {{in}} -o {{out}} {flags}", bench.folder / "ours.bsp")
+        at_once = Result(_whole_command(games), bench.folder / "ours.bsp")
         steps = [
             Result(f"{name}{peer.removeprefix('q3map2')} {step} {{in}}", copy.with_suffix(".bsp"))
             for name in programs

@@ -12,7 +12,7 @@ from benchmark.halls import halls
 from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
 from benchmark.large import bare_map, cores, scale, shapes
 from benchmark.measure import ZDBSP, Bench, Result, compare, print_table
-from benchmark.quake3 import bsp_stage, light, meshes, visibility, whole
+from benchmark.quake3 import bsp_stage, light, light_scale, meshes, visibility, whole
 from benchmark.sight import reject, sight
 from benchmark.spread import checking, generating, spread
 from benchmark.stages import stages
@@ -175,6 +175,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "quake3-vis": visibility,
     "quake3-halls": halls,
     "light": light,
+    "light-scale": light_scale,
     "quake3-whole": whole,
 }
 

@@ -36,6 +36,7 @@ TABLES = {
     "quake3-vis": [(1, ["s on 1", "s on 2"])],
     "light": [(2, ["s", "two cores", "pages"])],
     "quake3-whole": [(2, ["s", "s in steps", "s of -vis"])],
+    "light-scale": [(1, ["s", "growth", "fine pages", "fine MB"])],
     "quake3-halls": [(2, ["s", "s without"])],
 }
 NAME_COLUMNS = {"command", "file", "map", "stage", "outcome", "option"}
