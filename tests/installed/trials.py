@@ -19,6 +19,7 @@ import pytest
 import nodeforge
 from nodeforge.batch.plan import LOCK_NAME, STATE_NAME
 from nodeforge.core.jit import COMPILING, loader, store
+from nodeforge.quake3.formats.ibsp import read_ibsp
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "data/sample.wad"
@@ -112,6 +113,15 @@ def test_the_commands_build_and_check_the_sample():
 
     assert COMPILING not in messages
     assert not Path("cache").exists()
+
+
+def test_the_command_lights_the_quake3_sample():
+    command = Path(sysconfig.get_path("scripts"), "nodeforge")
+    messages = run(command, "quake3", ROOT / "data/quake3/maps/arena.map", "-o", "arena.bsp")
+    run(command, "check", "arena.bsp")
+
+    assert COMPILING not in messages
+    assert read_ibsp(Path("arena.bsp").read_bytes()).lightmaps["pixels"].any()
 
 
 @pytest.mark.parametrize("level", LEVELS)
