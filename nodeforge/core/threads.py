@@ -5,7 +5,7 @@ import queue
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from nodeforge.arguments import require_count, require_functions
 
@@ -88,7 +88,8 @@ class Threads:
 
         A thread takes `batch` items at a time, which saves time if each is very quick.
         """
-        results = _in_order(_on_threads(self.jobs, function, items, batch))
+        ended = _on_threads(self.jobs, function, items, batch)
+        results = (result for _, result in _Order().restore(ended))
         return self._counting(stage, results, len(items))
 
     def share(
@@ -112,17 +113,17 @@ class Threads:
             index, jobs = share
             return index, function(items[index], Threads(jobs))
 
-        def as_they_end() -> Iterator[tuple[int, Result]]:
-            for turn in turns:
-                shares = list(turn.threads.items())
-                if len(shares) == 1:
-                    index, _ = shares[0]
-                    yield index, function(items[index], self)
-                else:
-                    ended = _on_threads(turn.at_once, call, shares, batch)
-                    yield from self._counting(stage, (pair for _, pair in ended), len(shares))
+        order = _Order()
+        for turn in turns:
+            shares = list(turn.threads.items())
+            if len(shares) == 1:
+                index, _ = shares[0]
+                ended = iter([(index, function(items[index], self))])
+            else:
+                pairs = (pair for _, pair in _on_threads(turn.at_once, call, shares, batch))
+                ended = self._counting(stage, pairs, len(shares))
 
-        yield from enumerate(_in_order(as_they_end())) if in_order else as_they_end()
+            yield from order.restore(ended) if in_order else ended
 
     def counted(self, stage: str, items: Sequence[Item]) -> Iterator[Item]:
         """Yield the items of a loop that runs here, and show its progress."""
@@ -181,15 +182,20 @@ def _next_of(ended: "queue.SimpleQueue[Result]") -> Result:
             return ended.get(timeout=_WAIT)
 
 
-def _in_order(ended: Iterator[tuple[int, Result]]) -> Iterator[Result]:
-    """Yield results by their indices, which count from 0."""
-    early: dict[int, Result] = {}
-    due = 0
-    for index, result in ended:
-        early[index] = result
-        while due in early:
-            yield early.pop(due)
-            due += 1
+class _Order:
+    """Puts results back in the order of their indices, which count from 0."""
+
+    def __init__(self) -> None:
+        self._early: dict[int, Any] = {}
+        self._due = 0
+
+    def restore(self, ended: Iterator[tuple[int, Result]]) -> Iterator[tuple[int, Result]]:
+        """Yield the results that are due. One that is early may wait for a later call."""
+        for index, result in ended:
+            self._early[index] = result
+            while self._due in self._early:
+                yield self._due, self._early.pop(self._due)
+                self._due += 1
 
 
 def threads_for(jobs: int | None, progress: Progress | None = None) -> Threads:
