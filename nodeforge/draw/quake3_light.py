@@ -8,9 +8,9 @@ import numpy as np
 from nodeforge.batch.kinds import claims_bsp
 from nodeforge.containers.disk import read_file
 from nodeforge.core.arrays import NONE, Floats, Indices
-from nodeforge.core.jit import kernel
 from nodeforge.core.threads import threads_for
 from nodeforge.core.wording import counted
+from nodeforge.draw.raster import rasterise
 from nodeforge.draw.sheet import WHOLE_MAP, Window, Zoom, new_axes, save
 from nodeforge.errors import FileError, MapError
 from nodeforge.quake3.checks.light import check_lightmaps
@@ -26,7 +26,6 @@ from nodeforge.quake3.pipeline.export import drawn_meshes, light_image, shown_co
 from nodeforge.quake3.pipeline.stages import compile_map
 
 _PIXELS = 1200  # along the longer side
-_LEAST_AREA = 1e-6  # twice a triangle's, in pixels
 _HEADROOM = 0.5  # map units of open space that a floor needs over it
 
 # These would hide what is under them.
@@ -89,7 +88,7 @@ def light_from_above(bsp: Ibsp, window: Window) -> Floats:
     seen = np.full((height, width), NONE, np.int32)
     weights = np.zeros((height, width, 3))
     heights = np.full((height, width), -np.inf)
-    _rasterise(points[corners], heights, seen, weights)
+    rasterise(points[corners], heights, seen, weights)
 
     # A floor may run on under a wall, where nobody sees it.
     is_covered = seen != NONE
@@ -122,37 +121,3 @@ def _light(bsp: Ibsp, vertices: Vertices, corners: Indices, weights: Floats) -> 
     tint = np.einsum("pc,pcv->pv", weights, shown_colours(vertices.colour)[corners] / 255)
     shown: Floats = (light * tint).clip(0, 1)
     return shown
-
-
-@kernel
-def _rasterise(corners: Floats, heights: Floats, seen: Indices, weights: Floats) -> None:
-    """Find, for each pixel, the highest triangle that faces up, and its corners' weights."""
-    rows, columns = seen.shape
-    for triangle in range(len(corners)):
-        ax, ay = corners[triangle, 0, 0], corners[triangle, 0, 1]
-        bx, by = corners[triangle, 1, 0], corners[triangle, 1, 1]
-        cx, cy = corners[triangle, 2, 0], corners[triangle, 2, 1]
-
-        area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)  # negative if it is clockwise
-        if area > -_LEAST_AREA:
-            continue
-
-        left = int(min(max(min(ax, bx, cx), 0.0), columns))
-        right = int(min(max(ax, bx, cx, 0.0) + 1, columns))
-        bottom = int(min(max(min(ay, by, cy), 0.0), rows))
-        top = int(min(max(ay, by, cy, 0.0) + 1, rows))
-
-        for y in range(bottom, top):
-            for x in range(left, right):
-                of_b = ((x - ax) * (cy - ay) - (y - ay) * (cx - ax)) / area
-                of_c = ((bx - ax) * (y - ay) - (by - ay) * (x - ax)) / area
-                of_a = 1 - of_b - of_c
-
-                z = of_a * corners[triangle, 0, 2]
-                z += of_b * corners[triangle, 1, 2] + of_c * corners[triangle, 2, 2]
-                if min(of_a, of_b, of_c) > -_LEAST_AREA and z > heights[y, x]:
-                    heights[y, x] = z
-                    seen[y, x] = triangle
-                    weights[y, x, 0] = of_a
-                    weights[y, x, 1] = of_b
-                    weights[y, x, 2] = of_c

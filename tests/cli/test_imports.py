@@ -117,3 +117,16 @@ def test_piped_messages_spell_a_path_whatever_the_streams_code_page(tmp_path):
     done = subprocess.run([sys.executable, "-c", script, name], capture_output=True, check=True)
     assert done.stdout.decode().strip() == name
     assert done.stderr.decode().strip() == name
+
+
+def test_setup_finds_every_kernel_without_the_extras():
+    extras = ["matplotlib", "distributed", "py7zr", "shapely", "assimp_py", "trimesh"]
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({extras}))\n"
+        "from nodeforge.core.jit import catalogue\n"
+        "print(len([catalogue.look_up(listing) for listing in catalogue.listings()]))\n"
+    )
+    found = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+    assert found.stderr == ""
+    assert int(found.stdout) > 100
