@@ -4,6 +4,7 @@
 suite does not collect this file, since a checkout has no shipped kernels.
 """
 
+import importlib.util
 import os
 import shutil
 import signal
@@ -38,8 +39,12 @@ def new_machine(tmp_path, monkeypatch):
     assert LEVELS, f"{nodeforge.__file__} has no kernels for this processor."
 
     blocker = tmp_path / "blocker"
-    blocker.mkdir()
-    (blocker / "numba.py").write_text("raise ImportError('numba is blocked')")
+    (blocker / "numba").mkdir(parents=True)
+    (blocker / "numba/__init__.py").write_text("raise ImportError('numba is blocked')")
+
+    # The cache goes by numba's version, which is read without importing it.
+    real_numba = Path(importlib.util.find_spec("numba").origin).parent
+    shutil.copy(real_numba / "_version.py", blocker / "numba")
 
     monkeypatch.setenv("PYTHONPATH", str(blocker), prepend=os.pathsep)
     monkeypatch.setenv("NODEFORGE_CACHE", str(tmp_path / "cache"))
