@@ -144,7 +144,7 @@ def _connect(address: str | None) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise UsageError('--cluster needs Dask. Run pip install ".[cluster]".') from None
+        raise UsageError('--cluster needs Dask. Run pip install "nodeforge[cluster]".') from None
 
     try:
         return Client(address, timeout=_CONNECT_SECONDS)

@@ -85,7 +85,7 @@ def run(parsed: argparse.Namespace) -> int:
     if parsed.output.suffix.lower() not in (".png", ".svg"):
         raise UsageError("the picture's name must end in .png or .svg.")
     if not importlib.util.find_spec("matplotlib"):
-        raise UsageError('draw needs matplotlib. Run pip install ".[draw]".')
+        raise UsageError('draw needs matplotlib. Run pip install "nodeforge[draw]".')
 
     default_view = "tree" if parsed.sector is None else "sight"
     view = parsed.show or default_view

@@ -44,7 +44,9 @@ def triangulate(level: Level) -> Floors:
         import shapely
     except ImportError:
         raise MapError(
-            '--floors needs shapely. Run pip install ".[floors]".', "needs-extra", extra="floors"
+            '--floors needs shapely. Run pip install "nodeforge[floors]".',
+            "needs-extra",
+            extra="floors",
         ) from None
 
     # A line with the same sector on both sides bounds nothing.

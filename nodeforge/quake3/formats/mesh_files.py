@@ -37,7 +37,7 @@ def require_mesh_format(target: Path) -> None:
     if target.suffix.lower() not in MESH_SUFFIXES:
         raise UsageError("the mesh's name must end in .glb, .gltf or .obj.")
     if not importlib.util.find_spec("trimesh"):
-        raise UsageError('--mesh needs trimesh. Run pip install ".[quake3]".')
+        raise UsageError('--mesh needs trimesh. Run pip install "nodeforge[quake3]".')
 
 
 def files_of_mesh(target: Path) -> list[Path]:
