@@ -15,7 +15,6 @@ from nodeforge.doom.pipeline.derive import derive_tree
 from nodeforge.doom.pipeline.encode_tables import hiding_as_before, make_blockmap, make_reject
 from nodeforge.doom.pipeline.encode_trees import encode_gl, encode_nodes
 from nodeforge.doom.pipeline.finish import Built, Outcome, failed, finish, skipped
-from nodeforge.doom.pipeline.follow import follow_old_tree
 from nodeforge.doom.pipeline.notes import about_the_lines
 from nodeforge.doom.pipeline.plan import plan_finish, plan_tables, plan_trees
 from nodeforge.doom.pipeline.trial import Trial
@@ -39,6 +38,8 @@ def _build(source: MapLumps, options: Options, context: Context, threads: Thread
     tree_trial = Trial(old, trees.nodes)
     for attempt in tree_trial:
         if attempt.follows:
+            from nodeforge.doom.pipeline.follow import follow_old_tree  # only a rebuild needs it
+
             found = follow_old_tree(tree_trial.old, tree_trial.latest, threads)
         elif attempt.relief_rounds:
             from nodeforge.doom.pipeline.relief import relieve  # few builds wait for it

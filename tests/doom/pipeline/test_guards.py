@@ -157,7 +157,7 @@ def test_a_tree_that_does_not_settle_gives_way_to_the_old_one(monkeypatch):
         vertexes = bytes(made.lumps["VERTEXES"]) + unused_vertices
         return made._replace(lumps=made.lumps | {"VERTEXES": vertexes})
 
-    monkeypatch.setattr("nodeforge.doom.pipeline.map.follow_old_tree", marked_by_round)
+    monkeypatch.setattr("nodeforge.doom.pipeline.follow.follow_old_tree", marked_by_round)
     monkeypatch.setattr("nodeforge.doom.pipeline.map.encode_nodes", encode_marked)
     new, report = rebuild(old, **QUICK)
     assert len(rounds) == 5
