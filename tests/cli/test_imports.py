@@ -10,6 +10,8 @@ import pytest
 import nodeforge
 from nodeforge.core import threads
 from nodeforge.doom.pipeline import wad
+from tests.support.sketch import pillar_grid
+from tests.support.wads import built, pack
 
 # The only packages from outside the standard library that a one-map build may import.
 ALLOWED = {"nodeforge", "numpy", "llvmlite", "platformdirs", "deflate"}
@@ -107,6 +109,21 @@ def test_the_cores_are_counted_only_for_large_work_and_change_no_byte(
     assert nodeforge.build(small_map, tmp_path / "wide.wad").ok
     assert counts
     assert (tmp_path / "wide.wad").read_bytes() == (tmp_path / "narrow.wad").read_bytes()
+
+
+@pytest.mark.parametrize("has_nodes", [False, True])
+def test_old_trees_to_compare_count_as_large_work(tmp_path, monkeypatch, has_nodes):
+    lumps = pillar_grid(2, 2).lumps()
+    _, *own = built(lumps) if has_nodes else lumps
+    (tmp_path / "a.wad").write_bytes(pack([("MAP01", b""), *own, ("MAP02", b""), *own]))
+
+    counts = []
+    monkeypatch.setattr(threads, "_all_cores", lambda: counts.append(2) or 2)
+    monkeypatch.setattr(wad, "_WORK_FOR_THREADS", 10 * len(dict(own)["LINEDEFS"]))
+
+    options = nodeforge.Options(reject="zero")
+    assert nodeforge.build(tmp_path / "a.wad", tmp_path / "b.wad", options=options).ok
+    assert bool(counts) == has_nodes
 
 
 def test_piped_messages_spell_a_path_whatever_the_streams_code_page(tmp_path):

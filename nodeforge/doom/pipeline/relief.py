@@ -283,6 +283,7 @@ def _best_of_rounds(start: MapState, derived: Derived, rounds: int, threads: Thr
 
     best = plain
     if _excess(found):
+        threads = threads.widened()  # even a small map now takes seconds
         fresh = plain.branch(1, threads)
         fresh.start_afresh()
         searches = _searches_from(fresh, _affordable(rounds, found, derived.exact), threads)

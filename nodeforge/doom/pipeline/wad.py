@@ -13,6 +13,7 @@ from nodeforge.doom.checks.stops import overfull_directory
 from nodeforge.doom.formats.demos import demos_in, maps_in_reach
 from nodeforge.doom.formats.gl_lumps import gl_groups, with_gl_attached
 from nodeforge.doom.formats.maps import MapLumps, find_maps
+from nodeforge.doom.formats.node_formats import main_format
 from nodeforge.doom.formats.wad import Wad, is_wad, overrun_warnings, read_wad, write_wad
 from nodeforge.doom.model.limits import past_vanilla
 from nodeforge.doom.model.lump import Lump, new_lump
@@ -52,7 +53,7 @@ _WORK_PER_WORKER = 60_000 * 14  # about what can be built while a worker starts
 _BATCHES_PER_JOB = 32  # fewer leave threads idle at the end, and make the progress bar jump
 
 _SLOW_STAGE_WEIGHT = 25
-"""How many times the work a line counts for, if sight or a long search may be needed."""
+"""How many times the work a line counts for, in a build that may have a slow stage."""
 
 _SLOW_STAGE_WEIGHT_FOR_WORKERS = 3
 
@@ -88,7 +89,7 @@ def build_wad(
     )
 
     sizes = [_size(source) for source in maps]
-    weight = _weight_of_a_line(maps, options)
+    weight = _weight_of_a_line(maps, options, context)
     if weight * sum(sizes) >= _WORK_FOR_THREADS:
         threads = threads.widened()
 
@@ -242,11 +243,16 @@ def _any_changed(outcomes: Sequence[Outcome]) -> bool:
     return any(outcome.report.status == "built" for outcome in outcomes)
 
 
-def _weight_of_a_line(maps: Sequence[MapLumps], options: Options) -> int:
+def _weight_of_a_line(maps: Sequence[MapLumps], options: Options, context: Context) -> int:
     """Tell how much work each line is, for sharing it out. No byte depends on the answer."""
     may_need_sight = options.reject not in ("zero", "empty", "keep") or options.pvs
     has_pvs = any(source.data("GL_PVS") for source in maps)
     if may_need_sight or has_pvs or options.effort not in ("fast", "normal"):
+        return _SLOW_STAGE_WEIGHT
+
+    # Comparing with an old tree can take seconds, but threads share that out only by the map.
+    compares = not context.editor and options.nodes not in ("none", "keep")
+    if compares and len(maps) > 1 and any(map(main_format, maps)):
         return _SLOW_STAGE_WEIGHT
     return 1
 

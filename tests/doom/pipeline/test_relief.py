@@ -4,13 +4,14 @@ import random
 
 import pytest
 
+import nodeforge
 from nodeforge.doom.play.ground import ground_of
 from nodeforge.doom.play.overflows import renderer_of
 from nodeforge.doom.play.view_search import HEAT_PER_LOAD, search
 from tests.support.busy_views import dusk, state_of
 from tests.support.sketch import Sketch
 from tests.support.tricks import floors_at_risk, ring
-from tests.support.wads import built, faults, rebuild
+from tests.support.wads import built, faults, pack, rebuild
 
 BUSY = 35  # slabs, with which the usual tree only just overflows
 VANILLA = {"target": "vanilla", "reject": "zero"}
@@ -49,6 +50,17 @@ def test_the_bytes_repeat_with_more_jobs_and_from_the_output():
     lumps = built(yard(2, BUSY), **options)
     assert built(yard(2, BUSY), jobs=2, **options) == lumps
     assert built(lumps, **options) == lumps
+
+
+@pytest.mark.parametrize(("slabs", "takes_cores"), [(3, False), (BUSY, True)])
+def test_a_small_map_takes_all_cores_once_it_overflows(tmp_path, monkeypatch, slabs, takes_cores):
+    counts = []
+    monkeypatch.setattr("nodeforge.core.threads._all_cores", lambda: counts.append(2) or 2)
+    (tmp_path / "a.wad").write_bytes(pack(yard(2, slabs)))
+
+    options = nodeforge.Options(effort="fast", **VANILLA)
+    assert nodeforge.build(tmp_path / "a.wad", tmp_path / "b.wad", options=options).ok
+    assert bool(counts) == takes_cores
 
 
 def test_a_map_far_from_the_limits_gets_the_usual_tree():
