@@ -20,6 +20,7 @@ from nodeforge.options import Family
 
 _WORDS_IN = {"VERTEXES": 2, "THINGS": 5}  # both start with x and y
 _SOURCES = ("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SECTORS")
+_BUILT = ("SEGS", "SSECTORS", "NODES", "ZNODES", "BLOCKMAP", "REJECT")
 TOY_LINES = 200
 
 
@@ -49,6 +50,19 @@ def away_from_demos(source: Path, folder: Path) -> Path:
     copy.write_bytes(without_demos(source.read_bytes()))
     if (rmb := read_companion(source, ".rej")) is not None:
         copy.with_suffix(".rej").write_bytes(rmb)
+    return copy
+
+
+def unbuilt(source: Path, folder: Path) -> Path:
+    """Copy a WAD into a new folder with its built lumps empty, so that no build compares with them.
+
+    Any other input, or one that is missing, is left where it is.
+    """
+    copy = away_from_demos(source, folder)
+    if copy != source:
+        wad = read_wad(copy.read_bytes())
+        lumps = [new_lump(lump.name) if lump.name in _BUILT else lump for lump in wad.lumps]
+        write_file(copy, write_wad(wad._replace(lumps=lumps)))
     return copy
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from benchmark.inputs import unbuilt
 from benchmark.large import bare_map
 from benchmark.measure import Bench, Result, print_table, quality
 from nodeforge.bench.commands import OURS, program
@@ -46,7 +47,7 @@ def _added_times(
     ours = [
         f"{OURS} --jobs {jobs} --reject {kind}" for jobs in job_counts for kind in ("zero", "full")
     ]
-    results = bench.race(source.resolve(), [*ours, *peers])
+    results = bench.race(unbuilt(source.resolve(), bench.folder), [*ours, *peers])
 
     timed: list[tuple[Result, float]] = [(r, r.seconds) for r in results if r.command in peers]
     fastest_peer = min((seconds for _, seconds in timed), default=None)

@@ -9,7 +9,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmark.halls import halls
-from benchmark.inputs import TOY_LINES, doom_map, first_map, made_up_archive, sample_wads, tenfold
+from benchmark.inputs import (
+    TOY_LINES,
+    doom_map,
+    first_map,
+    made_up_archive,
+    sample_wads,
+    tenfold,
+    unbuilt,
+)
 from benchmark.large import bare_map, cores, scale, shapes
 from benchmark.measure import ZDBSP, Bench, Result, compare, print_table
 from benchmark.quake3 import bsp_stage, light, light_scale, meshes, visibility, whole
@@ -35,7 +43,8 @@ def one_wad(bench: Bench) -> None:
         "elfbsp {in} -o {out}",
     ]
     for source in bench.inputs or [bench.wad]:
-        compare(source.name, bench.race(source.resolve(), commands), viewpoints=1000)
+        bare = unbuilt(source.resolve(), bench.folder)
+        compare(source.name, bench.race(bare, commands), viewpoints=1000)
 
 
 def thousand(bench: Bench) -> None:

@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from nodeforge.core.jit.store import cache_root
+from nodeforge.doom.pipeline.wad import maps_in
+from tests.support.sketch import pillar_grid
+from tests.support.wads import built, pack
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
@@ -83,6 +86,16 @@ def test_a_suite_prints_real_figures(bench, suite, capsys):
 
     if suite == "stages":
         assert sum(number(row["share"]) for row in tables[0]) > 0
+
+
+def test_an_unbuilt_copy_has_the_same_lines_and_no_built_lump(bench, tmp_path):
+    lumps = built(pillar_grid(2, 2).lumps())
+    (tmp_path / "a.wad").write_bytes(pack(lumps))
+
+    (bare,) = maps_in(bench.suites.unbuilt(tmp_path / "a.wad", tmp_path).read_bytes())
+    for name in ("NODES", "SEGS", "SSECTORS", "BLOCKMAP", "REJECT"):
+        assert dict(lumps)[name] and not bare.data(name)
+    assert bare.data("LINEDEFS") == dict(lumps)["LINEDEFS"]
 
 
 def test_a_release_runs_its_own_code_with_its_own_cache(bench, tmp_path, capsys):
