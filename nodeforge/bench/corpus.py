@@ -71,7 +71,7 @@ def read_sample(path: str, as_is: bool) -> Sample:
             lines += level.line_count if level else 0
 
     data = without_demos(data)
-    chunks = [data] if as_is else _unbuilt_wad(data)
+    chunks = [data] if as_is else unbuilt_wad(data)
     return Sample(list(chunks), [source.name for source in maps], lines)
 
 
@@ -84,7 +84,8 @@ def without_demos(data: bytes) -> bytes:
     return b"".join(write_wad(wad._replace(lumps=others)))
 
 
-def _unbuilt_wad(data: Buffer) -> list[Buffer]:
+def unbuilt_wad(data: Buffer) -> list[Buffer]:
+    """Return the chunks of a WAD whose maps have lost their built lumps."""
     wad = read_wad(data)
     lumps = list(with_gl_attached(wad.lumps))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import nodeforge
 from nodeforge.batch.kinds import kind_of_file
-from nodeforge.bench.corpus import without_demos
+from nodeforge.bench.corpus import unbuilt_wad, without_demos
 from nodeforge.containers.disk import read_companion, write_file
 from nodeforge.doom.formats.maps import MapLumps, find_maps
 from nodeforge.doom.formats.wad import Wad, read_wad, write_wad
@@ -20,7 +20,6 @@ from nodeforge.options import Family
 
 _WORDS_IN = {"VERTEXES": 2, "THINGS": 5}  # both start with x and y
 _SOURCES = ("THINGS", "LINEDEFS", "SIDEDEFS", "VERTEXES", "SECTORS")
-_BUILT = ("SEGS", "SSECTORS", "NODES", "ZNODES", "BLOCKMAP", "REJECT")
 TOY_LINES = 200
 
 
@@ -59,10 +58,10 @@ def unbuilt(source: Path, folder: Path) -> Path:
     Any other input, or one that is missing, is left where it is.
     """
     copy = away_from_demos(source, folder)
+
+    # The user's own file must never be written to.
     if copy != source:
-        wad = read_wad(copy.read_bytes())
-        lumps = [new_lump(lump.name) if lump.name in _BUILT else lump for lump in wad.lumps]
-        write_file(copy, write_wad(wad._replace(lumps=lumps)))
+        write_file(copy, unbuilt_wad(copy.read_bytes()))
     return copy
 
 

@@ -23,7 +23,8 @@ def reject(bench: Bench) -> None:
     """Full sight. Ours is the time that it adds to a build; the peers do nothing else."""
     peers = [line for name, line in _PEERS.items() if bench.peers and program(name)]
     for source in bench.inputs or [bench.wad]:
-        print_table(f"{source.name}, REJECT", _added_times(bench, source, (1, 2), peers))
+        bare = unbuilt(source.resolve(), bench.folder)
+        print_table(f"{source.name}, REJECT", _added_times(bench, bare, (1, 2), peers))
 
 
 def sight(bench: Bench) -> None:
@@ -47,7 +48,7 @@ def _added_times(
     ours = [
         f"{OURS} --jobs {jobs} --reject {kind}" for jobs in job_counts for kind in ("zero", "full")
     ]
-    results = bench.race(unbuilt(source.resolve(), bench.folder), [*ours, *peers])
+    results = bench.race(source.resolve(), [*ours, *peers])
 
     timed: list[tuple[Result, float]] = [(r, r.seconds) for r in results if r.command in peers]
     fastest_peer = min((seconds for _, seconds in timed), default=None)
