@@ -1,5 +1,6 @@
 import signal
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
@@ -14,3 +15,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def core_counts(monkeypatch):
+    """Give the machine two cores. The list gains an entry each time that a build counts them."""
+    counts = []
+
+    def two_cores():
+        counts.append(2)
+        return 2
+
+    monkeypatch.setattr("nodeforge.core.threads._all_cores", two_cores)
+    return counts

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 import nodeforge
-from nodeforge.core import threads
 from nodeforge.doom.pipeline import wad
 from tests.support.sketch import pillar_grid
 from tests.support.wads import built, pack
@@ -93,37 +92,29 @@ def test_one_map_imports_no_heavy_module(small_map, tmp_path, command, needs_sig
 
 
 def test_the_cores_are_counted_only_for_large_work_and_change_no_byte(
-    small_map, tmp_path, monkeypatch
+    small_map, tmp_path, monkeypatch, core_counts
 ):
-    counts = []
-
-    def two_cores():
-        counts.append(2)
-        return 2
-
-    monkeypatch.setattr(threads, "_all_cores", two_cores)
     assert nodeforge.build(small_map, tmp_path / "narrow.wad").ok
-    assert not counts
+    assert not core_counts
 
     monkeypatch.setattr(wad, "_WORK_FOR_THREADS", 1)
     assert nodeforge.build(small_map, tmp_path / "wide.wad").ok
-    assert counts
+    assert core_counts
     assert (tmp_path / "wide.wad").read_bytes() == (tmp_path / "narrow.wad").read_bytes()
 
 
 @pytest.mark.parametrize("has_nodes", [False, True])
-def test_old_trees_to_compare_count_as_large_work(tmp_path, monkeypatch, has_nodes):
+def test_old_trees_to_compare_count_as_large_work(tmp_path, monkeypatch, core_counts, has_nodes):
     lumps = pillar_grid(2, 2).lumps()
     _, *own = built(lumps) if has_nodes else lumps
     (tmp_path / "a.wad").write_bytes(pack([("MAP01", b""), *own, ("MAP02", b""), *own]))
 
-    counts = []
-    monkeypatch.setattr(threads, "_all_cores", lambda: counts.append(2) or 2)
+    # The two maps reach this only if their lines count for more than usual.
     monkeypatch.setattr(wad, "_WORK_FOR_THREADS", 10 * len(dict(own)["LINEDEFS"]))
 
     options = nodeforge.Options(reject="zero")
     assert nodeforge.build(tmp_path / "a.wad", tmp_path / "b.wad", options=options).ok
-    assert bool(counts) == has_nodes
+    assert bool(core_counts) == has_nodes
 
 
 def test_piped_messages_spell_a_path_whatever_the_streams_code_page(tmp_path):

@@ -53,14 +53,12 @@ def test_the_bytes_repeat_with_more_jobs_and_from_the_output():
 
 
 @pytest.mark.parametrize(("slabs", "takes_cores"), [(3, False), (BUSY, True)])
-def test_a_small_map_takes_all_cores_once_it_overflows(tmp_path, monkeypatch, slabs, takes_cores):
-    counts = []
-    monkeypatch.setattr("nodeforge.core.threads._all_cores", lambda: counts.append(2) or 2)
+def test_a_small_map_takes_all_cores_once_it_overflows(tmp_path, core_counts, slabs, takes_cores):
     (tmp_path / "a.wad").write_bytes(pack(yard(2, slabs)))
 
     options = nodeforge.Options(effort="fast", **VANILLA)
     assert nodeforge.build(tmp_path / "a.wad", tmp_path / "b.wad", options=options).ok
-    assert bool(counts) == takes_cores
+    assert bool(core_counts) == takes_cores
 
 
 def test_a_map_far_from_the_limits_gets_the_usual_tree():
